@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace holdfast {
+
+// Where clients reach a node. The host is an IP address or a name.
+struct Address {
+  std::string host;
+  uint16_t port = 0;
+
+  bool operator==(const Address&) const = default;
+};
+
+enum class Role : uint8_t {
+  kForming,  // Not yet part of a group.
+  kReplica,
+  kCandidate,
+  kPrimary,  // Elected, caught up and able to serve.
+};
+
+struct MemberStatus {
+  std::string id;
+  Address address;
+  uint16_t sentinel_port = 0;
+  bool self = false;
+  bool voter = false;
+  bool read_replica = false;  // Follows through REPLICAOF, outside the membership.
+  bool reachable = false;
+  int priority = 0;
+  uint64_t synced_index = 0;  // Known on the primary.
+  int64_t silent_ms = 0;
+};
+
+// What one node knows of its group and its storage at one moment.
+struct GroupStatus {
+  Role role = Role::kForming;
+  std::string group_id;
+  std::string node_id;
+  uint64_t term = 0;
+  uint64_t last_index = 0;
+  uint64_t commit_index = 0;
+  uint64_t applied_index = 0;
+  std::optional<Address> primary;
+  // True on a replica that hears from its primary, or from the node that it follows.
+  bool link_up = false;
+  std::vector<MemberStatus> members;
+
+  bool logging = true;
+  uint64_t log_bytes = 0;
+  uint64_t snapshot_bytes = 0;
+  uint64_t snapshots_taken = 0;
+  int64_t last_snapshot_unix_s = 0;
+  bool snapshot_running = false;
+  bool last_snapshot_ok = true;
+  uint64_t loaded_bytes = 0;
+  uint64_t bytes_to_load = 0;
+};
+
+}  // namespace holdfast

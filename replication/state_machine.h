@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "replication/group_status.h"
+#include "storage/result.h"
+#include "storage/snapshot_sink.h"
+
+namespace holdfast {
+
+// The effects of all work that was admitted in one epoch. Epochs only grow within a process, and
+// mean nothing outside it.
+struct Cut {
+  uint64_t epoch = 0;
+  std::string effects;  // May be empty, and may be far larger than one log entry.
+};
+
+// The data that a Group keeps in step with its log. A primary executes first and logs afterwards;
+// a replica applies what has committed.
+//
+// The calls down to EndLeading come from one thread at a time, and may block for as long as a shard
+// is busy, so heartbeats must not wait for them. The rest may come from any thread and never block.
+class StateMachine {
+ public:
+  virtual ~StateMachine() = default;
+
+  // Drops all data. Clients get LOADING until EndLoading. A machine starts out empty and loading.
+  virtual void BeginLoading() = 0;
+  virtual void EndLoading() = 0;
+  // Queues a snapshot chunk, or the effects of one whole Cut, which readers see all at once. Blocks
+  // while too much is queued. An error means that these or earlier bytes are malformed.
+  virtual Status Apply(std::string effects) = 0;
+  // Waits until everything queued has been applied.
+  virtual Status Drain() = 0;
+  // While not leading: starts a snapshot of the state after everything queued so far.
+  // Here and in CutEpoch, the previous snapshot must have finished.
+  virtual void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) = 0;
+
+  // Starts admitting writes. Without `logging` they leave no effects and their replies do not wait.
+  virtual void BeginLeading(bool logging) = 0;
+  // Closes the current epoch, waits for its work, and returns its effects. `logging` holds for the
+  // work after it. Given a sink, also starts a snapshot of the state at exactly that point.
+  virtual Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) = 0;
+  // While paused, new commands wait. One CutEpoch after pausing therefore takes the last effects.
+  virtual void Pause(bool paused) = 0;
+  // Stops admitting writes, ends a pause and closes every data connection. Returns true if memory
+  // holds effects that were not reported as Committed: it then answers LOADING, and must be
+  // rebuilt.
+  virtual bool EndLeading() = 0;
+
+  // Every Cut up to `epoch` has been handed to the operating system. Empty cuts count too.
+  virtual void Written(uint64_t epoch) = 0;
+  // Every Cut up to `epoch` is synced on a majority.
+  virtual void Committed(uint64_t epoch) = 0;
+  // Writes fail with this error before they execute, until a call with Ok().
+  virtual void RefuseWrites(Status why) = 0;
+  // Roles, members or links changed. Not called for mere progress of the log.
+  virtual void StatusChanged(const GroupStatus& status) = 0;
+  // A message that another node gave to Group::Broadcast.
+  virtual void Deliver(std::string message) = 0;
+  // The node cannot go on, for instance because its stored data is damaged.
+  virtual void Failed(Status why) = 0;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# One program for each source folder, from the .cc files below the folder of that name here.
+foreach(folder storage replication cluster node)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(sources)
+    add_executable(${folder}_test ${sources})
+    target_link_libraries(${folder}_test PRIVATE holdfast_${folder} GTest::gtest_main)
+    add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+  endif()
+endforeach()
