@@ -1,0 +1,178 @@
+// A node's settings as a value, and the functions that read, change and store them. Any thread may
+// call these functions; none has state of its own. docs/settings.md describes each setting.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "storage/keyspace/eviction_policy.h"
+#include "storage/result.h"
+
+namespace holdfast {
+
+enum class AppendFsync : uint8_t { kAlways, kEverySec, kNo };  // kNo acts as kEverySec.
+enum class LogLevel : uint8_t { kDebug, kVerbose, kNotice, kWarning, kNothing };
+enum class ChannelDefault : uint8_t { kResetChannels, kAllChannels };
+
+// Take a snapshot once `seconds` have passed and `changes` writes were made since the last.
+struct SaveRule {
+  int64_t seconds = 0;
+  int64_t changes = 0;
+};
+
+// Close a client whose unsent output passes `hard_bytes`, or stays above `soft_bytes` for
+// `soft_seconds`. A size of 0 is no limit.
+struct OutputLimit {
+  uint64_t hard_bytes = 0;
+  uint64_t soft_bytes = 0;
+  int64_t soft_seconds = 0;
+};
+
+struct OutputLimits {
+  OutputLimit normal;
+  OutputLimit replica;
+  OutputLimit pubsub;
+};
+
+struct HostPort {
+  std::string host;  // A name, or an IP address without brackets.
+  uint16_t port = 0;
+
+  bool operator==(const HostPort&) const = default;
+};
+
+// "host:port", with brackets around an IPv6 address.
+std::string FormatHostPort(const HostPort& address);
+Result<HostPort> ParseHostPort(std::string_view text);
+
+// What the process may use of the machine, container limits included.
+struct Resources {
+  int cores = 1;
+  uint64_t memory_bytes = 0;    // The container's limit, or else the machine's memory.
+  bool memory_limited = false;  // Whether `memory_bytes` is a container's limit.
+};
+
+// `root` is where /proc and /sys are found.
+Resources DetectResources(const std::string& root = "");
+
+// Start from DefaultSettings() or ParseCommandLine(): the defaults are in the settings table, not
+// here. A field is named after its setting, plus the unit where the name does not give it.
+struct Settings {
+  // Network.
+  std::vector<std::string> bind;  // As in Redis: "-" in front marks an optional address, "*" is
+                                  // every IPv4 address and "::*" every IPv6 address.
+  uint16_t port = 0;              // 0: no TCP listener.
+  bool protected_mode = false;
+  std::string unixsocket;
+  uint32_t unixsocketperm = 0;  // 0: leave it to the umask.
+  int tcp_backlog = 0;
+  int tcp_keepalive_seconds = 0;
+  int timeout_seconds = 0;
+
+  // Process.
+  int threads = 0;  // Always 1 or more.
+  int databases = 0;
+  std::string pidfile;
+  LogLevel loglevel = LogLevel::kNotice;
+  std::string logfile;  // Empty: standard output.
+
+  // Access.
+  std::string requirepass;
+  std::string aclfile;
+  std::vector<std::vector<std::string>> users;  // Each `user` line: the name, then its rules.
+  int64_t acllog_max_len = 0;
+  ChannelDefault acl_pubsub_default = ChannelDefault::kResetChannels;
+
+  // Limits on clients.
+  int maxclients = 0;
+  uint64_t proto_max_bulk_len = 0;
+  uint64_t client_query_buffer_limit = 0;
+  OutputLimits client_output_buffer_limit;
+  std::string maxmemory_clients;  // Bytes or a percentage; use ClientMemoryLimit().
+
+  // Memory.
+  uint64_t maxmemory = 0;  // 0: no limit.
+  EvictionPolicy maxmemory_policy = EvictionPolicy::kNoEviction;
+  int maxmemory_samples = 0;
+  int lfu_log_factor = 0;
+  int lfu_decay_minutes = 0;
+
+  // Persistence.
+  std::string dir;  // Absolute. The process does not change to it; see PathInDir().
+  bool appendonly = true;
+  AppendFsync appendfsync = AppendFsync::kAlways;
+  std::vector<SaveRule> save;
+
+  // Replica groups.
+  std::vector<HostPort> peers;
+  std::optional<HostPort> announce;
+  std::string peer_secret;
+  std::string peer_secret_file;  // Use PeerSecret(), which reads it.
+  int sentinel_port = 0;         // -1: port + 20000 on a group member. 0: none.
+  std::string group_name;
+  int replica_priority = 0;
+  std::optional<HostPort> replicaof;
+  bool replica_serve_stale_data = false;
+
+  // Scripts.
+  int64_t busy_reply_threshold_ms = 0;
+  uint64_t lua_memory_limit = 0;
+
+  // Notification and introspection.
+  uint32_t notify_keyspace_events = 0;  // Bits from keyspace_events.h.
+  int64_t tracking_table_max_keys = 0;
+  int64_t slowlog_log_slower_than_us = 0;  // Negative: off.
+  int64_t slowlog_max_len = 0;
+  int64_t latency_monitor_threshold_ms = 0;
+
+  // Redis's settings that are stored for CONFIG GET and have no effect, by name.
+  std::map<std::string, std::string, std::less<>> inert;
+
+  std::string config_file;  // Absolute; empty if the server was started without one.
+  Resources resources;
+};
+
+Settings DefaultSettings(const Resources& resources = {});
+
+struct CommandLine {
+  Settings settings;
+  // Redis's settings that were given and do not apply, each once, for one log line.
+  std::vector<std::string> ignored;
+  // If not empty, print this and exit with 0: the answer to --help, --version or --settings-doc.
+  std::string output;
+};
+
+// Parses `[FILE] [--name value...]...`, without the program's name. An error names the flag, or
+// the file and line.
+Result<CommandLine> ParseCommandLine(std::span<const std::string> arguments,
+                                     const Resources& resources);
+
+// CONFIG GET: the name and value of each setting that matches one of the glob patterns.
+std::vector<std::pair<std::string, std::string>> GetSettings(
+    const Settings& settings, std::span<const std::string_view> patterns);
+
+// CONFIG SET: a copy with every change made, or the error for the client. `names_and_values`
+// alternates between the two.
+Result<Settings> WithChanges(const Settings& settings,
+                             std::span<const std::string_view> names_and_values);
+
+// CONFIG REWRITE: replaces `config_file` atomically, keeping its comments and mode. Blocks on the
+// disk. The error is for the client.
+Status RewriteConfigFile(const Settings& settings);
+
+// What all clients' buffers together may take, in bytes; 0 is no limit.
+uint64_t ClientMemoryLimit(const Settings& settings);
+
+// `peer-secret`, or the contents of `peer-secret-file`; empty if neither is set.
+Result<std::string> PeerSecret(const Settings& settings);
+
+// Resolves `logfile`, `pidfile`, `aclfile` or `unixsocket` as Redis does: relative to `dir`.
+std::string PathInDir(const Settings& settings, std::string_view path);
+
+}  // namespace holdfast
