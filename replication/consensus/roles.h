@@ -1,0 +1,62 @@
+// The state that a Core has in only one of its roles.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "replication/consensus/types.h"
+
+namespace holdfast::consensus {
+
+// What a leader knows of another member.
+struct Peer {
+  enum class Flow : uint8_t {
+    kProbing,    // Looking for the point where the logs match, with one empty Append at a time.
+    kStreaming,  // Sending ahead of the answers.
+    kSnapshot,   // Waiting for the driver to send a snapshot.
+  };
+
+  NodeId id = kNobody;
+  Flow flow = Flow::kProbing;
+  Index synced_index = 0;
+  Index next_index = 0;
+  Index commit_sent = 0;
+  Time probe_at{};
+  // When the newest heartbeat that it answered was sent.
+  std::optional<Time> answered;
+  uint32_t priority = 0;  // Known once it has answered.
+};
+
+struct Follower {
+  NodeId leader = kNobody;
+  Index matched_index = 0;  // Up to here the log is known to be the leader's.
+  Index reported_index = 0;
+  Index leader_commit = 0;
+};
+
+struct Candidate {
+  bool pre_vote = true;
+  bool handover = false;
+  Time ask_at{};
+  std::vector<NodeId> votes;
+  // The supporter with the best priority, if that is better than this node's.
+  NodeId preferred = kNobody;
+  uint32_t preferred_priority = 0;
+};
+
+struct Transfer {
+  NodeId target = kNobody;
+  Time deadline{};
+  bool lease_given_up = false;
+};
+
+struct Leader {
+  std::vector<Peer> peers;
+  Index first_index = 0;  // Of its no-op.
+  Time heartbeat_at{};
+  Time grace_until{};  // It does not resign for want of answers before this.
+  std::optional<Transfer> transfer;
+};
+
+}  // namespace holdfast::consensus
