@@ -1,0 +1,138 @@
+// A row of the command table. Routing, ACLs, COMMAND and the command reference all derive from it.
+//
+// Every file NAME_commands.cc below this folder defines `std::span<const Command> NameCommands()`,
+// and the build puts those rows in the table.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "storage/result.h"
+
+namespace holdfast {
+
+class Call;
+
+// A request's words, the command's name first.
+using Args = std::span<const std::string_view>;
+
+enum CommandFlag : uint32_t {
+  kWrite = 1 << 0,
+  kReadOnly = 1 << 1,  // Reads keys and never writes.
+  kGrows = 1 << 2,     // May take more memory, so it is refused at the limit.
+  kFast = 1 << 3,      // Constant or logarithmic time, as Redis has it.
+  kAdmin = 1 << 4,
+  kDangerous = 1 << 5,
+  kBlocking = 1 << 6,  // May call Call::Block.
+  // Once blocked, any one ready key serves it, with the other keys looking absent.
+  kAnyKeyServes = 1 << 7,
+  kNoScript = 1 << 8,
+  kNoMulti = 1 << 9,
+  kNoAuth = 1 << 10,           // Runs before the client has authenticated.
+  kWhileLoading = 1 << 11,     // Runs while the data loads.
+  kWhileStale = 1 << 12,       // Runs on a node that has no primary.
+  kWhileBusy = 1 << 13,        // Runs while a script is overdue. It must not need any shard.
+  kWhileSubscribed = 1 << 14,  // Runs on a RESP2 connection that has subscriptions.
+  kSentinel = 1 << 15,         // Runs on the Sentinel port too.
+  kSentinelOnly = 1 << 16,
+  // Borrows every shard, whatever its keys. Without this, a command that has no keys gets no shard.
+  kAllShards = 1 << 17,
+  // Runs on its connection's thread though it has shards, so it may change the Client. Commands
+  // without shards always do.
+  kOwnThread = 1 << 18,
+  // Not marked kWrite, but it may run writes: scripts and EXEC.
+  kMayWrite = 1 << 19,
+  kNotQueued = 1 << 20,  // Runs at once inside MULTI.
+  kSecret = 1 << 21,     // Its arguments stay out of MONITOR and the slow log.
+};
+
+// The heading in the command reference, and the ACL category that goes with it.
+enum class Family : uint8_t {
+  kString,
+  kBitmap,
+  kHyperLogLog,
+  kHash,
+  kList,
+  kSet,
+  kSortedSet,
+  kGeo,
+  kStream,
+  kBloom,
+  kKeyspace,
+  kTransaction,
+  kScripting,
+  kPubSub,
+  kConnection,
+  kServer,
+  kReplication,
+  kSentinel,
+};
+
+// What an ACL must allow on a key. kByFlags is reading for a kReadOnly command, and otherwise both.
+enum class KeyAccess : uint8_t { kByFlags, kNone, kReads, kWrites, kReadsAndWrites };
+
+// The keys of one request.
+struct KeyList {
+  std::vector<uint32_t> positions;
+  // The request also reads keys that it does not name, as SORT BY does.
+  bool all_shards = false;
+};
+
+// Where a command's keys stand among its arguments. Malformed arguments just give fewer keys: the
+// command reports the error itself, and must do so before it touches a key that was not found.
+struct KeySpec {
+  int8_t first = 0;  // 0 if there is no fixed range.
+  int8_t last = 0;   // Negative counts from the end.
+  int8_t step = 1;
+  int8_t count_at = 0;  // If not 0, this argument gives the number of keys that follow it.
+  int8_t count_step = 1;
+  void (*find)(Args args, KeyList& keys) = nullptr;  // Adds keys that depend on options.
+};
+
+constexpr KeySpec OneKey(int8_t at = 1) { return {.first = at, .last = at}; }
+constexpr KeySpec KeyRange(int8_t first, int8_t last, int8_t step = 1) {
+  return {.first = first, .last = last, .step = step};
+}
+constexpr KeySpec CountedKeys(int8_t count_at) { return {.count_at = count_at}; }
+constexpr KeySpec DestinationAndCountedKeys() { return {.first = 1, .last = 1, .count_at = 2}; }
+
+// How a command over many keys is put together again after it ran once for each key, on that key's
+// shard, with the arguments of that key alone.
+enum class Scatter : uint8_t {
+  kNo,        // It borrows its shards instead.
+  kSum,       // DEL
+  kElements,  // MGET
+  kAllOk,     // MSET
+};
+
+struct Command {
+  // In lower case. A subcommand is "parent|child"; the parent's row and its HELP are derived.
+  std::string_view name;
+  // An error that it returns replaces whatever it has written of its reply.
+  Status (*run)(Call& call) = nullptr;
+  // The number of words, the name included. Negative means at least that many.
+  int arity = 0;
+  uint32_t flags = 0;
+  Family family = Family::kServer;
+  KeySpec keys = {};
+  KeyAccess first_key = KeyAccess::kByFlags;
+  KeyAccess other_keys = KeyAccess::kByFlags;
+  Scatter scatter = Scatter::kNo;
+  std::string_view syntax = {};   // The arguments, as in "key field increment".
+  std::string_view summary = {};  // One short sentence.
+  std::string_view differs = {};  // How it differs from Redis, if it does.
+
+  // Set by the table: the rows are numbered from 0.
+  uint32_t id = 0;
+
+  bool Has(uint32_t any_of) const { return (flags & any_of) != 0; }
+  bool Accepts(size_t words) const {
+    return arity >= 0 ? words == static_cast<size_t>(arity) : words >= static_cast<size_t>(-arity);
+  }
+  // Replaces what `out` holds. The arity has been checked.
+  void FindKeys(Args args, KeyList& out) const;
+};
+
+}  // namespace holdfast

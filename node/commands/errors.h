@@ -1,0 +1,19 @@
+// Errors that many commands share, in Redis's words.
+#pragma once
+
+#include <string_view>
+
+#include "storage/result.h"
+
+namespace holdfast {
+
+inline Status SyntaxError() { return Error("ERR syntax error"); }
+inline Status NotAnInteger() { return Error("ERR value is not an integer or out of range"); }
+inline Status NotAFloat() { return Error("ERR value is not a valid float"); }
+inline Status NoSuchKey() { return Error("ERR no such key"); }
+inline Status WrongType() {
+  return Error("WRONGTYPE Operation against a key holding the wrong kind of value");
+}
+Status WrongArity(std::string_view command);
+
+}  // namespace holdfast

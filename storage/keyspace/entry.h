@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+#include "storage/types/object.h"
+
+namespace holdfast {
+
+// A key, its expiry and its value in one allocation: a short string itself, or else a pointer to an
+// Object. Commands see entries as const, and a pointer to one is good until that key is written.
+//
+// Layout: the header, the expiry if there is one, the key, the value.
+class [[gnu::packed]] alignas(2) Entry {
+ public:
+  static constexpr size_t kMaxInlineString = 8192;
+
+  // `value` is at most kMaxInlineString long.
+  static Entry* MakeString(std::string_view key, std::string_view value, int64_t expiry);
+  static Entry* MakeHolder(std::string_view key, std::unique_ptr<Object> object, int64_t expiry);
+  // Frees the entry, and hands over its object if it has one.
+  static std::unique_ptr<Object> Destroy(Entry* entry);
+
+  std::string_view key() const { return {KeyBytes(), key_size_}; }
+  Type type() const { return static_cast<Type>(type_); }
+  // Unix milliseconds, or kNever.
+  int64_t expiry() const { return has_expiry_ ? Load<int64_t>(Tail()) : kNever; }
+  // The value of a string, short or long.
+  std::string_view string() const {
+    return has_object_ ? LongStringView() : std::string_view(ValueBytes(), value_size_);
+  }
+  // Null for a short string.
+  const Object* object() const { return has_object_ ? Load<Object*>(ValueBytes()) : nullptr; }
+  // The entry and its value.
+  size_t MemoryUsage() const;
+
+  // The rest is for the keyspace.
+
+  Object* object() { return has_object_ ? Load<Object*>(ValueBytes()) : nullptr; }
+  // The first time at which the key or a part of it may expire.
+  int64_t NextExpiry() const;
+  // Overwrites a short string with another if that needs no other allocation.
+  bool ReplaceInPlace(std::string_view value, int64_t expiry);
+  char* InlineBytes() { return const_cast<char*>(ValueBytes()); }
+  // Returns this entry, or the one that replaces it after freeing it.
+  Entry* WithExpiry(int64_t expiry);
+
+  // What eviction knows of the key's use. See Usage.
+  uint32_t usage() const { return usage_; }
+  void set_usage(uint32_t usage) { usage_ = usage; }
+  // Differs from the keyspace's mark while the running snapshot still has to save this entry.
+  bool mark() const { return mark_; }
+  void set_mark(bool mark) { mark_ = mark; }
+
+ private:
+  Entry() = default;
+  static Entry* Allocate(std::string_view key, std::string_view value, int64_t expiry);
+  static size_t SizeFor(size_t key_size, size_t value_size, bool has_expiry) {
+    return sizeof(Entry) + (has_expiry ? sizeof(int64_t) : 0) + key_size + value_size;
+  }
+
+  template <typename T>
+  static T Load(const char* bytes) {
+    T value;
+    std::memcpy(&value, bytes, sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    return value;
+  }
+  const char* Tail() const { return reinterpret_cast<const char*>(this) + sizeof(Entry); }
+  const char* KeyBytes() const { return Tail() + (has_expiry_ ? sizeof(int64_t) : 0); }
+  const char* ValueBytes() const { return KeyBytes() + key_size_; }
+  std::string_view LongStringView() const;
+  void Fill(std::string_view value, int64_t expiry);
+
+  uint32_t key_size_ = 0;
+  uint32_t usage_ : 24 = 0;
+  uint32_t type_ : 4 = 0;
+  uint32_t has_expiry_ : 1 = 0;
+  uint32_t has_object_ : 1 = 0;
+  uint32_t mark_ : 1 = 0;
+  uint16_t value_size_ = 0;
+};
+
+static_assert(sizeof(Entry) == 10);
+
+}  // namespace holdfast

@@ -1,0 +1,36 @@
+#include "storage/types/object.h"
+
+#include "storage/types/long_string.h"
+
+namespace holdfast {
+
+std::string_view TypeName(Type type) {
+  switch (type) {
+    case Type::kString:
+      return "string";
+    case Type::kList:
+      return "list";
+    case Type::kSet:
+      return "set";
+    case Type::kZSet:
+      return "zset";
+    case Type::kHash:
+      return "hash";
+    case Type::kStream:
+      return "stream";
+    case Type::kBloom:
+      return "MBbloom--";
+  }
+  return "unknown";
+}
+
+std::unique_ptr<Object> MakeObject(Type type) {
+  switch (type) {
+    case Type::kString:
+      return std::make_unique<LongString>();
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace holdfast
