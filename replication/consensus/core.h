@@ -108,6 +108,7 @@ class Core {
   // Empty unless leading. Valid until the next input.
   std::span<const Peer> peers() const;
   // The voter that answers and is best placed to lead next, or kNobody. Never one of priority 0.
+  // When a leader of priority 0 has one, its driver should drain and hand over.
   NodeId Successor() const;
 
  private:
@@ -118,12 +119,12 @@ class Core {
 
   // core.cc
   void Advance(Time now);
-  void ForgiveStall();
   bool AdmitTerm(const Message& message);
   void SetBallot(Ballot ballot);
   Write& OpenWrite();
   Index AppendEntry(Entry entry);
   void DropEntriesAfter(Index index);
+  void LimitSynced(Index index);
   void Send(NodeId to, Message::Body body);
   Duration RandomUpTo(Duration limit);
   bool BallotSynced() const { return synced_sequence_ >= ballot_sequence_; }
@@ -135,7 +136,8 @@ class Core {
   void StartElection(bool handover);
   void AskForVotes(Candidate& candidate);
   void BallotReachedDisk();
-  void CountVote(NodeId voter, uint32_t priority);
+  bool AddSupporter(std::vector<NodeId>& supporters, NodeId id) const;
+  bool Promised() const { return leading() || now_ < promised_until_; }
   void Handle(const Message& message, const VoteRequest& request);
   void Handle(const Message& message, const VoteReply& reply);
   void Handle(const Message& message, const TimeoutNow& request);
@@ -143,7 +145,7 @@ class Core {
   // follower.cc
   void BecomeFollower();
   Follower& HearFromLeader(NodeId id);
-  void FollowCommit(Follower& follower, Index leader_commit);
+  void StoreEntries(Append& append);
   void ReportSynced(Follower& follower);
   void Handle(const Message& message, Append& append);
   void Handle(const Message& message, const Heartbeat& heartbeat);
@@ -157,8 +159,7 @@ class Core {
   bool Answers(const Peer& peer) const;
   bool InLine(const Peer& peer) const;
   uint32_t RankOf(const Peer& peer) const;
-  std::optional<Time> MajorityAnswered(const Leader& state) const;
-  const Peer* FindPeer(NodeId id) const;
+  Time MajorityAnswered() const;
   Peer* FindPeer(NodeId id);
   void Handle(const Message& message, const HeartbeatReply& reply);
 
@@ -179,14 +180,13 @@ class Core {
   Time now_;
   Ballot ballot_;
   LogOutline log_;
-  Index commit_index_;
-  Index synced_index_;
+  Index commit_index_ = 0;
+  Index synced_index_ = 0;
   std::variant<Follower, Candidate, Leader> role_;
 
   Time promised_until_;
   Time campaign_at_{};
   uint32_t rank_ = 0;
-  uint32_t failed_elections_ = 0;
   bool stall_forgiven_ = false;
 
   Output output_;

@@ -16,6 +16,7 @@ struct VoteRequest {
   bool handover = false;  // The last leader has given up its lease, so nobody need wait for it.
 };
 
+// A refusal is sent only to tell the sender, of any message, that its term is over.
 struct VoteReply {
   bool pre_vote = false;
   bool granted = false;
@@ -40,8 +41,8 @@ struct AppendRejected {
 
 struct Heartbeat {
   Time sent_at{};
-  Index commit_index = 0;
-  uint32_t rank = 0;  // The receiver's place in the line of succession, from 0.
+  Index commit_index = 0;  // No more than the receiver has reported as synced.
+  uint32_t rank = 0;       // The receiver's place in the line of succession, from 0.
 };
 
 // Promises not to vote for the length of a lease.

@@ -1,6 +1,7 @@
 // The state that a Core has in only one of its roles.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -32,14 +33,15 @@ struct Follower {
   NodeId leader = kNobody;
   Index matched_index = 0;  // Up to here the log is known to be the leader's.
   Index reported_index = 0;
-  Index leader_commit = 0;
 };
 
 struct Candidate {
-  bool pre_vote = true;
   bool handover = false;
   Time ask_at{};
+  // For this term. Empty until the node's own vote is synced, and if it never stood in this term.
   std::vector<NodeId> votes;
+  // For the next term. Late votes still count while it gathers these, so slow disks cost no term.
+  std::vector<NodeId> pre_votes;
   // The supporter with the best priority, if that is better than this node's.
   NodeId preferred = kNobody;
   uint32_t preferred_priority = 0;
@@ -58,5 +60,19 @@ struct Leader {
   Time grace_until{};  // It does not resign for want of answers before this.
   std::optional<Transfer> transfer;
 };
+
+// The greatest value that a majority of the voters has reached. The leader is always a voter.
+template <typename T, typename Read>
+T ReachedByMajority(const Leader& leader, const Configuration& configuration, T own, Read read) {
+  std::vector<T> values{own};
+  for (const Peer& peer : leader.peers) {
+    if (configuration.IsVoter(peer.id)) values.push_back(read(peer));
+  }
+  std::sort(values.begin(), values.end());
+  return values[values.size() - configuration.Majority()];
+}
+
+// Whether priority `a` is better than `b`: lower is better, but 0 is worst.
+constexpr bool Outranks(uint32_t a, uint32_t b) { return a != 0 && (b == 0 || a < b); }
 
 }  // namespace holdfast::consensus

@@ -1,0 +1,168 @@
+// The core's inputs and outputs, terms, and the account of what is synced.
+#include "replication/consensus/core.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace holdfast::consensus {
+namespace {
+
+// A gap between inputs of this many heartbeats means that the process was not running.
+constexpr int kStallHeartbeats = 4;
+
+}  // namespace
+
+Core::Core(const Options& options, StoredState stored, Time now)
+    : options_(options),
+      random_(static_cast<std::minstd_rand::result_type>(options.seed)),
+      now_(now),
+      ballot_(stored.ballot),
+      log_(std::move(stored.prefix)),
+      // It may have made a promise just before it stopped.
+      promised_until_(now + options.promise) {
+  INVARIANT(options.id != kNobody && options.lease < options.promise);
+  for (const Entry& entry : stored.entries) log_.Append(entry);
+  synced_index_ = log_.last().index;
+  commit_index_ = std::clamp(stored.commit_index, log_.base().index, synced_index_);
+  for (const Member& member : configuration().members) {
+    if (member.voter && member.id < options_.id) ++rank_;
+  }
+  ResetElectionTimer();
+  TickElection();
+}
+
+void Core::Tick(Time now) {
+  Advance(now);
+  if (auto* state = std::get_if<Leader>(&role_)) {
+    TickLeader(*state);
+  } else {
+    TickElection();
+  }
+}
+
+// After a stall the others' silence may be this node's own: their messages could be waiting unread.
+// So its deadlines move, once, to let those in.
+void Core::Advance(Time now) {
+  const Duration stall = kStallHeartbeats * options_.heartbeat_interval;
+  if (now - now_ > stall && !stall_forgiven_) {
+    stall_forgiven_ = true;
+    campaign_at_ = std::max(campaign_at_, now + stall + RandomUpTo(options_.stagger));
+    if (auto* state = std::get_if<Leader>(&role_)) {
+      state->grace_until = std::max(state->grace_until, now + stall);
+    }
+  }
+  now_ = std::max(now_, now);
+}
+
+void Core::Receive(Message message, Time now) {
+  Advance(now);
+  if (message.to != options_.id || !AdmitTerm(message)) return;
+  std::visit([&](auto& body) { Handle(message, body); }, message.body);
+}
+
+// Moves to the message's term if it must, and says whether the message still counts.
+bool Core::AdmitTerm(const Message& message) {
+  const auto* request = std::get_if<VoteRequest>(&message.body);
+  const auto* reply = std::get_if<VoteReply>(&message.body);
+  const bool pre_vote = request != nullptr && request->pre_vote;
+  if (message.term < term() || (pre_vote && message.term == term())) {
+    if (request != nullptr || std::holds_alternative<Heartbeat>(message.body)) {
+      Send(message.from, VoteReply{});
+    }
+    return false;
+  }
+  // §4.2.3, §6.4.1: not even the term moves, or a node that was cut off could depose the leader.
+  if (request != nullptr && !request->handover && Promised()) return false;
+  // §9.6: a pre-vote names a term that nobody has started.
+  if (pre_vote || (reply != nullptr && reply->pre_vote)) return true;
+  if (message.term > term()) {
+    SetBallot({.term = message.term});
+    BecomeFollower();
+  }
+  return true;
+}
+
+void Core::Synced(uint64_t sequence, Time now) {
+  Advance(now);
+  const bool ballot_was_synced = BallotSynced();
+  while (!pending_writes_.empty() && pending_writes_.front().sequence <= sequence) {
+    synced_sequence_ = pending_writes_.front().sequence;
+    synced_index_ = pending_writes_.front().last_index;
+    pending_writes_.pop_front();
+  }
+  if (!ballot_was_synced && BallotSynced()) BallotReachedDisk();
+  if (auto* state = std::get_if<Leader>(&role_)) {
+    AdvanceCommit(*state);
+    ContinueTransfer(*state);
+  }
+  if (auto* follower = std::get_if<Follower>(&role_)) ReportSynced(*follower);
+}
+
+void Core::Compact(Index index) {
+  if (index <= log_.base().index) return;
+  INVARIANT(index <= commit_index_);
+  log_.DropThrough(index);
+}
+
+Output Core::TakeOutput() {
+  if (auto* state = std::get_if<Leader>(&role_)) {
+    for (Peer& peer : state->peers) Replicate(peer);
+  }
+  if (output_.write) pending_writes_.push_back({output_.write->sequence, log_.last().index});
+  return std::exchange(output_, {});
+}
+
+NodeId Core::leader() const {
+  if (leading()) return options_.id;
+  const auto* follower = std::get_if<Follower>(&role_);
+  return follower != nullptr && Promised() ? follower->leader : kNobody;
+}
+
+void Core::SetBallot(Ballot ballot) {
+  ballot_ = ballot;
+  Write& write = OpenWrite();
+  write.ballot = ballot;
+  ballot_sequence_ = write.sequence;
+}
+
+Write& Core::OpenWrite() {
+  if (!output_.write) output_.write = Write{.sequence = ++last_sequence_};
+  return *output_.write;
+}
+
+Index Core::AppendEntry(Entry entry) {
+  log_.Append(entry);
+  const Index index = log_.last().index;
+  Write& write = OpenWrite();
+  if (write.entries.empty()) write.first_index = index;
+  write.entries.push_back(std::move(entry));
+  return index;
+}
+
+// The disk learns of this through the entry that is appended next.
+void Core::DropEntriesAfter(Index index) {
+  INVARIANT(index >= commit_index_);
+  log_.DropAfter(index);
+  LimitSynced(index);
+  Write& write = OpenWrite();
+  if (!write.entries.empty()) {
+    write.entries.resize(index < write.first_index ? 0 : index + 1 - write.first_index);
+  }
+}
+
+// What the disk holds after `index`, or is about to, is no longer this log.
+void Core::LimitSynced(Index index) {
+  synced_index_ = std::min(synced_index_, index);
+  for (PendingWrite& write : pending_writes_) write.last_index = std::min(write.last_index, index);
+}
+
+void Core::Send(NodeId to, Message::Body body) {
+  output_.messages.push_back({options_.id, to, term(), std::move(body)});
+}
+
+Duration Core::RandomUpTo(Duration limit) {
+  constexpr Duration::rep kSteps = 1024;
+  return limit * (static_cast<Duration::rep>(random_()) % kSteps) / kSteps;
+}
+
+}  // namespace holdfast::consensus

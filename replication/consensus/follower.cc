@@ -1,0 +1,89 @@
+// Taking the leader's log (§3.5) and snapshots (§5.1).
+#include <algorithm>
+#include <utility>
+
+#include "replication/consensus/core.h"
+
+namespace holdfast::consensus {
+
+void Core::BecomeFollower() {
+  if (leading()) {
+    rank_ = static_cast<uint32_t>(configuration().CountVoters() - 1);
+    ResetElectionTimer();
+  }
+  // Whoever caused this gets time to win.
+  campaign_at_ = std::max(campaign_at_, now_ + options_.stagger + RandomUpTo(options_.stagger));
+  role_ = Follower{};
+}
+
+Follower& Core::HearFromLeader(NodeId id) {
+  INVARIANT(!leading());
+  if (campaigning()) role_ = Follower{};
+  auto& follower = std::get<Follower>(role_);
+  follower.leader = id;
+  promised_until_ = now_ + options_.promise;
+  stall_forgiven_ = false;
+  ResetElectionTimer();
+  return follower;
+}
+
+// The answer needs no sync, not even of a new term: a restart renews the promise by itself.
+void Core::Handle(const Message& message, const Heartbeat& heartbeat) {
+  rank_ = heartbeat.rank;
+  HearFromLeader(message.from);
+  INVARIANT(heartbeat.commit_index <= log_.last().index);
+  commit_index_ = std::max(commit_index_, heartbeat.commit_index);
+  Send(message.from, HeartbeatReply{heartbeat.sent_at, options_.priority});
+}
+
+void Core::Handle(const Message& message, Append& append) {
+  Follower& follower = HearFromLeader(message.from);
+  // What was compacted has committed, so it is the leader's too.
+  if (append.previous.index >= log_.base().index && !log_.Holds(append.previous)) {
+    Send(message.from, AppendRejected{append.previous.index, log_.LastWithin(append.previous)});
+    return;
+  }
+  const Index end = append.previous.index + append.entries.size();
+  StoreEntries(append);
+  follower.matched_index = std::max({follower.matched_index, end, log_.base().index});
+  commit_index_ = std::max(commit_index_, std::min(append.commit_index, follower.matched_index));
+  // Otherwise the sync brings the answer.
+  if (follower.matched_index <= synced_index_) {
+    follower.reported_index = follower.matched_index;
+    Send(message.from, AppendAccepted{follower.matched_index});
+  }
+}
+
+void Core::StoreEntries(Append& append) {
+  Index index = append.previous.index;
+  for (Entry& entry : append.entries) {
+    ++index;
+    if (index <= log_.base().index || log_.Holds({index, entry.term})) continue;
+    if (index <= log_.last().index) DropEntriesAfter(index - 1);
+    AppendEntry(std::move(entry));
+  }
+}
+
+void Core::Handle(const Message& message, const InstallSnapshot& install) {
+  Follower& follower = HearFromLeader(message.from);
+  const Position last = install.prefix.last;
+  if (last.index > commit_index_ && !log_.Holds(last)) {
+    LimitSynced(commit_index_);
+    log_ = LogOutline(install.prefix);
+    Write& write = OpenWrite();
+    write.snapshot = install.prefix;
+    write.entries.clear();
+  }
+  commit_index_ = std::max(commit_index_, last.index);
+  follower.matched_index = std::max(follower.matched_index, last.index);
+  ReportSynced(follower);
+}
+
+void Core::ReportSynced(Follower& follower) {
+  const Index index = std::min(follower.matched_index, synced_index_);
+  if (index <= follower.reported_index) return;
+  follower.reported_index = index;
+  Send(follower.leader, AppendAccepted{index});
+}
+
+}  // namespace holdfast::consensus
