@@ -1,0 +1,269 @@
+#include "storage/types/member_map.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "storage/allocation.h"
+
+namespace holdfast {
+namespace {
+
+constexpr uint32_t kNone = MemberSegment::kNone;
+// Siblings merge when they hold no more than this together: far from where they would split again.
+constexpr size_t kMergeAt = MemberSegment::kMaxMembers / 2;
+// A scan cursor is the first bits of a hash. It fits a signed integer and a double, for clients.
+constexpr int kCursorShift = 16;
+
+}  // namespace
+
+// Entry i is the segment for hashes whose first `depth` bits are i. A segment of lesser depth fills
+// a run of entries, which hold one reference between them.
+struct MemberMap::Directory {
+  std::vector<MemberSegment*> entries;
+  int depth = 0;
+  size_t deepest = 1;  // The number of segments that are as deep as the directory.
+  size_t members = 0;
+  size_t segment_bytes = 0;
+
+  size_t IndexOf(uint64_t hash) const { return (hash >> 1) >> (63 - depth); }
+  size_t RunOf(const MemberSegment* segment) const {
+    return size_t{1} << (depth - segment->depth());
+  }
+  void Point(size_t index, MemberSegment* segment) {
+    std::fill_n(&entries[index & ~(RunOf(segment) - 1)], RunOf(segment), segment);
+  }
+  void Resize(int new_depth) {
+    std::vector<MemberSegment*> resized(size_t{1} << new_depth);
+    for (size_t i = 0; i < resized.size(); ++i) {
+      resized[i] = entries[new_depth > depth ? i / 2 : i * 2];
+    }
+    entries = std::move(resized);
+    depth = new_depth;
+    deepest = depth == 0 ? 1 : 0;
+    for (size_t i = 1; i < entries.size(); i += 2) deepest += entries[i] != entries[i - 1] ? 2 : 0;
+  }
+};
+
+// NOLINTBEGIN(performance-no-int-to-ptr): the low bit of the root tells what it points to.
+MemberMap::Directory& MemberMap::directory() const {
+  return *reinterpret_cast<Directory*>(root_ - 1);
+}
+MemberSegment* MemberMap::only_segment() const { return reinterpret_cast<MemberSegment*>(root_); }
+// NOLINTEND(performance-no-int-to-ptr)
+
+MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
+  if (big()) {
+    auto* copy = new Directory(other.directory());
+    root_ = reinterpret_cast<uintptr_t>(copy) + 1;
+    const MemberSegment* previous = nullptr;
+    for (MemberSegment* segment : copy->entries) {
+      if (segment != std::exchange(previous, segment)) segment->Retain();
+    }
+  } else if (!empty()) {
+    only_segment()->Retain();
+  }
+}
+
+MemberMap::~MemberMap() {
+  while (!FreeSome()) {
+  }
+}
+
+bool MemberMap::FreeSome() {
+  constexpr size_t kSegmentsAtOnce = 16;
+  if (big()) {
+    std::vector<MemberSegment*>& entries = directory().entries;
+    for (size_t freed = 0; !entries.empty(); ++freed) {
+      if (freed == kSegmentsAtOnce) return false;
+      MemberSegment* last = entries.back();
+      entries.resize(entries.size() - directory().RunOf(last));
+      last->Release();
+    }
+    delete &directory();
+  } else if (!empty()) {
+    only_segment()->Release();
+  }
+  root_ = 0;
+  return true;
+}
+
+size_t MemberMap::size() const {
+  if (big()) return directory().members;
+  return empty() ? 0 : only_segment()->size();
+}
+
+size_t MemberMap::MemoryUsage() const {
+  if (!big()) return empty() ? 0 : only_segment()->MemoryUsage();
+  return AllocatedSize(sizeof(Directory)) + directory().segment_bytes +
+         AllocatedSize(directory().entries.capacity() * sizeof(void*));
+}
+
+MemberSegment* MemberMap::SegmentAt(size_t index) const {
+  return big() ? directory().entries[index] : only_segment();
+}
+
+MemberSegment* MemberMap::SegmentFor(MemberProbe& probe) const {
+  return SegmentAt(big() ? directory().IndexOf(probe.hash()) : 0);
+}
+
+std::optional<std::string_view> MemberMap::Find(std::string_view key) const {
+  if (empty()) return std::nullopt;
+  MemberProbe probe(key);
+  const MemberSegment* segment = SegmentFor(probe);
+  const uint32_t offset = segment->Find(probe);
+  if (offset == kNone) return std::nullopt;
+  return segment->At(offset).value;
+}
+
+// A random hash favours the members of sparse segments, so a segment is then accepted in proportion
+// to its density, up to one and a half times the mean.
+Member MemberMap::Pick(Random& random) const {
+  while (true) {
+    const MemberSegment* segment = SegmentAt(big() ? directory().IndexOf(random.Next()) : 0);
+    if (!big() || random.Below(size() + size() / 2) < segment->size() << segment->depth()) {
+      return segment->At(segment->Pick(random));
+    }
+  }
+}
+
+void MemberMap::Install(MemberProbe& probe, const MemberSegment* old, size_t old_usage,
+                        MemberSegment* now) {
+  if (!big()) {
+    root_ = reinterpret_cast<uintptr_t>(now);
+    return;
+  }
+  directory().segment_bytes += now->MemoryUsage() - old_usage;
+  if (now != old) directory().Point(directory().IndexOf(probe.hash()), now);
+}
+
+bool MemberMap::Put(std::string_view key, std::string_view value, bool overwrite) {
+  MemberProbe probe(key);
+  if (empty()) {
+    root_ = reinterpret_cast<uintptr_t>(MemberSegment::MakeWith(probe, value));
+    return true;
+  }
+  MemberSegment* segment = SegmentFor(probe);
+  if (const uint32_t offset = segment->Find(probe); offset != kNone) {
+    const size_t usage = segment->MemoryUsage();
+    if (overwrite) Install(probe, segment, usage, segment->Replace(offset, probe, value));
+    return false;
+  }
+  for (; segment->size() == MemberSegment::kMaxMembers; segment = SegmentFor(probe)) {
+    Split(probe.hash());
+  }
+  const size_t usage = segment->MemoryUsage();
+  Install(probe, segment, usage, segment->Append(probe, value));
+  if (big()) ++directory().members;
+  return true;
+}
+
+bool MemberMap::Erase(std::string_view key) {
+  if (empty()) return false;
+  MemberProbe probe(key);
+  MemberSegment* segment = SegmentFor(probe);
+  const uint32_t offset = segment->Find(probe);
+  if (offset == kNone) return false;
+  if (size() == 1) {
+    *this = MemberMap();
+    return true;
+  }
+  const size_t usage = segment->MemoryUsage();
+  Install(probe, segment, usage, segment->Remove(offset));
+  if (big()) {
+    --directory().members;
+    MergeAround(probe.hash());
+  }
+  return true;
+}
+
+void MemberMap::Split(uint64_t hash) {
+  if (!big()) {
+    auto* made = new Directory{
+        .entries = {only_segment()}, .members = size(), .segment_bytes = MemoryUsage()};
+    root_ = reinterpret_cast<uintptr_t>(made) + 1;
+  }
+  Directory& all = directory();
+  MemberSegment* full = all.entries[all.IndexOf(hash)];
+  if (full->depth() == all.depth) all.Resize(all.depth + 1);
+  const size_t half = all.RunOf(full) / 2;
+  all.segment_bytes -= full->MemoryUsage();
+  const auto [low, high] = full->Split();
+  all.segment_bytes += low->MemoryUsage() + high->MemoryUsage();
+  all.Point(all.IndexOf(hash) & ~half, low);
+  all.Point(all.IndexOf(hash) | half, high);
+  if (half == 1) all.deepest += 2;
+}
+
+void MemberMap::MergeAround(uint64_t hash) {
+  Directory& all = directory();
+  while (all.depth != 0) {
+    const size_t index = all.IndexOf(hash);
+    MemberSegment* segment = all.entries[index];
+    if (segment->size() > kMergeAt / 2) return;
+    MemberSegment* sibling = all.entries[index ^ all.RunOf(segment)];
+    if (sibling->depth() != segment->depth() || sibling->size() + segment->size() > kMergeAt)
+      return;
+    if (segment->depth() == all.depth) all.deepest -= 2;
+    all.segment_bytes -= segment->MemoryUsage() + sibling->MemoryUsage();
+    MemberSegment* merged = segment->Merge(sibling);
+    all.segment_bytes += merged->MemoryUsage();
+    all.Point(index, merged);
+    if (all.deepest == 0) all.Resize(all.depth - 1);
+  }
+  root_ = reinterpret_cast<uintptr_t>(all.entries[0]);
+  delete &all;
+}
+
+MemberMap::Iterator MemberMap::From(uint64_t position) const {
+  if (empty()) return end();
+  Iterator found;
+  found.map_ = this;
+  found.index_ = position >> Iterator::kOffsetBits;
+  found.segment_ = SegmentAt(found.index_);
+  found.offset_ = found.segment_->Seek(position & ((1U << Iterator::kOffsetBits) - 1));
+  return found.offset_ == kNone ? After(found.index_) : found;
+}
+
+// The first member of the segments after the one whose run starts at `index`.
+MemberMap::Iterator MemberMap::After(size_t index) const {
+  if (!big()) return end();
+  const Directory& all = directory();
+  do {
+    index += all.RunOf(all.entries[index]);
+    if (index == all.entries.size()) return end();
+  } while (all.entries[index]->size() == 0);
+  return From(index << Iterator::kOffsetBits);
+}
+
+// Members are visited by rising hash, an order that no split or merge changes.
+uint64_t MemberMap::Scan(uint64_t cursor, size_t count,
+                         const std::function<void(Member)>& visit) const {
+  constexpr size_t kTags = MemberSegment::kTags;
+  if (empty()) return 0;
+  uint64_t hash = cursor << kCursorShift;
+  size_t visited = 0;
+  do {
+    const MemberSegment* segment = SegmentAt(big() ? directory().IndexOf(hash) : 0);
+    const uint32_t from = segment->TagOf(hash);
+    uint32_t to = kTags;
+    if (segment->indexed()) {
+      const size_t wanted = std::min(count - visited, segment->size());
+      to = static_cast<uint32_t>(std::min(kTags, from + wanted * kTags / segment->size() + 1));
+      std::array<uint32_t, MemberSegment::kMaxMembers> offsets;
+      const size_t found = segment->FindTags(from, to, offsets);
+      for (size_t i = 0; i < found; ++i) visit(segment->At(offsets[i]));
+      visited += found;
+    } else {
+      for (uint32_t at = segment->Seek(0); at != kNone; at = segment->Next(at)) {
+        visit(segment->At(at));
+      }
+      visited += segment->size();
+    }
+    const int below_tag = 64 - MemberSegment::kTagBits - segment->depth();
+    hash = ((hash >> below_tag) + (to - from)) << below_tag;
+  } while (hash != 0 && visited < count);
+  return hash >> kCursorShift;
+}
+
+}  // namespace holdfast
