@@ -13,6 +13,15 @@
 
 namespace holdfast {
 
+class Disk;
+
+// Without a peer secret, `own` guards the peer port, so that the port is no way around it.
+struct GroupPasswords {
+  std::string own;          // requirepass
+  std::string source_user;  // masteruser
+  std::string source;       // masterauth
+};
+
 struct GroupOptions {
   std::string dir;
   // False is `appendonly no`: only snapshots are stored. For a single node alone.
@@ -29,6 +38,24 @@ struct GroupOptions {
   std::string peer_secret;
   bool protected_mode = true;
   int priority = 100;
+  GroupPasswords passwords;
+
+  // A snapshot is due once the log is larger than the last one, and than this.
+  uint64_t snapshot_floor_bytes = uint64_t{64} << 20;
+  Disk* disk = nullptr;  // The real one, unless a test gives its own.
+};
+
+// What WAIT and WAITAOF wait for.
+struct CopiesWanted {
+  bool local = false;  // This node's own disk.
+  int replicas = 0;
+  int64_t timeout_ms = 0;  // Zero is for ever.
+};
+
+// The disks that have synced some work.
+struct Copies {
+  bool local = false;
+  int replicas = 0;
 };
 
 // This node's part in a replica group: the stored log, its snapshots, and the peers. A single node
@@ -62,6 +89,35 @@ class Group {
   virtual void SetSyncAtOnce(bool sync_at_once) = 0;
   // Sends a message to every other node that is connected, in order, without storing it.
   virtual void Broadcast(std::string message) = 0;
+  // With everysec: a reply waits for a real commit, so sync what is written without delay.
+  virtual void SyncSoon() = 0;
+  virtual void SetPriority(int priority) = 0;
+  virtual void SetPasswords(GroupPasswords passwords) = 0;
+
+  // Counts the disks that hold all that was executed before this call, once there are enough, the
+  // time is up, the node stops leading, or EndWait is given the returned ticket. `done` may come
+  // before the call returns.
+  virtual uint64_t AwaitCopies(CopiesWanted wanted, std::function<void(Copies)> done) = 0;
+  virtual void EndWait(uint64_t ticket) = 0;
+
+  // The calls below run one after another. Their errors are ready to be sent to a client.
+
+  // On the primary: hands over to `target`, or to the best successor.
+  virtual void Failover(std::optional<Address> target, Done done) = 0;
+  // On the primary: adds a node that waits for a group, having been started with `peers` and no
+  // data. `done` comes once it is a learner; it becomes a voter by itself when it has caught up.
+  virtual void AddMember(Address address, Done done) = 0;
+  // On the primary: removes another member, named by its ID or as host:port.
+  virtual void RemoveMember(std::string member, Done done) = 0;
+  // Makes a node that has no other members a read replica of `source`. It keeps its data until the
+  // first copy has arrived. Given nothing, makes a read replica a single node with the data it has.
+  virtual void Follow(std::optional<Address> source, Done done) = 0;
+  // Makes this node the only member of a new group, with the log that it has. Whatever only other
+  // nodes stored is lost. Refused while the group has a primary.
+  virtual void Recover(Done done) = 0;
+  // Answers `REPLCONF PEERPORT`, which a read replica sends to the client port of its source. A
+  // single node opens its peer port only now.
+  virtual void OpenPeerPort(std::function<void(Result<uint16_t>)> done) = 0;
 };
 
 }  // namespace holdfast

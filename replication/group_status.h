@@ -47,9 +47,12 @@ struct GroupStatus {
   std::optional<Address> primary;
   // True on a replica that hears from its primary, or from the node that it follows.
   bool link_up = false;
+  std::optional<Address> source;   // What REPLICAOF named.
+  bool full_sync_running = false;  // This node is receiving a snapshot.
   std::vector<MemberStatus> members;
 
   bool logging = true;
+  bool disk_ok = true;  // False after a failed write, and while free space is short.
   uint64_t log_bytes = 0;
   uint64_t snapshot_bytes = 0;
   uint64_t snapshots_taken = 0;
