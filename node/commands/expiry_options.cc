@@ -1,0 +1,70 @@
+#include "node/commands/expiry_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace holdfast {
+namespace {
+
+bool InSeconds(ExpiryUnit unit) {
+  return unit == ExpiryUnit::kSeconds || unit == ExpiryUnit::kUnixSeconds;
+}
+
+bool IsRelative(ExpiryUnit unit) {
+  return unit == ExpiryUnit::kSeconds || unit == ExpiryUnit::kMilliseconds;
+}
+
+}  // namespace
+
+std::optional<ExpiryUnit> ParseExpiryUnit(std::string_view word) {
+  if (IsWord(word, "ex")) return ExpiryUnit::kSeconds;
+  if (IsWord(word, "px")) return ExpiryUnit::kMilliseconds;
+  if (IsWord(word, "exat")) return ExpiryUnit::kUnixSeconds;
+  if (IsWord(word, "pxat")) return ExpiryUnit::kUnixMilliseconds;
+  return std::nullopt;
+}
+
+std::optional<int64_t> ToUnixMs(int64_t amount, ExpiryUnit unit, int64_t now_ms) {
+  if (InSeconds(unit) && __builtin_mul_overflow(amount, 1000, &amount)) return std::nullopt;
+  if (IsRelative(unit) && __builtin_add_overflow(amount, now_ms, &amount)) return std::nullopt;
+  return std::min(amount, kNever - 1);
+}
+
+int64_t FromUnixMs(int64_t expiry, ExpiryUnit unit, int64_t now_ms) {
+  const int64_t ms = IsRelative(unit) ? expiry - now_ms : expiry;
+  return InSeconds(unit) ? ms / 1000 + (ms % 1000 >= 500 ? 1 : 0) : ms;
+}
+
+Status InvalidExpireTime(const Call& call) {
+  return Error(fmt::format("ERR invalid expire time in '{}' command", call.command().name));
+}
+
+Result<int64_t> ParseExpiry(const Call& call, size_t at, ExpiryUnit unit) {
+  TRY(const int64_t amount, call.Integer(at));
+  const std::optional<int64_t> expiry = ToUnixMs(amount, unit, call.now_ms());
+  if (!expiry) return InvalidExpireTime(call);
+  return *expiry;
+}
+
+Result<int64_t> ParsePositiveExpiry(const Call& call, size_t at, ExpiryUnit unit) {
+  TRY(const int64_t amount, call.Integer(at));
+  const std::optional<int64_t> expiry = ToUnixMs(amount, unit, call.now_ms());
+  if (amount <= 0 || !expiry) return InvalidExpireTime(call);
+  return *expiry;
+}
+
+bool ExpiryCondition::Add(std::string_view word) {
+  if (IsWord(word, "nx")) return nx = true;
+  if (IsWord(word, "xx")) return xx = true;
+  if (IsWord(word, "gt")) return gt = true;
+  if (IsWord(word, "lt")) return lt = true;
+  return false;
+}
+
+bool ExpiryCondition::Allows(int64_t current, int64_t wanted) const {
+  if (current == kNever ? xx : nx) return false;
+  return (!gt || wanted > current) && (!lt || wanted < current);
+}
+
+}  // namespace holdfast
