@@ -43,7 +43,11 @@ void Core::Replicate(Peer& peer) {
 
 // Sends one Append, unless there is nothing new or the window is full.
 bool Core::SendEntries(Peer& peer) {
-  const Index last = log_.last().index;
+  // A configuration waits for the leader's own sync. If it took away the only other vote and a
+  // crash then took it from the leader, neither node could win: one does not stand, the other is
+  // behind.
+  const Index changed = log_.configuration_index();
+  const Index last = changed > synced_index_ ? changed - 1 : log_.last().index;
   if (peer.next_index > last) return false;
   const Index previous = peer.next_index - 1;
   const Index settled = std::max(peer.synced_index, log_.base().index);

@@ -1,0 +1,287 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+
+#include "tests/replication/consensus/random_history.h"
+#include "tests/replication/consensus/world.h"
+
+namespace holdfast::consensus {
+namespace {
+
+using namespace std::chrono_literals;
+
+uint64_t NumberFromEnvironment(const char* name, uint64_t otherwise) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  return text == nullptr ? otherwise : std::stoull(text);
+}
+
+// HOLDFAST_SEEDS sets how many histories run, and HOLDFAST_FIRST_SEED where they start.
+TEST(ConsensusSimulation, StaysSafeUnderFaultsAndRecoversAfterThem) {
+  const uint64_t first = NumberFromEnvironment("HOLDFAST_FIRST_SEED", 0);
+  const uint64_t seeds = NumberFromEnvironment("HOLDFAST_SEEDS", 500);
+  History total;
+  for (uint64_t seed = first; seed < first + seeds; ++seed) {
+    const History history = RunRandomHistory(seed);
+    ASSERT_EQ(history.violation, "") << "seed " << seed;
+    total.elections += history.elections;
+    total.entries += history.entries;
+    total.snapshots += history.snapshots;
+    total.member_changes += history.member_changes;
+    total.transfers += history.transfers;
+  }
+  std::cout << seeds << " histories: " << total.elections << " leaders, " << total.entries
+            << " entries, " << total.snapshots << " snapshots installed, " << total.member_changes
+            << " member changes, " << total.transfers << " transfers\n";
+  // Histories in which little happens would prove little.
+  if (seeds >= 100) {
+    EXPECT_GT(std::min({total.elections, total.snapshots, total.member_changes, total.transfers}),
+              seeds);
+  }
+}
+
+TEST(ConsensusSimulation, ReplaysFromItsSeed) {
+  EXPECT_TRUE(RunRandomHistory(7) == RunRandomHistory(7));
+  EXPECT_FALSE(RunRandomHistory(7) == RunRandomHistory(8));
+}
+
+std::string FirstViolation(PlantedBug bug) {
+  for (uint64_t seed = 0; seed < 10'000; ++seed) {
+    History history = RunRandomHistory(seed, bug);
+    if (!history.violation.empty()) return history.violation;
+  }
+  return "none";
+}
+
+TEST(ConsensusSimulation, CatchesACommitWithoutAMajority) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kCommitWithoutMajority),
+            "an entry committed without a majority");
+}
+
+TEST(ConsensusSimulation, CatchesAForgottenVote) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kForgetVote), "a node voted twice in one term");
+}
+
+TEST(ConsensusSimulation, CatchesAVoteThatSkipsTheLeaseWait) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kSkipLeaseWait), "a lease outlived the next election");
+}
+
+TEST(ConsensusSimulation, CatchesAPromiseForgottenInARestart) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kForgetPromise), "a lease outlived the next election");
+}
+
+// Runs until a node other than `not_this` serves and has committed a write, and returns it.
+NodeId AwaitWrite(World& world, NodeId not_this = kNobody) {
+  const auto elected = [&] { return world.Primary() != kNobody && world.Primary() != not_this; };
+  EXPECT_TRUE(world.RunUntil(elected, 5s)) << world.check().violation();
+  const NodeId primary = world.Primary();
+  const Index index = world.Propose(primary);
+  EXPECT_TRUE(world.RunUntil([&] { return world.core(primary).commit_index() >= index; }, 1s));
+  return primary;
+}
+
+Status Transfer(World& world, NodeId from, NodeId to) {
+  Status status;
+  world.Drive(from, [&](Core& core, Time now) { status = core.TransferLeadership(to, now); });
+  return status;
+}
+
+// Returns the error's text, if there is one.
+std::string SetMember(World& world, NodeId leader, const Member& member) {
+  std::string error;
+  world.Drive(leader, [&](Core& core, Time) { error = core.SetMember(member).status().message(); });
+  return error;
+}
+
+// Three voters and a spare node, with a primary that has just committed a write.
+class ConsensusStory : public testing::Test {
+ protected:
+  ConsensusStory() { world.Run(200ms); }
+  void TearDown() override { EXPECT_EQ(world.check().violation(), ""); }
+
+  World world{1, 3, 4};
+  const NodeId primary = AwaitWrite(world);
+  const NodeId second = primary % 3 + 1;
+  const NodeId third = second % 3 + 1;
+  const NodeId spare = 4;
+  const Term term = world.core(primary).term();
+};
+
+TEST_F(ConsensusStory, FollowersLearnOfACommitWithoutWaitingForAHeartbeat) {
+  const Index index = world.Propose(primary);
+  world.Run(6ms);
+  EXPECT_EQ(world.core(second).commit_index(), index);
+  EXPECT_EQ(world.core(third).commit_index(), index);
+}
+
+TEST_F(ConsensusStory, TwoFollowersCommitWhileThePrimaryIsStillSyncing) {
+  world.node(primary).disk_stalled_until = world.now() + 1s;
+  const Index index = world.Propose(primary);
+  world.Run(10ms);
+  EXPECT_EQ(world.core(primary).commit_index(), index);
+
+  world.Crash(third);
+  world.Propose(primary);
+  world.Run(500ms);
+  EXPECT_EQ(world.core(primary).commit_index(), index) << "its own copy does not count yet";
+  world.Run(500ms);
+  EXPECT_EQ(world.core(primary).commit_index(), index + 1);
+}
+
+TEST_F(ConsensusStory, StalledDisksHoldUpCommitsButNotTheLease) {
+  for (const NodeId id : {second, third}) world.node(id).disk_stalled_until = world.now() + 3s;
+  const Index index = world.Propose(primary);
+  EXPECT_FALSE(world.RunUntil([&] { return !world.HoldsLease(primary); }, 2900ms));
+  EXPECT_LT(world.core(primary).commit_index(), index);
+}
+
+TEST_F(ConsensusStory, AnIsolatedPrimaryLosesItsLeaseAndThenItsUncommittedWrite) {
+  world.Isolate(primary);
+  const Position lost{world.Propose(primary), term};
+  const NodeId next = AwaitWrite(world, primary);
+  EXPECT_FALSE(world.HoldsLease(primary));
+  world.Run(300ms);
+  EXPECT_FALSE(world.core(primary).leading());
+
+  world.Heal();
+  world.Run(500ms);
+  EXPECT_EQ(world.core(primary).leader(), next);
+  EXPECT_FALSE(world.core(primary).log().Holds(lost));
+}
+
+TEST_F(ConsensusStory, AFollowerThatWasCutOffReturnsWithoutAnElection) {
+  world.Isolate(third);
+  world.Run(5s);
+  world.Heal();
+  world.Run(1s);
+  EXPECT_EQ(world.core(third).leader(), primary);
+  EXPECT_EQ(world.core(primary).term(), term);
+}
+
+TEST_F(ConsensusStory, APauseOfTheWholeMachineCausesNoElection) {
+  for (const NodeId id : {primary, second, third}) world.node(id).paused_until = world.now() + 2s;
+  world.Run(4s);
+  EXPECT_TRUE(world.HoldsLease(primary));
+  EXPECT_EQ(world.core(primary).term(), term);
+}
+
+TEST_F(ConsensusStory, AHandoverDoesNotWaitForTheLease) {
+  const Duration start = world.now();
+  ASSERT_TRUE(Transfer(world, primary, third).ok());
+  EXPECT_EQ(AwaitWrite(world), third);
+  EXPECT_LT(world.now() - start, 25ms);
+}
+
+TEST_F(ConsensusStory, APrimaryWhoseHeirDiesServesAgainOnlyInANewTerm) {
+  world.Crash(third);
+  ASSERT_TRUE(Transfer(world, primary, third).ok());
+  EXPECT_FALSE(world.HoldsLease(primary));
+  EXPECT_EQ(AwaitWrite(world), primary);
+  EXPECT_EQ(world.core(primary).term(), term + 1);
+  EXPECT_EQ(Transfer(world, primary, third).message(), "the target does not answer");
+}
+
+TEST_F(ConsensusStory, TheBestPriorityTakesOverEvenIfItsLogIsBehind) {
+  world.node(second).core->SetPriority(0);
+  world.node(third).core->SetPriority(10);
+  world.Cut(primary, third);
+  world.Propose(primary);
+  world.Run(20ms);
+  world.Crash(primary);
+  EXPECT_EQ(AwaitWrite(world), third);
+  EXPECT_EQ(world.core(third).term(), term + 2) << "the other one led only to pass its log on";
+}
+
+TEST_F(ConsensusStory, ANewMemberCatchesUpFromASnapshotBeforeItMayVote) {
+  world.Compact(primary);
+  const std::string not_yet = "a member can vote only once it has caught up";
+  EXPECT_EQ(SetMember(world, primary, {.id = spare, .voter = true}), not_yet);
+  EXPECT_EQ(SetMember(world, primary, {.id = spare}), "");
+  EXPECT_EQ(SetMember(world, primary, {.id = third}), "another change of members is in progress");
+  world.Run(200ms);
+  EXPECT_EQ(world.snapshots_installed(), 1U);
+  EXPECT_EQ(SetMember(world, primary, {.id = spare, .voter = true}), "");
+  world.Run(200ms);
+  ASSERT_TRUE(Transfer(world, primary, spare).ok());
+  EXPECT_EQ(AwaitWrite(world), spare);
+}
+
+TEST_F(ConsensusStory, AChangeThatWouldLeaveNoLiveMajorityIsRefused) {
+  world.Crash(third);
+  world.Run(500ms);
+  EXPECT_EQ(SetMember(world, primary, {.id = second}),
+            "the voters that answer would be no majority");
+  EXPECT_EQ(SetMember(world, primary, {.id = primary}),
+            "the primary must hand over before it leaves");
+  EXPECT_EQ(SetMember(world, primary, {.id = third}), "");
+}
+
+TEST(Consensus, APrimaryThatCrashesWhileBecomingTheSoleVoterIsNotStuck) {
+  for (uint64_t seed = 0; seed < 10; ++seed) {
+    World world(seed, 2, 2);
+    const NodeId primary = AwaitWrite(world);
+    world.node(primary).disk_stalled_until = world.now() + 100ms;
+    ASSERT_EQ(SetMember(world, primary, {.id = 3 - primary}), "");
+    world.Run(50ms);
+    world.Crash(primary);
+    world.Restart(primary);
+    AwaitWrite(world);
+  }
+}
+
+TEST(Consensus, ASoleVoterServesAsSoonAsItHasSynced) {
+  World world(1, 1, 1);
+  AwaitWrite(world);
+  EXPECT_LT(world.now(), 10ms);
+  EXPECT_EQ(world.core(1).lease_until(), Time::max());
+}
+
+TEST(Consensus, ASlowFollowerIsSentNoMoreThanItsWindow) {
+  World world(1, 3, 3, {.max_inflight_entries = 8});
+  world.weather().max_delay = {};
+  const NodeId primary = AwaitWrite(world);
+  const NodeId slow = primary % 3 + 1;
+  world.Run(100ms);
+  world.node(slow).disk_stalled_until = world.now() + 1s;
+  Index last = 0;
+  for (int i = 0; i < 100; ++i) last = world.Propose(primary);
+  world.Run(900ms);
+  EXPECT_EQ(world.core(primary).commit_index(), last);
+  EXPECT_EQ(world.core(slow).log().last().index, last - 100 + 8);
+  world.Run(300ms);
+  EXPECT_EQ(world.core(slow).commit_index(), last);
+}
+
+TEST(Consensus, SlowDisksStillElectALeader) {
+  World world(1, 3, 3);
+  world.weather().max_sync = 1s;
+  EXPECT_TRUE(world.RunUntil([&] { return world.Primary() != kNobody; }, 10s));
+}
+
+// In simulated time, so this does not depend on the machine.
+TEST(Consensus, DefaultTimingReplacesALostPrimaryInTime) {
+  std::vector<Duration> outages;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    const size_t size = seed % 2 == 0 ? 3 : 5;
+    World world(seed, size, size);
+    world.weather().max_sync = 10ms;
+    const NodeId primary = AwaitWrite(world);
+    world.Run(100ms + world.UpTo(100ms));
+    world.Propose(primary);
+    for (NodeId id = 1; id <= size; ++id) {
+      // A third of the primaries go deaf, but their heartbeats still arrive.
+      world.Cut(id, primary);
+      if (seed % 3 != 0) world.Cut(primary, id);
+    }
+    const Duration start = world.now();
+    AwaitWrite(world, primary);
+    outages.push_back(world.now() - start);
+  }
+  std::sort(outages.begin(), outages.end());
+  EXPECT_LT(outages[outages.size() / 2], 850ms);
+  EXPECT_LT(outages.back(), 1200ms);
+}
+
+}  // namespace
+}  // namespace holdfast::consensus

@@ -1,0 +1,196 @@
+#include "tests/replication/consensus/random_history.h"
+
+#include <algorithm>
+#include <array>
+
+namespace holdfast::consensus {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFaultsFor = 20s;
+constexpr Duration kRecoverWithin = 5s;
+
+// Limits small enough that a few entries reach them.
+Options TightOptions(uint64_t seed) {
+  Options options;
+  options.max_append_entries = 1 + seed % 4;
+  options.max_append_bytes = 2 + seed % 11;
+  options.max_inflight_entries = 4 + seed % 29;
+  options.max_inflight_bytes = 8 + seed % 61;
+  // Without a stagger to speak of, votes split.
+  if (seed % 3 == 0) options.stagger = 10ms;
+  return options;
+}
+
+size_t CountFounders(uint64_t seed) {
+  constexpr std::array<size_t, 7> kSizes{3, 3, 3, 5, 1, 2, 4};
+  return kSizes.at(seed % kSizes.size());
+}
+
+class Nemesis {
+ public:
+  Nemesis(uint64_t seed, PlantedBug bug)
+      : world_(seed, CountFounders(seed), std::max<size_t>(CountFounders(seed) + 1, 4),
+               TightOptions(seed), bug) {
+    for (NodeId id = 1; id <= world_.size(); ++id) {
+      world_.node(id).clock_rate = world_.Chance(50) ? 0.95 : 1.05;
+      if (seed % 5 != 0) continue;
+      world_.node(id).options.priority = static_cast<uint32_t>(world_.Below(3));
+      world_.node(id).core->SetPriority(world_.node(id).options.priority);
+    }
+  }
+
+  History Run() {
+    const int fault_percent = 3 + static_cast<int>(world_.Below(20));
+    bool quiet = false;
+    ChangeWeather();
+    while (world_.now() < kFaultsFor && world_.check().violation().empty()) {
+      // Stopping at each new term lets faults strike in the middle of elections.
+      const Term term = HighestSyncedTerm();
+      const bool electing =
+          world_.RunUntil([&] { return HighestSyncedTerm() > term; }, world_.UpTo(80ms));
+      if (electing) world_.Run(world_.UpTo(world_.weather().max_sync + world_.weather().max_delay));
+      if (world_.Chance(electing ? 50 : fault_percent)) InjectFault();
+      Repair();
+      // Only while the log stands still can a node that is cut off from its leader win a vote.
+      if (world_.Chance(2)) quiet = !quiet;
+      if (!quiet) Work();
+    }
+    const bool recovered = Recover();
+    history_.violation = world_.check().violation();
+    if (history_.violation.empty() && !recovered) history_.violation = "the group did not recover";
+    history_.elections = world_.check().elections();
+    history_.entries = world_.check().committed_index();
+    history_.snapshots = world_.snapshots_installed();
+    return history_;
+  }
+
+ private:
+  NodeId AnyNode() { return 1 + world_.Below(world_.size()); }
+
+  NodeId Victim() {
+    const NodeId primary = world_.Primary();
+    return primary != kNobody && world_.Chance(40) ? primary : AnyNode();
+  }
+
+  Term HighestSyncedTerm() {
+    Term term = 0;
+    for (NodeId id = 1; id <= world_.size(); ++id) {
+      term = std::max(term, world_.node(id).synced.state().ballot.term);
+    }
+    return term;
+  }
+
+  void ChangeWeather() {
+    const auto sometimes = [&](uint64_t limit) {
+      return world_.Chance(50) ? 0 : static_cast<int>(world_.Below(limit));
+    };
+    world_.weather() = {.loss_percent = sometimes(30),
+                        .duplicate_percent = sometimes(20),
+                        .straggler_percent = sometimes(15),
+                        .max_delay = 1ms * (1 + sometimes(60)),
+                        .max_sync = 1ms * (1 + sometimes(100)),
+                        .batch_percent = sometimes(50)};
+  }
+
+  void InjectFault() {
+    const NodeId id = Victim();
+    const NodeId other = AnyNode();
+    switch (world_.Below(12)) {
+      case 0:
+        return world_.Crash(id);
+      case 1:
+      case 2:
+        world_.Crash(other);
+        return world_.Restart(other);
+      case 3:
+        if (!world_.Chance(25)) return;
+        for (NodeId each = 1; each <= world_.size(); ++each) world_.Crash(each);
+        return;
+      case 4:
+        return world_.Isolate(id);
+      case 5:
+        return world_.Cut(other, id);
+      case 6:
+      case 10:
+        world_.Cut(id, other);
+        return world_.Cut(other, id);
+      case 7:
+        world_.node(id).paused_until = world_.now() + world_.UpTo(1500ms);
+        return;
+      case 8:
+        world_.node(id).disk_stalled_until = world_.now() + world_.UpTo(1500ms);
+        return;
+      case 9:
+        return world_.Drive(id, [](Core& core, Time now) { core.Resign(now); });
+      default:
+        return ChangeWeather();
+    }
+  }
+
+  void Repair() {
+    if (world_.Chance(2)) world_.Heal();
+    if (world_.Chance(30)) world_.Restart(AnyNode());
+  }
+
+  // Every node that believes that it leads gets work, deposed ones too.
+  void Work() {
+    for (NodeId id = 1; id <= world_.size(); ++id) {
+      if (world_.Chance(3)) world_.Compact(id);
+      if (!world_.node(id).core || !world_.core(id).leading()) continue;
+      for (uint64_t left = world_.Below(3); left > 0; --left) {
+        world_.Propose(id, world_.Chance(20) ? EntryKind::kFragment : EntryKind::kData);
+      }
+      if (world_.Chance(20)) world_.Drive(id, [&](Core& core, Time now) { Administer(core, now); });
+    }
+  }
+
+  void Administer(Core& core, Time now) {
+    const NodeId id = AnyNode();
+    const uint64_t choice = world_.Below(10);
+    if (choice < 2) {
+      if (core.TransferLeadership(choice == 0 ? kNobody : id, now).ok()) ++history_.transfers;
+    } else if (choice == 2) {
+      core.Unreachable(id);
+    } else {
+      const bool voter = choice > 4 && core.configuration().Find(id) != nullptr;
+      const Result<Index> change =
+          choice == 3 ? core.RemoveMember(id) : core.SetMember({.id = id, .voter = voter});
+      if (change.ok()) ++history_.member_changes;
+    }
+  }
+
+  bool Recover() {
+    world_.Heal();
+    world_.weather() = {};
+    for (NodeId id = 1; id <= world_.size(); ++id) world_.Restart(id);
+    const Index before = world_.check().committed_index();
+    const Duration deadline = world_.now() + kRecoverWithin;
+    while (world_.now() < deadline && world_.check().violation().empty()) {
+      const NodeId primary = world_.Primary();
+      const Index index = primary == kNobody ? 0 : world_.Propose(primary);
+      world_.Run(100ms);
+      if (index > before && world_.HoldsLease(primary) && AllMembersApplied(primary, index)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool AllMembersApplied(NodeId primary, Index index) {
+    const std::vector<Member>& members = world_.core(primary).configuration().members;
+    return std::all_of(members.begin(), members.end(), [&](const Member& member) {
+      return world_.node(member.id).applied_index >= index;
+    });
+  }
+
+  World world_;
+  History history_;
+};
+
+}  // namespace
+
+History RunRandomHistory(uint64_t seed, PlantedBug bug) { return Nemesis(seed, bug).Run(); }
+
+}  // namespace holdfast::consensus

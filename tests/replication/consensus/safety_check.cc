@@ -1,0 +1,71 @@
+#include "tests/replication/consensus/world.h"
+
+namespace holdfast::consensus {
+
+void SafetyCheck::Require(bool holds, const char* otherwise) {
+  if (!holds && violation_.empty()) violation_ = otherwise;
+}
+
+void SafetyCheck::Wrote(const SimulatedNode& node, const Write& write) {
+  Index index = write.first_index;
+  for (const Entry& entry : write.entries) {
+    const uint64_t digest = node.written.DigestAt(index);
+    const auto known = digests_.try_emplace({index++, entry.term}, digest).first;
+    Require(known->second == digest, "two logs differ before an entry that they share");
+  }
+}
+
+void SafetyCheck::Sent(const Message& message) {
+  const auto* reply = std::get_if<VoteReply>(&message.body);
+  const auto* request = std::get_if<VoteRequest>(&message.body);
+  const bool for_other = reply != nullptr && reply->granted && !reply->pre_vote;
+  if (!for_other && (request == nullptr || request->pre_vote)) return;
+  const NodeId choice = for_other ? message.to : message.from;
+  const auto known = votes_.try_emplace({message.term, message.from}, choice).first;
+  Require(known->second == choice, "a node voted twice in one term");
+}
+
+void SafetyCheck::Leads(const SimulatedNode& node) {
+  const Term term = node.core->term();
+  const auto [known, is_new] = leaders_.try_emplace(term, node.options.id);
+  Require(known->second == node.options.id, "two leaders in one term");
+  if (!is_new) return;
+  for (Index index = 1; index <= committed_.size(); ++index) {
+    const Committed& entry = committed_[index - 1];
+    Require(entry.in_term > term || node.written.Holds(index, entry.digest),
+            "a leader lacks a committed entry");
+  }
+}
+
+void SafetyCheck::Applied(const SimulatedNode& node, Index index,
+                          const std::vector<SimulatedNode>& all) {
+  const uint64_t digest = node.written.DigestAt(index);
+  if (index <= committed_.size()) {
+    Require(committed_[index - 1].digest == digest, "two nodes applied different entries");
+    return;
+  }
+  Require(index == committed_.size() + 1, "a snapshot holds entries that never committed");
+  committed_.push_back({digest, node.core->term()});
+
+  // The leader may have begun a change of members since it counted.
+  const auto has_majority = [&](const Configuration& configuration) {
+    size_t copies = 0;
+    for (const SimulatedNode& other : all) {
+      if (configuration.IsVoter(other.options.id) && other.synced.Holds(index, digest)) ++copies;
+    }
+    return copies >= configuration.Majority();
+  };
+  const LogOutline& log = node.core->log();
+  const Index changed = log.configuration_index();
+  Require(has_majority(log.configuration()) ||
+              (changed > log.base().index &&
+               has_majority(log.PrefixThrough(changed - 1).configuration)),
+          "an entry committed without a majority");
+}
+
+// With one leader in a term, this also means that no two leases overlap.
+void SafetyCheck::HoldsLease(const SimulatedNode& node) {
+  Require(leaders_.rbegin()->first == node.lease_term, "a lease outlived the next election");
+}
+
+}  // namespace holdfast::consensus
