@@ -1,0 +1,46 @@
+"""Real server processes, and a client that shows exactly what they send."""
+
+from harness.client import Client
+from harness.group import Group
+from harness.resp import (
+    NULL_ARRAY,
+    OK,
+    QUEUED,
+    BigNumber,
+    Boolean,
+    Double,
+    Error,
+    Map,
+    Push,
+    Set,
+    Status,
+    Verbatim,
+    encode,
+    is_error,
+)
+from harness.server import BUILD_DIR, ROOT, Redis, Server
+from harness.waiting import wait_until
+
+__all__ = [
+    "BUILD_DIR",
+    "NULL_ARRAY",
+    "OK",
+    "QUEUED",
+    "ROOT",
+    "BigNumber",
+    "Boolean",
+    "Client",
+    "Double",
+    "Error",
+    "Group",
+    "Map",
+    "Push",
+    "Redis",
+    "Server",
+    "Set",
+    "Status",
+    "Verbatim",
+    "encode",
+    "is_error",
+    "wait_until",
+]

@@ -1,0 +1,49 @@
+"""A replica group on loopback."""
+
+from harness.client import Client
+from harness.waiting import wait_until
+
+
+class Group:
+    """Makes one group of servers that have not started yet."""
+
+    def __init__(self, nodes):
+        self.nodes = nodes
+        self.peers = ",".join(node.address for node in nodes)
+        for node in nodes:
+            node.flags += ["--peers", self.peers]
+
+    def start(self):
+        for node in self.nodes:
+            node.start(wait=False)
+        for node in self.nodes:
+            node.wait_ready()
+        self.primary()
+        return self
+
+    def primary(self, among=None):
+        """Waits until exactly one of the running nodes says that it is the primary."""
+
+        def sole_primary():
+            found = [node for node in among or self.nodes if role_of(node) == b"master"]
+            return found[0] if len(found) == 1 else None
+
+        return wait_until(sole_primary, "one primary")
+
+    def replicas(self):
+        primary = self.primary()
+        return [node for node in self.nodes if node is not primary and node.process is not None]
+
+
+def role_of(node):
+    """The first word of ROLE, or None from a node that is down, paused or loading."""
+    if node.process is None:
+        return None
+    try:
+        with Client(node.port, timeout=1) as client:
+            if node.password:
+                client("AUTH", node.password)
+            reply = client("ROLE")
+    except OSError:
+        return None
+    return reply[0] if isinstance(reply, list) else None
