@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 #include <vector>
 
 #include "storage/allocation.h"
@@ -127,6 +128,25 @@ Member MemberMap::Pick(Random& random) const {
   }
 }
 
+void MemberMap::Sample(size_t count, Random& random, const Visit& visit) const {
+  // A pick costs about as much as stepping over this many members.
+  constexpr size_t kPickCost = 16;
+  if (count * kPickCost < size()) {
+    std::unordered_set<const char*> picked;
+    while (picked.size() < count) {
+      const Member member = Pick(random);
+      if (picked.insert(member.key.data()).second) visit(member);
+    }
+    return;
+  }
+  size_t left = size();
+  for (Iterator at = begin(); count != 0; ++at, --left) {
+    if (random.Below(left) >= count) continue;
+    visit(*at);
+    --count;
+  }
+}
+
 void MemberMap::Install(MemberProbe& probe, const MemberSegment* old, size_t old_usage,
                         MemberSegment* now) {
   if (!big()) {
@@ -237,8 +257,7 @@ MemberMap::Iterator MemberMap::After(size_t index) const {
 }
 
 // Members are visited by rising hash, an order that no split or merge changes.
-uint64_t MemberMap::Scan(uint64_t cursor, size_t count,
-                         const std::function<void(Member)>& visit) const {
+uint64_t MemberMap::Scan(uint64_t cursor, size_t count, const Visit& visit) const {
   constexpr size_t kTags = MemberSegment::kTags;
   if (empty()) return 0;
   uint64_t hash = cursor << kCursorShift;
@@ -264,6 +283,21 @@ uint64_t MemberMap::Scan(uint64_t cursor, size_t count,
     hash = ((hash >> below_tag) + (to - from)) << below_tag;
   } while (hash != 0 && visited < count);
   return hash >> kCursorShift;
+}
+
+void MemberMap::VisitNear(uint64_t hash, const Visit& visit) const {
+  Scan(hash >> kCursorShift, 0, visit);
+}
+
+uint64_t MemberMap::VisitSlice(uint64_t position, const Visit& visit) const {
+  constexpr size_t kSliceBytes = size_t{32} << 10;
+  Iterator at = From(position);
+  for (size_t bytes = 0; at != end() && bytes < kSliceBytes; ++at) {
+    const Member member = *at;
+    visit(member);
+    bytes += member.key.size() + member.value.size() + sizeof(member);
+  }
+  return at.position();
 }
 
 }  // namespace holdfast

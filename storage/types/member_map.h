@@ -22,6 +22,8 @@ class MemberMap {
  public:
   static constexpr size_t kMaxInOrder = MemberSegment::kMaxMembers;
 
+  using Visit = std::function<void(Member)>;
+
   class Iterator {
    public:
     Member operator*() const { return segment_->At(offset_); }
@@ -64,6 +66,8 @@ class MemberMap {
   bool Contains(std::string_view key) const { return Find(key).has_value(); }
   // Every member is about as likely as any other. The map is not empty.
   Member Pick(Random& random) const;
+  // Visits `count` different members, which is at most size().
+  void Sample(size_t count, Random& random, const Visit& visit) const;
 
   // These two return whether the key is new. Their arguments must not point into the map.
   bool Set(std::string_view key, std::string_view value) { return Put(key, value, true); }
@@ -78,7 +82,11 @@ class MemberMap {
   Iterator From(uint64_t position) const;
   // Visits about `count` members, and returns the next cursor, or 0 at the end. Start with 0. A
   // member that is there throughout is visited at least once, however the map changes in between.
-  uint64_t Scan(uint64_t cursor, size_t count, const std::function<void(Member)>& visit) const;
+  uint64_t Scan(uint64_t cursor, size_t count, const Visit& visit) const;
+  // Visits a few members, among them any whose key has this HashBytes.
+  void VisitNear(uint64_t hash, const Visit& visit) const;
+  // Visits some tens of kilobytes of members from an Iterator's position on, and returns the next.
+  uint64_t VisitSlice(uint64_t position, const Visit& visit) const;
 
   // Frees some thousands of members, and returns true once the map is empty. Until then it is good
   // only for this and to destroy.

@@ -1,6 +1,8 @@
 #include "storage/types/object.h"
 
+#include "storage/types/hash.h"
 #include "storage/types/long_string.h"
+#include "storage/types/set.h"
 
 namespace holdfast {
 
@@ -28,6 +30,10 @@ std::unique_ptr<Object> MakeObject(Type type) {
   switch (type) {
     case Type::kString:
       return std::make_unique<LongString>();
+    case Type::kSet:
+      return std::make_unique<Set>();
+    case Type::kHash:
+      return std::make_unique<Hash>();
     default:
       return nullptr;
   }

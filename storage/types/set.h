@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "storage/random.h"
+#include "storage/text/number.h"
+#include "storage/types/integer_set.h"
+#include "storage/types/member_map.h"
+#include "storage/types/object.h"
+
+namespace holdfast {
+
+// Distinct members. While they are few and all integers they come in rising order, and while they
+// are just few, in the order of insertion. Threads: see Object.
+class Set final : public Object {
+ public:
+  static constexpr Type kType = Type::kSet;
+  // The member is good only during the call.
+  using Visit = std::function<void(std::string_view)>;
+
+  bool Contains(std::string_view member) const;
+  // Stops when `visit` returns false.
+  template <typename Visitor>
+  void ForEachWhile(Visitor visit) const {
+    for (size_t i = 0; i < integers_.size(); ++i) {
+      if (!visit(NumberText(integers_.At(i)).view())) return;
+    }
+    for (const Member member : members_) {
+      if (!visit(member.key)) return;
+    }
+  }
+  template <typename Visitor>
+  void ForEach(Visitor visit) const {
+    ForEachWhile([&](std::string_view member) { return visit(member), true; });
+  }
+  // As MemberMap::Scan, but a set that Redis would keep packed is visited whole.
+  uint64_t Scan(uint64_t cursor, size_t count, const Visit& visit) const;
+  // The set is not empty.
+  std::string Pick(Random& random) const;
+  // Visits `count` different members, which is at most size().
+  void Sample(size_t count, Random& random, const Visit& visit) const;
+
+  // These return whether they changed the set. `member` does not point into it.
+  bool Add(std::string_view member);
+  bool Remove(std::string_view member);
+
+  Type type() const override { return kType; }
+  std::string_view encoding() const override;
+  size_t size() const override { return integers_.size() + members_.size(); }
+  size_t MemoryUsage() const override;
+  std::unique_ptr<Object> Share() const override;
+  bool FreeSome() override { return members_.FreeSome(); }
+  uint64_t Serialize(uint64_t cursor, Journal& out) const override;
+  bool Apply(uint8_t op, FieldReader& in) override;
+
+ private:
+  bool Insert(std::string_view member);
+
+  // At most one of the two has members.
+  MemberMap members_;
+  [[no_unique_address]] IntegerSet integers_;
+  bool outgrown_ = false;
+};
+
+}  // namespace holdfast
