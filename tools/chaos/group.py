@@ -1,0 +1,112 @@
+"""The running group: who its members are, and which role each has."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from .history import History, RoleChange, Violation
+from .network import Network, Site
+from .node import Node
+from .resp import ReplyError, ask, parse_info
+from .systems.system import System
+
+_POLL_INTERVAL = 0.1
+PATIENCE = 90
+
+
+class UnsettledError(Exception):
+    """The group did not return to one primary with all its members linked."""
+
+
+class Group:
+    def __init__(
+        self, system: System, network: Network, nodes: list[Node], size: int, history: History
+    ) -> None:
+        self.system = system
+        self.network = network
+        self.history = history
+        self.nodes = nodes
+        self.members = nodes[:size]
+        self.primary = nodes[0]  # As of the last time that the group was settled.
+        self.crashes: list[Violation] = []
+        self._roles: dict[Node, RoleChange] = {}
+
+    @property
+    def replicas(self) -> list[Node]:
+        return [member for member in self.members if member is not self.primary]
+
+    def member_sites(self) -> list[Site]:
+        return [member.site for member in self.members]
+
+    def start(self, node: Node) -> None:
+        node.start(self.system.commands(node, self.members, self.primary))
+
+    async def watch(self, node: Node) -> None:
+        """Records the node's roles until cancelled, and restarts it if it crashes."""
+        while True:
+            if (status := node.exit_status()) is not None:
+                message = f"{node.name} ended by itself with status {status}; see {node.log.name}"
+                self.crashes.append(Violation(self.history.now(), message))
+                await node.stop()
+                self.start(node)
+                await asyncio.sleep(1)
+            await self._observe(node)
+            await asyncio.sleep(_POLL_INTERVAL)
+
+    async def settle(self) -> None:
+        """Waits until there is one primary, and every other member could take over from it."""
+        if not await _within(PATIENCE, self._is_settled):
+            roles = ", ".join(f"{n.name} {self._roles[n].role}" for n in self.members)
+            raise UnsettledError(f"the group was not whole after {PATIENCE} s: {roles}")
+
+    async def await_successor(self, old: Node, patience: float) -> None:
+        """Waits until a node other than `old` is a primary, or for `patience` seconds."""
+
+        async def has_successor() -> bool:
+            return any(self._roles[n].role == "primary" for n in self.members if n is not old)
+
+        await _within(patience, has_successor)
+
+    async def _is_settled(self) -> bool:
+        infos = {member: await self._observe(member) for member in self.members}
+        primaries = [member for member in self.members if _role(infos[member]) == "primary"]
+        if len(primaries) != 1:
+            return False
+        self.primary = primaries[0]
+        with suppress(OSError, ReplyError):
+            return all(self._follows_primary(infos[replica]) for replica in self.replicas) and all(
+                [await self.system.is_ready(m, self.members, infos[m]) for m in self.members]
+            )
+        return False
+
+    def _follows_primary(self, info: dict[str, str]) -> bool:
+        source = self.network.site_of(info.get("master_host", ""))
+        return _role(info) == "replica" and source is self.primary.site
+
+    async def _observe(self, node: Node) -> dict[str, str]:
+        info = {}
+        with suppress(OSError, ReplyError):
+            info = parse_info(await ask(node.site, ("INFO", "replication"), timeout=0.5))
+        last = self._roles.get(node)
+        role, term = _role(info), int(info.get("holdfast_term", last.term if last else 0))
+        if last is None or (last.role, last.term) != (role, term):
+            self._roles[node] = RoleChange(self.history.now(), node.name, role, term)
+            self.history.roles.append(self._roles[node])
+        return info
+
+
+def _role(info: dict[str, str]) -> str:
+    if not info:
+        return "down"
+    if info["role"] == "master":
+        return "primary"
+    return "replica" if info.get("master_link_status") == "up" else "unlinked"
+
+
+async def _within(seconds: float, condition: Callable[[], Awaitable[bool]]) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while not await condition():
+                await asyncio.sleep(_POLL_INTERVAL)
+            return True
+    return False

@@ -1,0 +1,76 @@
+"""What happened in a run. Times are seconds since its start, on the monotonic clock."""
+
+import math
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    REFUSED = "refused"  # Certainly had no effect.
+    UNKNOWN = "unknown"  # May take effect at any time after its start, or never.
+
+
+@dataclass(slots=True)
+class Operation:
+    kind: str
+    key: str
+    value: str | None
+    start: float
+    end: float = math.inf
+    outcome: Outcome = Outcome.UNKNOWN
+    node: str = ""
+    client: str = ""
+    wrote: bool = False  # The node acknowledged a change.
+
+
+@dataclass
+class Episode:
+    """One fault. It took hold from `start` to `in_force`, and let go from `end` to `repaired`."""
+
+    fault: str
+    start: float
+    in_force: float = math.inf
+    end: float = math.inf
+    repaired: float = math.inf
+    detail: str = ""
+    lost_primary: str | None = None
+    handed_over_by: str | None = None
+    skews_clocks: bool = False
+
+
+@dataclass(frozen=True)
+class RoleChange:
+    time: float
+    node: str
+    role: str  # "primary", "replica", "unlinked" (knows no primary) or "down"
+    term: int
+
+
+@dataclass(frozen=True)
+class Violation:
+    time: float
+    message: str
+
+
+@dataclass
+class History:
+    operations: list[Operation] = field(default_factory=list)
+    episodes: list[Episode] = field(default_factory=list)
+    roles: list[RoleChange] = field(default_factory=list)
+    errors: Counter[str] = field(default_factory=Counter)
+    origin: float = field(default_factory=time.monotonic)
+
+    def now(self) -> float:
+        return time.monotonic() - self.origin
+
+    def of_kind(self, *kinds: str) -> list[Operation]:
+        return [operation for operation in self.operations if operation.kind in kinds]
+
+    def by_key(self, *kinds: str) -> dict[str, list[Operation]]:
+        grouped: dict[str, list[Operation]] = {}
+        for operation in self.of_kind(*kinds):
+            grouped.setdefault(operation.key, []).append(operation)
+        return grouped

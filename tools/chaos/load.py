@@ -1,0 +1,70 @@
+"""The paced clients, and the background work that goes on beside them."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from collections.abc import Coroutine, Iterator
+from contextlib import suppress
+from random import Random
+
+from .client import Client
+from .discovery import Discovery
+from .group import Group
+from .plan import Plan
+from .resp import Command, ReplyError, ask
+from .workloads import WORKLOADS
+from .workloads.workload import Workload
+
+_CLIENTS_PER_SITE_AND_WORKLOAD = 2
+_KEYS_PER_BATCH = 1000
+
+
+def setup_commands(plan: Plan) -> Iterator[Command]:
+    """The workloads' own, and keys that only give snapshots and full syncs something to do."""
+    for first in range(0, plan.keys, _KEYS_PER_BATCH):
+        numbers = range(first, min(first + _KEYS_PER_BATCH, plan.keys))
+        yield "MSET", *(word for n in numbers for word in (f"filler:{n}", f"{n:064}"))
+    for workload in WORKLOADS:
+        yield from workload.setup
+
+
+def client_loops(plan: Plan, group: Group) -> Iterator[Coroutine[None, None, None]]:
+    sites = group.network.sites
+    interval = len(sites) * len(WORKLOADS) * _CLIENTS_PER_SITE_AND_WORKLOAD / plan.rate
+    for site in sites:
+        discovery = Discovery(site, group.network, group.member_sites)
+        yield discovery.listen()
+        for number, workload in enumerate(WORKLOADS * _CLIENTS_PER_SITE_AND_WORKLOAD):
+            name = f"c{site.number}-{number}"
+            client = Client(name, discovery, group.history, Random(f"{plan.seed} {name}"))
+            yield _work(client, workload, interval)
+
+
+async def _work(client: Client, workload: Workload, interval: float) -> None:
+    while True:
+        await client.connect()
+        due = client.history.now() + client.random.uniform(0, 2 * interval)
+        await workload.step(client)
+        await asyncio.sleep(due - client.history.now())
+
+
+async def take_snapshots(group: Group, random: Random) -> None:
+    while True:
+        await asyncio.sleep(random.uniform(0, 2))
+        with suppress(OSError, ReplyError):
+            await ask(random.choice(group.members).site, ("BGSAVE",))
+
+
+async def burn_core() -> None:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as burner:
+        try:
+            await asyncio.Future()
+        finally:
+            burner.kill()
+
+
+async def sample_load(samples: list[float]) -> None:
+    while True:
+        samples.append(os.getloadavg()[0])
+        await asyncio.sleep(5)

@@ -1,0 +1,100 @@
+"""One machine of the group: its processes, its disk and its clock."""
+
+import asyncio
+import errno
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from .network import Site
+from .programs import run_program
+from .shim import Shim
+
+_ROOMY = "size=4g"
+
+
+class Node:
+    def __init__(self, site: Site, run_directory: Path, shimmed: bool) -> None:
+        self.site = site
+        self.name = site.name
+        self.directory = run_directory / site.name
+        self.data = self.directory / "data"
+        self.log = run_directory / f"{site.name}.log"
+        self.data.mkdir(parents=True)
+        self.shim = Shim(site.name)
+        self._environment = os.environ | (self.shim.environment() if shimmed else {})
+        self._processes: list[subprocess.Popen[bytes]] = []
+
+    def note(self, text: str) -> None:
+        """Adds a line of ours to the servers' log."""
+        with self.log.open("a") as log:
+            log.write(f"=== {datetime.now().astimezone():%H:%M:%S.%f} chaos: {text}\n")
+
+    def start(self, commands: Sequence[Sequence[str]]) -> None:
+        self.note(f"starting on {self.site.node_ip}")
+        with self.log.open("ab") as log:
+            self._processes = [
+                subprocess.Popen(
+                    [*self.site.enter(), *command],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env=self._environment,
+                    process_group=0,
+                )
+                for command in commands
+            ]
+
+    def send_signal(self, number: signal.Signals) -> None:
+        for process in self._processes:
+            if process.poll() is None:
+                os.killpg(process.pid, number)
+
+    async def stop(self, number: signal.Signals = signal.SIGKILL, patience: float = 30) -> None:
+        """Sends the signal and waits for the end. After `patience` seconds it kills."""
+        self.send_signal(number)
+        ending, self._processes = self._processes, []
+        for process in ending:
+            try:
+                await asyncio.to_thread(process.wait, patience)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                await asyncio.to_thread(process.wait)
+
+    def exit_status(self) -> int | None:
+        """The status of a process that ended without being told to."""
+        return next((p.returncode for p in self._processes if p.poll() is not None), None)
+
+    def wipe(self) -> None:
+        for path in self.data.iterdir():
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+    async def mount_resizable_disk(self) -> None:
+        await run_program("mount", "-t", "tmpfs", "-o", _ROOMY, "tmpfs", self.data)
+
+    async def fill_disk(self) -> None:
+        await self._resize_disk(f"size={shutil.disk_usage(self.data).used + (32 << 20)}")
+        await asyncio.to_thread(self._write_ballast)
+
+    async def free_disk(self) -> None:
+        await self._resize_disk(_ROOMY)
+        (self.data / "ballast").unlink(missing_ok=True)
+
+    async def _resize_disk(self, size: str) -> None:
+        await run_program("mount", "--options-mode=ignore", "-o", f"remount,{size}", self.data)
+
+    def _write_ballast(self) -> None:
+        try:
+            with (self.data / "ballast").open("wb", buffering=0) as ballast:
+                while True:
+                    ballast.write(bytes(1 << 20))
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise

@@ -1,0 +1,127 @@
+"""Draws a run as one SVG: faults, roles, throughput and latency on a shared time axis."""
+
+import math
+from collections.abc import Callable, Iterator
+from html import escape
+
+from .report import Bucket, Report
+
+_WIDTH, _LEFT, _RIGHT = 1100, 110, 12
+_LANE, _CHART, _GAP = 20, 90, 16
+_MARK_SPACING = 2
+
+_Series = dict[str, Callable[[Bucket], float | None]]
+
+
+def draw_timeline(report: Report) -> str:
+    return _Timeline(report).draw()
+
+
+def _round_step(at_least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(at_least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= at_least)
+
+
+def _text(x: float, y: float, text: str, anchor: str = "end") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
+
+
+class _Timeline:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._top = 4.0  # Of the next part to be drawn.
+
+    def draw(self) -> str:
+        parts = [*self._violations(), *self._faults(), *self._roles()]
+        charts_top = self._top
+        parts += [*self._throughput(), *self._latency()]
+        shades = [
+            self._bar(episode.start, episode.end, charts_top, self._top - charts_top, "shade", "")
+            for episode in self._report.episodes
+        ]
+        body = "\n".join([*shades, *parts, *self._axis()])
+        size = f"0 0 {_WIDTH} {self._top + 22:.0f}"
+        return f'<svg viewBox="{size}" role="img" aria-label="Timeline">{body}</svg>'
+
+    def _x(self, time: float) -> float:
+        return _LEFT + min(time / self._report.seconds, 1) * (_WIDTH - _LEFT - _RIGHT)
+
+    def _bar(self, start: float, end: float, y: float, height: float, style: str, tip: str) -> str:
+        x, width = self._x(start), max(self._x(end) - self._x(start), _MARK_SPACING)
+        return (
+            f'<rect class="{style}" x="{x:.1f}" y="{y}" width="{width:.1f}" height="{height}">'
+            f"<title>{escape(tip)}</title></rect>"
+        )
+
+    def _lane(self, label: str, spans: list[tuple[float, float, str, str]]) -> Iterator[str]:
+        yield _text(_LEFT - 8, self._top + 13, label)
+        for start, end, style, tip in spans:
+            yield self._bar(start, end, self._top, _LANE - 3, style, f"{start:.2f} s: {tip}")
+        self._top += _LANE
+
+    def _violations(self) -> Iterator[str]:
+        marks = {
+            self._x(found.time) // _MARK_SPACING: (found.time, found.time, "broken", found.message)
+            for check in self._report.checks.values()
+            for found in check
+        }
+        yield from self._lane("violations", list(marks.values()))
+
+    def _faults(self) -> Iterator[str]:
+        episodes, baseline = self._report.episodes, self._top + 13
+        spans = [(e.start, e.end, "fault", f"{e.fault}, {e.detail}") for e in episodes]
+        yield from self._lane("faults", spans)
+        for episode in episodes:
+            if self._x(episode.end) - self._x(episode.start) > 7 * len(episode.fault):
+                yield _text(self._x(episode.start) + 4, baseline, episode.fault, "start")
+
+    def _roles(self) -> Iterator[str]:
+        for node in sorted({change.node for change in self._report.roles}):
+            changes = [change for change in self._report.roles if change.node == node]
+            ends = [change.time for change in changes[1:]] + [self._report.seconds]
+            spans = [
+                (c.time, end, c.role, c.role + (f", term {c.term}" if c.term else ""))
+                for c, end in zip(changes, ends, strict=True)
+            ]
+            yield from self._lane(node, spans)
+
+    def _throughput(self) -> Iterator[str]:
+        highest = max(max(bucket.succeeded, bucket.failed, 2) for bucket in self._report.buckets)
+        step = _round_step(highest / 3)
+        ticks = [step * index for index in range(math.ceil(highest / step) + 1)]
+        series: _Series = {"good": lambda b: b.succeeded, "bad": lambda b: b.failed}
+        yield from self._chart("ops/s", ticks, lambda value: value / ticks[-1], series)
+
+    def _latency(self) -> Iterator[str]:
+        def height(milliseconds: float) -> float:
+            return (math.log10(max(milliseconds, 0.1)) + 1) / 5
+
+        series: _Series = {"good": lambda b: b.median_ms, "worst": lambda b: b.worst_ms}
+        yield from self._chart("ms", [0.1, 1, 10, 100, 1000, 10000], height, series)
+
+    def _chart(
+        self,
+        unit: str,
+        ticks: list[float],
+        height: Callable[[float], float],
+        series: _Series,
+    ) -> Iterator[str]:
+        self._top += _GAP + _CHART
+        yield _text(4, self._top - _CHART / 2, unit, "start")
+        for tick in ticks:
+            y = self._top - height(tick) * _CHART
+            yield f'<path class="grid" d="M{_LEFT} {y:.1f}H{_WIDTH - _RIGHT}"/>'
+            yield _text(_LEFT - 8, y + 4, f"{tick:g}")
+        for style, read in series.items():
+            path, pen = "", "M"
+            for bucket in self._report.buckets:
+                if (value := read(bucket)) is not None:
+                    y = self._top - height(value) * _CHART
+                    path += f"{pen}{self._x(bucket.time):.1f} {y:.1f}"
+                pen = "M" if value is None else "L"
+            yield f'<path class="line {style}" d="{path}"/>'
+
+    def _axis(self) -> Iterator[str]:
+        step = _round_step(self._report.seconds / 12)
+        for index in range(int(self._report.seconds / step) + 1):
+            yield _text(self._x(index * step), self._top + 17, f"{index * step:g} s", "middle")
