@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "storage/keyspace/table.h"
+
+namespace holdfast {
+
+// One shard's part of one numbered database. It owns the entries in its table.
+struct Database {
+  Database() = default;
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  size_t MemoryUsage() const { return entry_bytes + table.MemoryUsage(); }
+
+  Table table;
+  size_t entry_bytes = 0;
+  size_t expiring = 0;  // Keys that have an expiry.
+
+  // While a snapshot has yet to pass over it: its number when that began, which SWAPDB may have
+  // changed since, and how far the snapshot has come.
+  bool in_snapshot = false;
+  int snapshot_db = 0;
+  uint64_t snapshot_cursor = 0;
+
+  // Once it is flushed, the entries before this cursor are freed.
+  uint64_t freed_cursor = 0;
+  bool all_freed = false;
+};
+
+}  // namespace holdfast

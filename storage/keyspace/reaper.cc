@@ -1,0 +1,48 @@
+#include "storage/keyspace/reaper.h"
+
+namespace holdfast {
+namespace {
+
+constexpr size_t kSmallBytes = size_t{64} << 10;
+
+// Frees the next entries of a database that nothing looks into any more. Their slots are left
+// dangling behind the cursor.
+template <typename TakeObject>
+void FreeEntries(Database& database, const TakeObject& take) {
+  std::vector<Entry*> entries;
+  database.freed_cursor = database.table.Scan(database.freed_cursor, 256, entries);
+  database.all_freed = database.freed_cursor == 0;
+  for (Entry* entry : entries) take(Entry::Destroy(entry));
+}
+
+}  // namespace
+
+Database::~Database() {
+  while (!all_freed) FreeEntries(*this, [](const std::unique_ptr<Object>&) {});
+}
+
+void Reaper::Take(std::unique_ptr<Object> object) {
+  if (object != nullptr && object->MemoryUsage() > kSmallBytes) {
+    objects_.push_back(std::move(object));
+  }
+}
+
+void Reaper::Take(std::unique_ptr<Database> database) {
+  if (database->in_snapshot) {
+    databases_.push_back(std::move(database));
+  } else if (database->MemoryUsage() > kSmallBytes) {
+    databases_.push_front(std::move(database));
+  }
+}
+
+void Reaper::FreeSome() {
+  if (!objects_.empty()) {
+    if (objects_.front()->FreeSome()) objects_.pop_front();
+  } else if (HasWork()) {
+    Database& database = *databases_.front();
+    FreeEntries(database, [this](std::unique_ptr<Object> object) { Take(std::move(object)); });
+    if (database.all_freed) databases_.pop_front();
+  }
+}
+
+}  // namespace holdfast

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "storage/keyspace/database.h"
+#include "storage/types/object.h"
+
+namespace holdfast {
+
+// Frees big values and flushed databases in slices. One thread at a time.
+class Reaper {
+ public:
+  // A small object is freed at once. Null is fine.
+  void Take(std::unique_ptr<Object> object);
+  void Take(std::unique_ptr<Database> database);
+
+  // A database that a snapshot still reads has to wait.
+  bool HasWork() const {
+    return !objects_.empty() || (!databases_.empty() && !databases_.front()->in_snapshot);
+  }
+  void FreeSome();
+
+ private:
+  std::deque<std::unique_ptr<Object>> objects_;
+  std::deque<std::unique_ptr<Database>> databases_;
+};
+
+}  // namespace holdfast

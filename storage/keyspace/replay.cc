@@ -1,0 +1,143 @@
+#include "storage/keyspace/replay.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "storage/effects/effect.h"
+
+namespace holdfast {
+namespace {
+
+using Owner = std::function<Keyspace*(uint16_t)>;
+
+constexpr uint64_t kMaxStringBytes = uint64_t{1} << 32;
+
+Status Malformed(const Effect& effect) {
+  return Error(fmt::format("a stored effect of kind {} in slot {} does not fit the data",
+                           static_cast<int>(effect.kind), effect.slot));
+}
+
+Status CheckDatabase(const Keyspace& keyspace, int db) {
+  if (keyspace.HasDatabase(db)) return Ok();
+  return Error(fmt::format("the data uses database {}, but `databases` is {}: raise that setting",
+                           db, keyspace.database_count()));
+}
+
+bool ApplyEdit(Keyspace& keyspace, const Key& key, Entry* entry, FieldReader& in) {
+  const auto type = in.Fixed<Type>();
+  Object* object = nullptr;
+  if (entry == nullptr) {
+    if (auto made = MakeObject(type)) object = &keyspace.Create(key, std::move(made));
+  } else if (entry->type() == type && entry->object() != nullptr) {
+    object = &keyspace.Edit(key, *entry);
+  }
+  bool ok = object != nullptr;
+  while (ok && !in.empty()) ok = object->Apply(in.Fixed<uint8_t>(), in);
+  // Apply need not record, so say that the object changed.
+  if (object != nullptr) object->journal()->Record(0);
+  keyspace.EndEdits();
+  return ok;
+}
+
+Status ApplyToKey(const Effect& effect, const Key& key, Keyspace& keyspace, const Owner& owner) {
+  FieldReader in(effect.payload);
+  Entry* entry = keyspace.FindStored(key);
+  bool ok = true;
+  switch (effect.kind) {
+    case EffectKind::kSetString: {
+      const int64_t expiry = ReadExpiry(in);
+      keyspace.SetString(key, entry, in.Rest(), expiry);
+      break;
+    }
+    case EffectKind::kPatchString: {
+      const uint64_t offset = in.Unsigned();
+      ok = offset <= kMaxStringBytes && (entry == nullptr || entry->type() == Type::kString);
+      if (ok) keyspace.PatchString(key, entry, offset, in.Rest());
+      break;
+    }
+    case EffectKind::kEdit:
+      ok = ApplyEdit(keyspace, key, entry, in);
+      break;
+    case EffectKind::kDelete:
+      if (entry != nullptr) keyspace.Delete(key, *entry);
+      break;
+    case EffectKind::kSetExpiry:
+      ok = entry != nullptr;
+      if (ok) keyspace.SetExpiry(key, *entry, ReadExpiry(in));
+      break;
+    default: {
+      const Key to = ReadDestination(in);
+      TRY(CheckDatabase(keyspace, to.db));
+      ok = entry != nullptr && !(to == key);
+      if (ok) {
+        Keyspace::Transfer(keyspace, key, *owner(to.slot()), to, effect.kind == EffectKind::kCopy);
+      }
+    }
+  }
+  return ok && in.ok() ? Ok() : Malformed(effect);
+}
+
+Status ApplyToAll(const Effect& effect, std::span<Keyspace* const> held) {
+  if (effect.kind == EffectKind::kSwap) {
+    FieldReader in(effect.payload);
+    const int other = ReadDb(in);
+    TRY(CheckDatabase(*held.front(), other));
+    Keyspace::Swap(held, effect.db, other);
+  } else {
+    Keyspace::Flush(held,
+                    effect.kind == EffectKind::kFlush ? std::optional(effect.db) : std::nullopt);
+  }
+  return Ok();
+}
+
+}  // namespace
+
+Result<ReplayOrder> SurveyEffects(std::string_view effects) {
+  ReplayOrder order = ReplayOrder::kAnyShardByItself;
+  Effect effect{};
+  for (FieldReader in(effects); !in.empty();) {
+    if (!ReadEffect(in, effect))
+      return Error("stored effects are malformed, or from a newer release");
+    if (effect.OnTwoKeys()) order = ReplayOrder::kAllShardsAtOnce;
+  }
+  return order;
+}
+
+Status ReplayEffects(std::string_view effects, std::span<Keyspace* const> held,
+                     const Owner& owner) {
+  // Effects are read a few ahead, so that their cache misses overlap.
+  struct Ahead {
+    Effect effect;
+    Keyspace* keyspace;
+    Key key;
+  };
+  std::array<Ahead, 16> ahead{};
+  for (FieldReader in(effects); !in.empty();) {
+    size_t count = 0;
+    while (count < ahead.size() && !in.empty()) {
+      Ahead& next = ahead[count];
+      INVARIANT(ReadEffect(in, next.effect));
+      next.keyspace = next.effect.OnEveryShard() ? held.front() : owner(next.effect.slot);
+      if (next.keyspace == nullptr) continue;
+      TRY(CheckDatabase(*next.keyspace, next.effect.db));
+      next.key = Key(next.effect.db, next.effect.key, next.effect.slot);
+      if (const Database* database = next.keyspace->DatabaseIfAny(next.key.db)) {
+        database->table.PrefetchSlot(next.key.hash);
+      }
+      ++count;
+    }
+    for (const Ahead& next : std::span(ahead).first(count)) {
+      if (const Database* database = next.keyspace->DatabaseIfAny(next.key.db)) {
+        database->table.PrefetchEntry(next.key.hash);
+      }
+    }
+    for (const Ahead& next : std::span(ahead).first(count)) {
+      TRY(next.effect.OnEveryShard() ? ApplyToAll(next.effect, held)
+                                     : ApplyToKey(next.effect, next.key, *next.keyspace, owner));
+    }
+  }
+  return Ok();
+}
+
+}  // namespace holdfast

@@ -1,0 +1,101 @@
+#include "storage/keyspace/snapshot_writer.h"
+
+#include <utility>
+
+#include "storage/effects/effect.h"
+
+namespace holdfast {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{256} << 10;
+constexpr size_t kBigValueBytes = size_t{16} << 10;
+
+// Effects do not hold the hash, so there is no need to work it out.
+Key Unhashed(int db, std::string_view name) {
+  Key key;
+  key.db = db;
+  key.name = name;
+  return key;
+}
+
+}  // namespace
+
+void PutObject(std::string& out, const Key& key, const Object& object, int64_t expiry) {
+  Journal journal(&out, key, object.type());
+  for (uint64_t cursor = object.Serialize(0, journal); cursor != 0;) {
+    cursor = object.Serialize(cursor, journal);
+  }
+  if (expiry != kNever) PutSetExpiry(out, key, expiry);
+}
+
+SnapshotWriter::SnapshotWriter(std::shared_ptr<SnapshotSink> sink, std::vector<Database*> databases,
+                               bool mark, Reaper& reaper)
+    : sink_(std::move(sink)), databases_(std::move(databases)), mark_(mark), reaper_(reaper) {}
+
+SnapshotWriter::~SnapshotWriter() {
+  if (sink_ != nullptr) sink_->Finish(false);
+}
+
+void SnapshotWriter::Save(const Database& database, Entry& entry) {
+  entry.set_mark(mark_);
+  if (abandoned_) return;
+  const Key key = Unhashed(database.snapshot_db, entry.key());
+  const Object* object = entry.object();
+  if (object == nullptr) {
+    PutSetString(chunk_, key, entry.string(), entry.expiry());
+  } else if (object->MemoryUsage() < kBigValueBytes) {
+    PutObject(chunk_, key, *object, entry.expiry());
+  } else {
+    big_values_.push_back({key.db, std::string(key.name), entry.expiry(), object->Share()});
+  }
+  if (chunk_.size() >= kChunkBytes) Emit();
+}
+
+bool SnapshotWriter::Step() {
+  abandoned_ = abandoned_ || sink_->Abandoned();
+  if (!big_values_.empty()) {
+    StepBigValue();
+  } else if (!databases_.empty()) {
+    StepDatabase();
+  } else {
+    if (!chunk_.empty()) Emit();
+    std::exchange(sink_, nullptr)->Finish(!abandoned_);
+    return false;
+  }
+  return true;
+}
+
+void SnapshotWriter::StepBigValue() {
+  BigValue& value = big_values_.front();
+  if (!abandoned_) {
+    const Key key = Unhashed(value.db, value.key);
+    Journal journal(&chunk_, key, value.object->type());
+    value.cursor = value.object->Serialize(value.cursor, journal);
+    if (value.cursor == 0 && value.expiry != kNever) PutSetExpiry(chunk_, key, value.expiry);
+    if (chunk_.size() >= kChunkBytes) Emit();
+  }
+  if (abandoned_ || value.cursor == 0) {
+    reaper_.Take(std::move(value.object));
+    big_values_.pop_front();
+  }
+}
+
+void SnapshotWriter::StepDatabase() {
+  Database& database = *databases_.back();
+  scanned_.clear();
+  database.snapshot_cursor = database.table.Scan(database.snapshot_cursor, 32, scanned_);
+  for (Entry* entry : scanned_) {
+    if (entry->mark() != mark_) Save(database, *entry);
+  }
+  if (database.snapshot_cursor == 0) {
+    database.in_snapshot = false;
+    databases_.pop_back();
+  }
+}
+
+void SnapshotWriter::Emit() {
+  sink_->Add(std::exchange(chunk_, {}));
+  chunk_.reserve(kChunkBytes + kBigValueBytes);
+}
+
+}  // namespace holdfast

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+
+#include "storage/keyspace/eviction_policy.h"
+#include "storage/random.h"
+
+namespace holdfast {
+
+// Reads and writes the 24 bits in which an entry remembers its use. Under an LFU policy they are
+// the minute of the last use and a logarithmic counter, as in Redis. Otherwise they are the time of
+// the last use in steps of 128 ms, which wraps after 24 days.
+class Usage {
+ public:
+  Usage() = default;
+  Usage(EvictionPolicy policy, int log_factor, int decay_minutes, int64_t now_ms)
+      : counts_(policy == EvictionPolicy::kAllKeysLfu || policy == EvictionPolicy::kVolatileLfu),
+        log_factor_(log_factor),
+        decay_minutes_(decay_minutes),
+        clock_(counts_ ? (now_ms / 60000) & kMinuteMask : (now_ms >> kStepBits) & kStepMask) {}
+
+  bool counts() const { return counts_; }
+  uint32_t Fresh() const { return counts_ ? WithFrequency(kFreshFrequency) : clock_; }
+  uint32_t Touched(uint32_t usage, Random& random) const {
+    if (!counts_) return clock_;
+    const int frequency = Frequency(usage);
+    const auto above =
+        static_cast<uint64_t>(frequency > kFreshFrequency ? frequency - kFreshFrequency : 0);
+    return WithFrequency(frequency +
+                         (frequency < 255 && random.Below(above * log_factor_ + 1) == 0));
+  }
+
+  int64_t IdleMs(uint32_t usage) const {
+    // Another thread's clock reading may be a little ahead of this one's.
+    const uint32_t steps = (clock_ - usage) & kStepMask;
+    return steps > kStepMask - kSkewSteps ? 0 : int64_t{steps} << kStepBits;
+  }
+  uint32_t WithIdleMs(int64_t ms) const {
+    const int64_t steps = (ms >> kStepBits) + 1;
+    return (clock_ - (steps < kStepMask - kSkewSteps ? steps : kStepMask - kSkewSteps)) & kStepMask;
+  }
+  int Frequency(uint32_t usage) const {
+    const uint32_t minutes = (clock_ - (usage >> 8)) & kMinuteMask;
+    const int decay = decay_minutes_ == 0 || minutes == kMinuteMask
+                          ? 0
+                          : static_cast<int>(minutes) / decay_minutes_;
+    const int frequency = static_cast<int>(usage & 0xff);
+    return frequency > decay ? frequency - decay : 0;
+  }
+  uint32_t WithFrequency(int frequency) const { return (clock_ << 8) | frequency; }
+
+ private:
+  static constexpr int kStepBits = 7;
+  static constexpr uint32_t kStepMask = (1U << 24) - 1;
+  static constexpr uint32_t kSkewSteps = 1024;
+  static constexpr uint32_t kMinuteMask = (1U << 16) - 1;
+  static constexpr int kFreshFrequency = 5;
+
+  bool counts_ = false;
+  int log_factor_ = 0;
+  int decay_minutes_ = 0;
+  uint32_t clock_ = 0;
+};
+
+}  // namespace holdfast
