@@ -1,0 +1,2 @@
+holdfast_library(holdfast_cluster)
+target_link_libraries(holdfast_cluster PUBLIC holdfast_replication)

@@ -1,0 +1,64 @@
+#include "cluster/replication_info.h"
+
+#include <fmt/core.h>
+
+namespace holdfast {
+namespace {
+
+std::string ReplicaLines(const GroupStatus& status) {
+  const Address upstream = Upstream(status);
+  const MemberStatus* self = FindSelf(status);
+  return fmt::format(
+      "role:slave\r\nmaster_host:{}\r\nmaster_port:{}\r\nmaster_link_status:{}\r\n"
+      "master_sync_in_progress:{:d}\r\nslave_read_repl_offset:{}\r\nslave_repl_offset:{}\r\n"
+      "slave_priority:{}\r\nslave_read_only:1\r\n",
+      upstream.host, upstream.port, status.link_up ? "up" : "down", status.full_sync_running,
+      status.last_index, status.applied_index, self != nullptr && self->voter ? self->priority : 0);
+}
+
+}  // namespace
+
+std::vector<const MemberStatus*> ConnectedReplicas(const GroupStatus& status) {
+  std::vector<const MemberStatus*> replicas;
+  for (const MemberStatus& member : status.members) {
+    const bool fed_from_here = status.role == Role::kPrimary || member.read_replica;
+    if (fed_from_here && member.reachable && !member.self) replicas.push_back(&member);
+  }
+  return replicas;
+}
+
+Address PrimaryAddress(const GroupStatus& status) {
+  return status.primary.value_or(Address{"?", 0});
+}
+
+Address Upstream(const GroupStatus& status) {
+  return status.source.value_or(PrimaryAddress(status));
+}
+
+const MemberStatus* FindSelf(const GroupStatus& status) {
+  for (const MemberStatus& member : status.members) {
+    if (member.self) return &member;
+  }
+  return nullptr;
+}
+
+std::string ReplicationInfo(const GroupStatus& status) {
+  std::string text = status.role == Role::kPrimary ? "role:master\r\n" : ReplicaLines(status);
+  const std::vector<const MemberStatus*> replicas = ConnectedReplicas(status);
+  text += fmt::format("connected_slaves:{}\r\n", replicas.size());
+  for (size_t i = 0; i < replicas.size(); ++i) {
+    const MemberStatus& replica = *replicas[i];
+    text += fmt::format("slave{}:ip={},port={},state=online,offset={},lag={}\r\n", i,
+                        replica.address.host, replica.address.port, replica.synced_index,
+                        replica.silent_ms / 1000);
+  }
+  const MemberStatus* self = FindSelf(status);
+  text += fmt::format(
+      "master_replid:{:0>40}\r\nmaster_repl_offset:{}\r\nholdfast_term:{}\r\n"
+      "holdfast_commit_index:{}\r\nholdfast_voter:{:d}\r\n",
+      status.group_id, status.last_index, status.term, status.commit_index,
+      self != nullptr && self->voter);
+  return text;
+}
+
+}  // namespace holdfast
