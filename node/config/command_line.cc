@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "node/config/settings.h"
+#include "node/config/settings_reader.h"
+#include "node/config/settings_reference.h"
+#include "node/config/words.h"
+
+namespace holdfast {
+namespace {
+
+bool IsFlag(std::string_view argument) { return argument.starts_with("--"); }
+
+std::string AnswerTo(std::span<const std::string> arguments) {
+  for (const std::string& argument : arguments) {
+    // After a flag, "-h" or "-v" may be its value.
+    const bool first = &argument == arguments.data();
+    if (argument == "--help" || (first && argument == "-h")) return SettingsHelp();
+    if (argument == "--version" || (first && argument == "-v")) {
+      return "holdfast-server " HOLDFAST_VERSION "\n";
+    }
+    if (argument == "--settings-doc") return SettingsMarkdown();
+  }
+  return "";
+}
+
+// The name, and any values that share its argument: "--name=value", or "--name value" in quotes.
+Result<std::vector<std::string>> WordsOfFlag(std::string_view flag) {
+  flag.remove_prefix(2);
+  const size_t end = flag.find_first_of("= ");
+  std::vector<std::string> words = {std::string(flag.substr(0, end))};
+  if (end == std::string_view::npos) return words;
+  if (end > 0 && flag[end] == ' ') return SplitWords(flag);
+  words.emplace_back(flag.substr(end + 1));
+  return words;
+}
+
+Status ReadFlags(std::span<const std::string> arguments, SettingsReader& reader) {
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    if (!IsFlag(*next)) {
+      return Error(fmt::format("'{}' is not a flag; see --help", QuoteWord(*next)));
+    }
+    TRY(std::vector<std::string> words, WordsOfFlag(*next++));
+    while (next != arguments.end() && !IsFlag(*next)) words.push_back(*next++);
+    if (words.size() == 1 && words.front() == "save") words.emplace_back();
+    const Status status = reader.Apply(std::move(words));
+    if (!status.ok()) return Error(fmt::format("command line: {}", status.message()));
+  }
+  return Ok();
+}
+
+Status CheckGroupPorts(const Settings& settings) {
+  constexpr int kPeerOffset = 10'000;
+  constexpr int kSentinelOffset = 20'000;
+  if (settings.port == 0 || settings.port + kPeerOffset > UINT16_MAX) {
+    return Error("'port' must be between 1 and 55535 for replication: peers use port + 10000");
+  }
+  if (!settings.peers.empty() && settings.sentinel_port < 0 &&
+      settings.port + kSentinelOffset > UINT16_MAX) {
+    return Error("with a 'port' above 45535, set 'sentinel-port': its default is port + 20000");
+  }
+  return Ok();
+}
+
+Status CheckCombination(const Settings& settings) {
+  if ((settings.port == 0 || settings.bind.empty()) && settings.unixsocket.empty()) {
+    return Error("nothing to listen on: set 'port' and 'bind', or 'unixsocket'");
+  }
+  if (!settings.peer_secret.empty() && !settings.peer_secret_file.empty()) {
+    return Error("set either 'peer-secret' or 'peer-secret-file', not both");
+  }
+  if (!settings.aclfile.empty() && !settings.users.empty()) {
+    return Error("define users either in 'aclfile' or with 'user', not both");
+  }
+  if (settings.peers.empty() && !settings.replicaof) return Ok();
+  if (!settings.peers.empty() && settings.replicaof) {
+    return Error("set either 'peers' or 'replicaof': a member of a group follows its primary");
+  }
+  if (!settings.appendonly) {
+    return Error("'peers' and 'replicaof' need 'appendonly yes': replication ships the log");
+  }
+  return CheckGroupPorts(settings);
+}
+
+}  // namespace
+
+Result<CommandLine> ParseCommandLine(std::span<const std::string> arguments,
+                                     const Resources& resources) {
+  if (std::string answer = AnswerTo(arguments); !answer.empty()) {
+    return CommandLine{.output = std::move(answer)};
+  }
+  SettingsReader reader(resources);
+  std::string config_file;
+  if (!arguments.empty() && !arguments.front().starts_with('-')) {
+    TRY(reader.ReadFile(arguments.front()));
+    config_file = std::filesystem::absolute(arguments.front());
+    arguments = arguments.subspan(1);
+  }
+  TRY(ReadFlags(arguments, reader));
+  CommandLine result = std::move(reader).Finish();
+  result.settings.config_file = std::move(config_file);
+  TRY(CheckCombination(result.settings));
+  return result;
+}
+
+}  // namespace holdfast

@@ -1,0 +1,283 @@
+#include "node/config/setting_table.h"
+
+#include <algorithm>
+
+namespace holdfast {
+namespace {
+
+using namespace setting_codec;
+using enum SettingUse;
+
+constexpr uint64_t kMebibyte = 1U << 20;
+constexpr int kMaxThreads = 256;
+
+std::string DefaultThreads(const Resources& resources) {
+  return std::to_string(std::clamp(resources.cores, 1, kMaxThreads));
+}
+
+// With a fifth for clients' buffers, this leaves a fifth for the log, snapshots and the allocator.
+std::string DefaultMaxMemory(const Resources& resources) {
+  return std::to_string(resources.memory_limited ? resources.memory_bytes / 5 * 3 : 0);
+}
+
+std::string DefaultClientMemory(const Resources& resources) {
+  return std::to_string(resources.memory_bytes / 5);
+}
+
+std::vector<Setting> Network() {
+  return {
+      {"bind", kAtStart, BindAddresses(), "127.0.0.1 -::1",
+       "Addresses to listen on. `-` in front makes one optional; `*` is every IPv4 address and "
+       "`::*` every IPv6 address."},
+      {"port", kAtStart, Integer(&Settings::port, 0, UINT16_MAX), "6379",
+       "TCP port for clients; 0 for none. Peers use this port + 10000."},
+      {"protected-mode", kLive, YesNo(&Settings::protected_mode), "yes",
+       "While no password is set, serve only clients on loopback or the Unix socket."},
+      {"unixsocket", kAtStart, Path(&Settings::unixsocket), "", "Also listen on this Unix socket."},
+      {"unixsocketperm", kAtStart, FileMode(&Settings::unixsocketperm), "0",
+       "Mode of the Unix socket; 0 leaves it to the umask."},
+      {"tcp-backlog", kAtStart, Integer(&Settings::tcp_backlog, 0), "511",
+       "Connections that may wait to be accepted."},
+      {"tcp-keepalive", kLive, Integer(&Settings::tcp_keepalive_seconds, 0), "300",
+       "Seconds of silence before TCP probes a client; 0 for never."},
+      {"timeout", kLive, Integer(&Settings::timeout_seconds, 0), "0",
+       "Close a client that was idle for this many seconds; 0 for never."},
+  };
+}
+
+std::vector<Setting> Process() {
+  return {
+      {"threads", kAtStart, Integer(&Settings::threads, 1, kMaxThreads), "the usable cores",
+       "Shard threads. The default respects CPU affinity and a container's "
+       "quota. Stored data opens with any count.",
+       "", DefaultThreads},
+      {"databases", kAtStart, Integer(&Settings::databases, 1, 4096), "16",
+       "Databases that `SELECT` can choose from."},
+      {"pidfile", kAtStart, Path(&Settings::pidfile), "", "Write the process ID to this file."},
+      {"loglevel", kLive,
+       Choice(&Settings::loglevel, {{"debug", LogLevel::kDebug},
+                                    {"verbose", LogLevel::kVerbose},
+                                    {"notice", LogLevel::kNotice},
+                                    {"warning", LogLevel::kWarning},
+                                    {"nothing", LogLevel::kNothing}}),
+       "notice", "The least severe messages to log."},
+      {"logfile", kAtStart, Path(&Settings::logfile), "",
+       "Log to this file instead of standard output."},
+  };
+}
+
+std::vector<Setting> Access() {
+  return {
+      {"requirepass", kLive, Text(&Settings::requirepass), "", "Password of the default user."},
+      {"aclfile", kAtStart, Path(&Settings::aclfile), "",
+       "File of users, for `ACL LOAD` and `ACL SAVE`. It rules out `user` lines."},
+      {"acllog-max-len", kLive, Integer(&Settings::acllog_max_len, 0, INT64_MAX), "128",
+       "Entries that `ACL LOG` keeps."},
+      {"acl-pubsub-default", kLive,
+       Choice(&Settings::acl_pubsub_default, {{"allchannels", ChannelDefault::kAllChannels},
+                                              {"resetchannels", ChannelDefault::kResetChannels}}),
+       "resetchannels", "Channels that a new user may use."},
+  };
+}
+
+std::vector<Setting> ClientLimits() {
+  return {
+      {"maxclients", kLive, Integer(&Settings::maxclients, 1), "10000",
+       "Clients that may be connected at once."},
+      {"proto-max-bulk-len", kLive, Size(&Settings::proto_max_bulk_len, kMebibyte, 512 * kMebibyte),
+       "512mb", "Largest argument of a command, from 1mb to 512mb."},
+      {"client-query-buffer-limit", kLive,
+       Size(&Settings::client_query_buffer_limit, kMebibyte, INT64_MAX), "1gb",
+       "Close a client with more input than this waiting to run."},
+      {"client-output-buffer-limit", kLive, ClientOutputLimits(),
+       "normal 1gb 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
+       "Close a client whose unsent output passes the hard size, or stays above the soft size for "
+       "that many seconds; 0 for no limit. Redis has no limit for `normal` by default."},
+      {"maxmemory-clients", kLive, ClientMemory(), "20% of the container's or machine's memory",
+       "Limit on all clients' buffers together; 0 for none. A percentage is of `maxmemory`, if "
+       "that is set.",
+       "", DefaultClientMemory},
+  };
+}
+
+std::vector<Setting> Memory() {
+  using enum EvictionPolicy;
+  return {
+      {"maxmemory", kLive, Size(&Settings::maxmemory), "60% of the container's limit, or else 0",
+       "Limit on the node's data; 0 for none.", "", DefaultMaxMemory},
+      {"maxmemory-policy", kLive,
+       Choice(&Settings::maxmemory_policy, {{"volatile-lru", kVolatileLru},
+                                            {"volatile-lfu", kVolatileLfu},
+                                            {"volatile-random", kVolatileRandom},
+                                            {"volatile-ttl", kVolatileTtl},
+                                            {"allkeys-lru", kAllKeysLru},
+                                            {"allkeys-lfu", kAllKeysLfu},
+                                            {"allkeys-random", kAllKeysRandom},
+                                            {"noeviction", kNoEviction}}),
+       "noeviction", "Which keys to evict at the limit. With none to evict, writes get `OOM`."},
+      {"maxmemory-samples", kLive, Integer(&Settings::maxmemory_samples, 1, 64), "5",
+       "Keys compared to choose one to evict."},
+      {"lfu-log-factor", kLive, Integer(&Settings::lfu_log_factor, 0), "10",
+       "The higher, the more uses it takes to raise a key's frequency counter."},
+      {"lfu-decay-time", kLive, Integer(&Settings::lfu_decay_minutes, 0), "1",
+       "Idle minutes that lower a key's frequency counter by one; 0 for never."},
+  };
+}
+
+std::vector<Setting> Persistence() {
+  return {
+      {"dir", kAtStart, AbsolutePath(&Settings::dir), ".",
+       "Folder for the log and snapshots. A relative `logfile`, `pidfile`, `aclfile` or "
+       "`unixsocket` starts here."},
+      {"appendonly", kAtStart, YesNo(&Settings::appendonly), "yes",
+       "Log every write. With `no`, a crash loses all since the last snapshot; only a single node "
+       "allows it. Redis's default, and its stock file, say `no`."},
+      {"appendfsync", kAtStart,
+       Choice(&Settings::appendfsync, {{"everysec", AppendFsync::kEverySec},
+                                       {"always", AppendFsync::kAlways},
+                                       {"no", AppendFsync::kNo}}),
+       "always",
+       "`always` acknowledges a write once a majority has synced it. `everysec` does so once the "
+       "primary has handed it to the OS, so power loss or failover can lose the newest writes. "
+       "`no` acts as `everysec`."},
+      {"save", kLive,
+       ManyWords(Field("seconds changes ...", &Settings::save, ParseSaveRules, FormatSaveRules)),
+       "",
+       "Take a snapshot after that many seconds, given that many writes. The log takes its own "
+       "snapshots as it grows; with `appendonly no` the default is `3600 1 300 100 60 10000`."},
+  };
+}
+
+std::vector<Setting> Groups() {
+  return {
+      {"peers", kAtStart,
+       ManyWords(Field("host:port,...", &Settings::peers, ParsePeerList, FormatPeerList)), "",
+       "Client addresses of the group's members, this node's included."},
+      {"announce", kAtStart, Announce(), "",
+       "This node's address as others reach it, for a node that cannot find itself in `peers`."},
+      {"peer-secret", kSecret, Text(&Settings::peer_secret), "",
+       "Secret that peers prove to each other. `CONFIG GET` does not show it."},
+      {"peer-secret-file", kAtStart, Path(&Settings::peer_secret_file), "",
+       "File that holds the secret, which keeps it out of the process list."},
+      {"sentinel-port", kAtStart, Integer(&Settings::sentinel_port, -1, UINT16_MAX), "-1",
+       "Port for the Sentinel protocol; -1 for `port` + 20000 on a group member, 0 for none."},
+      {"group-name", kAtStart, Word(&Settings::group_name), "mymaster",
+       "The name that Sentinel clients ask for."},
+      {"replica-priority", kAtStart, Integer(&Settings::replica_priority, 0), "100",
+       "Members with a lower number are preferred as primary, where that is safe; 0 asks not to be "
+       "primary.",
+       "slave-priority"},
+      {"replicaof", kAtStart, ReplicaOf(), "", "Follow this node as a non-voting read replica.",
+       "slaveof"},
+      {"replica-serve-stale-data", kLive, YesNo(&Settings::replica_serve_stale_data), "no",
+       "Whether a replica that has lost its primary goes on serving reads. Redis's default is "
+       "`yes`.",
+       "slave-serve-stale-data"},
+  };
+}
+
+std::vector<Setting> Scripts() {
+  return {
+      {"busy-reply-threshold", kLive, Integer(&Settings::busy_reply_threshold_ms, 0, INT64_MAX),
+       "5000", "Milliseconds that a script may run before other clients get `BUSY`.",
+       "lua-time-limit"},
+      {"lua-memory-limit", kLive, Size(&Settings::lua_memory_limit, kMebibyte), "1gb",
+       "A script that needs more memory than this fails."},
+  };
+}
+
+std::vector<Setting> Introspection() {
+  return {
+      {"notify-keyspace-events", kLive,
+       Field("letters", &Settings::notify_keyspace_events, ParseKeyspaceEvents,
+             FormatKeyspaceEvents),
+       "", "Events to publish, by Redis's letters: `K` or `E`, and any of `Ag$lshzxetdmnoc`."},
+      {"tracking-table-max-keys", kLive, Integer(&Settings::tracking_table_max_keys, 0, INT64_MAX),
+       "1000000", "Keys remembered for `CLIENT TRACKING`; 0 for no limit."},
+      {"slowlog-log-slower-than", kLive,
+       Integer(&Settings::slowlog_log_slower_than_us, -1, INT64_MAX), "10000",
+       "Microseconds from which a command enters `SLOWLOG`; -1 for never."},
+      {"slowlog-max-len", kLive, Integer(&Settings::slowlog_max_len, 0, INT64_MAX), "128",
+       "Entries that `SLOWLOG` keeps."},
+      {"latency-monitor-threshold", kLive,
+       Integer(&Settings::latency_monitor_threshold_ms, 0, INT64_MAX), "0",
+       "Milliseconds from which `LATENCY` records an event; 0 for never."},
+  };
+}
+
+std::vector<Setting> WithoutEffect() {
+  const auto number = [](const char* name, const char* initial, const char* alias = "") {
+    return Setting{name, kInert, InertNumber(name), initial, "", alias};
+  };
+  const auto yes_no = [](const char* name, const char* initial) {
+    return Setting{name, kInert, InertWord(name, {"yes", "no"}), initial};
+  };
+  return {
+      number("hash-max-listpack-entries", "512", "hash-max-ziplist-entries"),
+      number("hash-max-listpack-value", "64", "hash-max-ziplist-value"),
+      number("list-max-listpack-size", "-2", "list-max-ziplist-size"),
+      number("list-compress-depth", "0"),
+      number("set-max-intset-entries", "512"),
+      number("set-max-listpack-entries", "128"),
+      number("set-max-listpack-value", "64"),
+      number("zset-max-listpack-entries", "128", "zset-max-ziplist-entries"),
+      number("zset-max-listpack-value", "64", "zset-max-ziplist-value"),
+      number("stream-node-max-bytes", "4096"),
+      number("stream-node-max-entries", "100"),
+      number("hll-sparse-max-bytes", "3000"),
+      number("hz", "10"),
+      number("active-expire-effort", "1"),
+      number("maxmemory-eviction-tenacity", "10"),
+      number("auto-aof-rewrite-percentage", "100"),
+      number("auto-aof-rewrite-min-size", "64mb"),
+      yes_no("dynamic-hz", "yes"),
+      yes_no("activerehashing", "yes"),
+      yes_no("rdbcompression", "yes"),
+      yes_no("lazyfree-lazy-eviction", "no"),
+      yes_no("lazyfree-lazy-expire", "no"),
+      yes_no("lazyfree-lazy-server-del", "no"),
+      yes_no("lazyfree-lazy-user-del", "no"),
+      yes_no("lazyfree-lazy-user-flush", "no"),
+      {"sanitize-dump-payload", kInert,
+       InertWord("sanitize-dump-payload", {"no", "yes", "clients"}), "yes"},
+  };
+}
+
+}  // namespace
+
+const std::vector<SettingSection>& SettingSections() {
+  static const std::vector<SettingSection> sections = {
+      {"Network", Network()},
+      {"Process", Process()},
+      {"Access", Access()},
+      {"Limits on clients", ClientLimits()},
+      {"Memory", Memory()},
+      {"Persistence", Persistence()},
+      {"Replica groups", Groups()},
+      {"Scripts", Scripts()},
+      {"Notification and introspection", Introspection()},
+      {"Stored without effect", WithoutEffect()},
+  };
+  return sections;
+}
+
+const std::vector<const Setting*>& AllSettings() {
+  static const std::vector<const Setting*> all = [] {
+    std::vector<const Setting*> rows;
+    for (const SettingSection& section : SettingSections()) {
+      for (const Setting& setting : section.settings) rows.push_back(&setting);
+    }
+    return rows;
+  }();
+  return all;
+}
+
+const Setting* FindSetting(std::string_view name) {
+  const std::string wanted = LowerCaseSetting(name);
+  for (const Setting* setting : AllSettings()) {
+    if (setting->name == wanted || (!wanted.empty() && setting->alias == wanted)) return setting;
+  }
+  return nullptr;
+}
+
+}  // namespace holdfast
