@@ -54,6 +54,16 @@ Result<int64_t> ParsePositiveExpiry(const Call& call, size_t at, ExpiryUnit unit
   return *expiry;
 }
 
+void ChangeExpiry(Call& call, Call::KeyArg key, int64_t expiry) {
+  if (expiry <= call.now_ms()) {
+    call.Delete(key);
+    call.Notify(kGenericEvents, "del", key);
+    return;
+  }
+  call.SetExpiry(key, expiry);
+  call.Notify(kGenericEvents, expiry == kNever ? "persist" : "expire", key);
+}
+
 bool ExpiryCondition::Add(std::string_view word) {
   if (IsWord(word, "nx")) return nx = true;
   if (IsWord(word, "xx")) return xx = true;

@@ -25,6 +25,10 @@ Result<int64_t> ParseExpiry(const Call& call, size_t at, ExpiryUnit unit);
 // SET's rule: the argument is above zero.
 Result<int64_t> ParsePositiveExpiry(const Call& call, size_t at, ExpiryUnit unit);
 
+// Gives a key that exists its new expiry, with the event for that. A time that has passed deletes
+// the key, and kNever makes it persist.
+void ChangeExpiry(Call& call, Call::KeyArg key, int64_t expiry);
+
 // NX, XX, GT and LT. Only XX goes with another; the command checks that, in its own words.
 struct ExpiryCondition {
   // False if the word is none of the four.
