@@ -1,3 +1,6 @@
+pkg_check_modules(DURABLE REQUIRED IMPORTED_TARGET rocksdb liblz4 libxxhash)
+
 holdfast_library(holdfast_storage)
 target_link_libraries(holdfast_storage PUBLIC fmt::fmt spdlog::spdlog Threads::Threads
                                               absl::flat_hash_map absl::btree absl::strings)
+target_link_libraries(holdfast_storage PUBLIC holdfast_proto PkgConfig::DURABLE)

@@ -1,0 +1,103 @@
+#include "storage/durable/data_directory.h"
+
+#include <absl/strings/numbers.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <rocksdb/env.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "storage/durable/database.h"
+
+namespace holdfast {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormatPrefix = "holdfast ";
+
+Status Check(const std::error_code& error, std::string_view action, const std::string& path) {
+  return error ? Error(fmt::format("cannot {} {}: {}", action, path, error.message())) : Ok();
+}
+
+Status CheckFormat(Disk& disk, const std::string& path) {
+  std::string text;
+  const rocksdb::Status read = rocksdb::ReadFileToString(disk.env(), path + "/FORMAT", &text);
+  if (!read.ok()) return Damaged(path, read.ToString());
+  std::string_view line = text;
+  int version = 0;
+  if (line.starts_with(kFormatPrefix)) line.remove_prefix(kFormatPrefix.size());
+  if (!absl::SimpleAtoi(std::string(line), &version) || version < 1) {
+    return Damaged(path, "the file FORMAT names no version");
+  }
+  if (version <= DataDirectory::kFormatVersion) return Ok();
+  return Error(fmt::format("{} has the newer format version {}; this release reads up to {}", path,
+                           version, DataDirectory::kFormatVersion));
+}
+
+Status SyncDirectory(Disk& disk, const std::string& path) {
+  std::unique_ptr<rocksdb::Directory> directory;
+  TRY(FromRocks(disk.env()->NewDirectory(path, &directory)));
+  return FromRocks(directory->Fsync());
+}
+
+Status Create(Disk& disk, const std::string& parent, const std::string& path,
+              const DataDirectory::Fill& fill) {
+  const std::string draft = path + ".new";
+  std::error_code error;
+  fs::remove_all(draft, error);
+  fs::create_directory(draft, error);
+  TRY(Check(error, "create", draft));
+  // Keys and values are nobody else's business.
+  fs::permissions(draft, fs::perms::owner_all, error);
+  TRY(fill(draft));
+  const std::string format = fmt::format("{}{}\n", kFormatPrefix, DataDirectory::kFormatVersion);
+  TRY(FromRocks(rocksdb::WriteStringToFile(disk.env(), format, draft + "/FORMAT", true)));
+  TRY(SyncDirectory(disk, draft));
+  TRY(FromRocks(disk.env()->RenameFile(draft, path)));
+  return SyncDirectory(disk, parent);
+}
+
+}  // namespace
+
+rocksdb::Env* Disk::env() { return rocksdb::Env::Default(); }
+
+Result<uint64_t> Disk::FreeBytes(const std::string& path) {
+  std::error_code error;
+  const fs::space_info space = fs::space(path, error);
+  TRY(Check(error, "measure the free space of", path));
+  return space.available;
+}
+
+Result<std::unique_ptr<DataDirectory>> DataDirectory::Take(Disk& disk, const std::string& parent,
+                                                           const Fill& fill) {
+  std::error_code error;
+  fs::create_directories(parent, error);
+  TRY(Check(error, "create", parent));
+  const int lock = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (lock < 0) return Check({errno, std::generic_category()}, "open", parent);
+  std::unique_ptr<DataDirectory> taken(
+      new DataDirectory(lock, (fs::absolute(parent, error) / "holdfast-data").lexically_normal()));
+  if (::flock(lock, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return Check({errno, std::generic_category()}, "lock", parent);
+    return Error(fmt::format("the directory {} is in use by another server", parent));
+  }
+  const std::string& path = taken->path();
+  const bool empty = !fs::exists(path, error) || fs::is_empty(path, error);
+  TRY(Check(error, "read", path));
+  TRY(empty ? Create(disk, parent, path, fill) : CheckFormat(disk, path));
+  return taken;
+}
+
+DataDirectory::~DataDirectory() { ::close(lock_); }
+
+Status DataDirectory::ClearIncoming() const {
+  std::error_code error;
+  fs::remove_all(incoming(), error);
+  fs::create_directory(incoming(), error);
+  return Check(error, "create", incoming());
+}
+
+}  // namespace holdfast

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/durable/data_directory.h"
+#include "storage/durable/disk.h"
+#include "storage/durable/snapshot_files.h"
+#include "storage/result.h"
+
+namespace holdfast {
+
+struct StoredEntry {
+  uint64_t index = 0;
+  uint64_t term = 0;
+  uint8_t kind = 0;
+  std::shared_ptr<const std::string> payload;
+};
+
+struct Identity {
+  uint64_t node_id = 0;
+  uint64_t group_id = 0;  // Zero until the node founds or joins a group.
+  // On a read replica: the address that it copied its data from, and the disk that answered there.
+  std::string followed;
+  uint64_t followed_disk = 0;
+};
+
+struct StoredVote {
+  uint64_t term = 0;
+  uint64_t voted_for = 0;
+};
+
+// A node's log, its newest snapshot, and what it has promised. Any thread may call it.
+//
+// Once a write or a sync has failed, all later ones fail too: the kernel may have dropped the
+// pages, so that a second sync would succeed without storing them. Reads go on.
+class Store {
+ public:
+  struct Contents {
+    Identity identity;
+    StoredVote vote;
+    SnapshotInfo snapshot;
+    uint64_t last_index = 0;  // The log holds every entry from the snapshot's index up to here.
+    uint64_t commit_index = 0;
+  };
+
+  // Atomic, and applied in the order of its fields.
+  struct Change {
+    std::optional<Identity> identity;
+    std::optional<StoredVote> vote;
+    std::optional<SnapshotInfo> snapshot;
+    bool clear_log = false;            // The log starts anew after `snapshot`.
+    std::vector<StoredEntry> entries;  // Replace the log from the first one's index on.
+    uint64_t commit_index = 0;
+  };
+
+  // Takes the directory and opens it for reading, which changes nothing that was in it. `seed` is
+  // the randomness for a new one.
+  static Result<std::unique_ptr<Store>> Open(Disk& disk, const std::string& dir, uint64_t seed);
+
+  // Recovers from what the files hold now, and clears away what a crash left. Fails while a reader
+  // or writer from before a failure lives.
+  Status OpenForWriting();
+  // Hands the change to the operating system. Changes reach the disk in order.
+  Status Write(const Change& change);
+  // Makes every Write that has returned durable. Writes may go on meanwhile.
+  Status Sync();
+  // Records how much is synced, so that damage to the newest write is not taken for a torn tail.
+  Status Seal();
+
+  Contents contents() const;
+  // Random, and the same for as long as the directory lives.
+  uint64_t disk_id() const { return disk_id_; }
+  const std::string& path() const { return directory_->path(); }
+  Result<uint64_t> FreeBytes() const { return disk_.FreeBytes(path()); }
+
+  // From `first` to `last`, or fewer but at least one once their payloads reach `max_bytes`.
+  Result<std::vector<StoredEntry>> Read(uint64_t first, uint64_t last, uint64_t max_bytes) const;
+  Result<std::unique_ptr<SnapshotReader>> ReadSnapshot() const;
+  // Keep the writer until its snapshot is adopted or discarded.
+  Result<std::unique_ptr<SnapshotWriter>> WriteSnapshot();
+  // Gives a finished snapshot to the next Sweep, unless it was adopted.
+  void Discard(const SnapshotInfo& snapshot);
+  // Frees the space of snapshots that are not needed, and of the entries before `first_kept`.
+  Status Sweep(uint64_t first_kept);
+
+ private:
+  Store(Disk& disk, std::unique_ptr<DataDirectory> directory)
+      : disk_(disk), directory_(std::move(directory)) {}
+
+  Status OpenForReading();
+  Status ReadContents(Database& database);
+  Status DropLeftovers(Database& database);
+  Result<std::shared_ptr<Database>> Readable() const;
+  Result<std::shared_ptr<Database>> Writable() const;
+  Status NoteFailure(Status status);
+
+  Disk& disk_;
+  const std::unique_ptr<DataDirectory> directory_;
+  std::string salt_;
+  uint64_t disk_id_ = 0;
+
+  std::mutex clear_mutex_;
+  std::mutex write_mutex_;
+  std::atomic<uint64_t> serial_ = 0;  // Counts writes.
+  uint64_t sealed_serial_ = 0;        // Under write_mutex_.
+
+  mutable std::mutex open_mutex_;  // Held while the database is being replaced.
+  std::shared_ptr<Database> database_;
+
+  mutable std::mutex mutex_;  // Never held during a write.
+  Contents contents_;
+  Status failure_ = Error("the store is open for reading only");
+  uint64_t synced_serial_ = 0;
+  uint64_t last_generation_ = 0;
+  std::vector<uint64_t> needless_generations_;
+};
+
+// Whether a failure can pass once files are deleted.
+bool IsOutOfSpace(const Status& failure);
+
+}  // namespace holdfast
