@@ -42,6 +42,7 @@ struct GroupStatus {
   std::string node_id;
   uint64_t term = 0;
   uint64_t last_index = 0;
+  uint64_t last_term = 0;
   uint64_t commit_index = 0;
   uint64_t applied_index = 0;
   std::optional<Address> primary;

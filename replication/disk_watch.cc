@@ -1,0 +1,79 @@
+#include "replication/disk_watch.h"
+
+#include <spdlog/spdlog.h>
+
+namespace holdfast {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For RocksDB to turn one write-ahead file into a table and to allocate the next.
+constexpr uint64_t kSpareBytes = 24 << 20;
+// Before writes are accepted again, so that the answer does not flap.
+constexpr uint64_t kHysteresisBytes = 1 << 20;
+
+}  // namespace
+
+DiskWatch::DiskWatch(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
+                     uint64_t snapshot_floor_bytes)
+    : store_(store),
+      driver_(driver),
+      snapshotter_(snapshotter),
+      primary_(primary),
+      snapshot_floor_bytes_(snapshot_floor_bytes) {}
+
+Status DiskWatch::Start() {
+  const Status resumed = driver_.Resume();
+  if (!resumed.ok() && !IsOutOfSpace(resumed)) {
+    return Error(fmt::format("cannot write to {}: {}", store_.path(), resumed.message()));
+  }
+  Round();
+  worker_.Start("disk-watch", 100ms, [this] { Round(); });
+  return Ok();
+}
+
+void DiskWatch::Round() {
+  const SnapshotInfo snapshot = store_.contents().snapshot;
+  uint64_t log_bytes = 0;
+  const LogView view = driver_.Inspect([&](const LogView& now, const consensus::Core& core) {
+    log_bytes = LogBytesAfter(core.log(), now.snapshot);
+    return now;
+  });
+  // The next snapshot holds at most what the last one and the log do.
+  const uint64_t needed = snapshot.stored_bytes + log_bytes + kSpareBytes;
+  const Result<uint64_t> measured = store_.FreeBytes();
+  const uint64_t free = measured.ok() ? *measured + snapshotter_.stats().bytes_so_far : UINT64_MAX;
+  SetShortage(free, needed);
+
+  if (view.failed) {
+    const bool room = free >= snapshot.stored_bytes + kSpareBytes;
+    if (!room || BootTime() < reopen_at_ || !IsOutOfSpace(driver_.failure())) return;
+    reopen_at_ = BootTime() + 1s;
+    if (driver_.Resume().ok()) spdlog::info("{} can be written again", store_.path());
+    return;
+  }
+  // Where space is tight, an early snapshot is what frees it.
+  const bool tight = free / 2 < needed;
+  const bool fits = free >= snapshot.stored_bytes + kSpareBytes / 2;
+  const uint64_t limit = tight ? std::max(kSpareBytes / 8, snapshot.stored_bytes / 4)
+                               : std::max(snapshot_floor_bytes_, snapshot.raw_bytes);
+  const bool log_is_due = primary_.wants_logging() && !primary_.fully_logged() && !short_of_space_;
+  snapshotter_.AllowPins(!tight);
+  if (view.running && ((log_bytes > limit && fits) || log_is_due)) snapshotter_.Suggest();
+}
+
+void DiskWatch::SetShortage(uint64_t free, uint64_t needed) {
+  const bool short_now = free < needed + (short_of_space_ ? kHysteresisBytes : 0);
+  if (short_now == short_of_space_.exchange(short_now)) return;
+  if (!short_now) {
+    spdlog::info("There is room on the disk again");
+    return primary_.RefuseWrites(Ok());
+  }
+  spdlog::warn("{} has {} bytes free, and the next snapshot may need {}", store_.path(), free,
+               needed);
+  primary_.RefuseWrites(
+      Error("MISCONF The disk has no space left for another snapshot, so writes are refused until "
+            "it has"));
+}
+
+}  // namespace holdfast
