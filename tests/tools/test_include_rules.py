@@ -1,0 +1,24 @@
+from checks.includes import MOST_SOURCES_PER_HEAVY_HEADER, include_faults
+
+
+def faulty(texts):
+    return [path for path, _ in include_faults(texts)]
+
+
+def test_includes_point_one_way():
+    assert faulty(
+        {
+            "node/a.cc": '#include "storage/a.h"\n#include <string>',
+            "tests/a.cc": '#include "node/a.h"\n#include "tools/a.h"',
+            "storage/a.h": '#include "replication/a.h"',
+            "storage/b.h": '#include "../node/a.h"',
+            "node/b.cc": '#include "tests/a.h"',
+        }
+    ) == ["storage/a.h", "storage/b.h", "node/b.cc"]
+
+
+def test_a_heavy_header_may_reach_only_a_few_sources():
+    texts = {"node/a.h": "#include <boost/asio.hpp>", "node/b.h": '#include "node/a.h"'}
+    texts |= {f"node/{n}.cc": '#include "node/b.h"' for n in range(MOST_SOURCES_PER_HEAVY_HEADER)}
+    assert faulty(texts) == []
+    assert faulty(texts | {"node/one_more.cc": '#include "node/b.h"'}) == ["node/a.h"]

@@ -1,0 +1,5 @@
+file(GLOB projects CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(project ${projects})
+  cmake_path(GET project PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
