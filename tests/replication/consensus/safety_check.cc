@@ -56,6 +56,8 @@ void SafetyCheck::Applied(const SimulatedNode& node, Index index,
     return copies >= configuration.Majority();
   };
   const LogOutline& log = node.core->log();
+  Require(!node.core->leading() || log.TermAt(node.core->commit_index()) == node.core->term(),
+          "an entry of an earlier term committed by a count of its copies");
   const Index changed = log.configuration_index();
   Require(has_majority(log.configuration()) ||
               (changed > log.base().index &&
