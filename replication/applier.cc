@@ -120,7 +120,7 @@ Status Applier::Load() {
   return started_ && whole && !after.alone ? EndLoading() : Ok();
 }
 
-Status Applier::LoadSnapshot(SnapshotReader& reader) {
+Status Applier::LoadSnapshot(PieceReader& reader) {
   while (!winding_down_) {
     const uint64_t before = reader.bytes_read();
     auto chunk = reader.NextChunk();

@@ -41,7 +41,7 @@ class Applier {
   Status Round();
   Status FirstLoad();
   Status Load();
-  Status LoadSnapshot(SnapshotReader& reader);
+  Status LoadSnapshot(PieceReader& reader);
   Status ApplyUpTo(consensus::Index last);
   Status Lead(const LogView& view);
   void StepDown();

@@ -193,7 +193,7 @@ Status Snapshotter::Take(SnapshotJob& job, std::optional<SnapshotJob::Place>& pl
 }
 
 // Reads to the end even after an error: the next snapshot may not begin before this one finishes.
-Status Snapshotter::Drain(SnapshotJob& job, SnapshotWriter& writer) {
+Status Snapshotter::Drain(SnapshotJob& job, PieceWriter& writer) {
   Status status;
   while (const std::optional<std::string> chunk = job.Next()) {
     if (job.Abandoned()) continue;

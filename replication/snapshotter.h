@@ -90,7 +90,7 @@ class Snapshotter {
  private:
   void Round();
   Status Take(SnapshotJob& job, std::optional<SnapshotJob::Place>& place);
-  Status Drain(SnapshotJob& job, SnapshotWriter& writer);
+  Status Drain(SnapshotJob& job, PieceWriter& writer);
   Status Adopt(SnapshotInfo snapshot, const SnapshotJob::Place& place);
   void DropLog(bool heed_pins);
 

@@ -9,7 +9,7 @@
 
 #include <filesystem>
 
-#include "storage/durable/database.h"
+#include "storage/durable/tables.h"
 
 namespace holdfast {
 namespace {

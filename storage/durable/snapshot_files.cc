@@ -5,7 +5,7 @@
 #include <rocksdb/sst_file_writer.h>
 
 #include "proto/stored.pb.h"
-#include "storage/durable/database.h"
+#include "storage/durable/tables.h"
 
 namespace holdfast {
 namespace {
@@ -53,17 +53,16 @@ Status Expand(const stored::Piece& piece, std::string& chunk) {
 
 }  // namespace
 
-SnapshotWriter::SnapshotWriter(std::shared_ptr<Database> database, std::string folder,
-                               uint64_t generation)
+PieceWriter::PieceWriter(std::shared_ptr<Tables> database, std::string folder, uint64_t generation)
     : database_(std::move(database)), folder_(std::move(folder)), info_{.generation = generation} {}
 
-SnapshotWriter::~SnapshotWriter() {
+PieceWriter::~PieceWriter() {
   table_.reset();
   // Those that were ingested are gone already.
   for (const std::string& file : files_) database_->db().GetEnv()->DeleteFile(file);
 }
 
-Status SnapshotWriter::AddChunk(std::string_view chunk) {
+Status PieceWriter::AddChunk(std::string_view chunk) {
   do {
     stored::Piece piece = Compress(chunk.substr(0, kMaxPieceBytes));
     chunk.remove_prefix(piece.raw_size());
@@ -73,12 +72,12 @@ Status SnapshotWriter::AddChunk(std::string_view chunk) {
   return Ok();
 }
 
-Status SnapshotWriter::AddPiece(std::string_view piece) {
+Status PieceWriter::AddPiece(std::string_view piece) {
   TRY(const stored::Piece parsed, Parse(piece));
   return Put(piece, parsed.raw_size());
 }
 
-Status SnapshotWriter::Put(std::string_view piece, uint64_t raw_size) {
+Status PieceWriter::Put(std::string_view piece, uint64_t raw_size) {
   if (!table_) {
     const rocksdb::Options options = database_->db().GetOptions(database_->snapshots());
     table_ = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(options), options,
@@ -92,12 +91,12 @@ Status SnapshotWriter::Put(std::string_view piece, uint64_t raw_size) {
   return table_->FileSize() < kMaxTableBytes ? Ok() : CloseTable();
 }
 
-Status SnapshotWriter::CloseTable() {
+Status PieceWriter::CloseTable() {
   const auto table = std::move(table_);
   return table ? FromRocks(table->Finish()) : Ok();
 }
 
-Result<SnapshotInfo> SnapshotWriter::Finish() {
+Result<SnapshotInfo> PieceWriter::Finish() {
   TRY(CloseTable());
   if (files_.empty()) return info_;
   rocksdb::IngestExternalFileOptions options;
@@ -108,14 +107,14 @@ Result<SnapshotInfo> SnapshotWriter::Finish() {
   return info_;
 }
 
-SnapshotReader::SnapshotReader(std::shared_ptr<Database> database, SnapshotInfo info)
+PieceReader::PieceReader(std::shared_ptr<Tables> database, SnapshotInfo info)
     : database_(std::move(database)),
       info_(std::move(info)),
       rows_(database_->Seek(database_->snapshots(), PieceKey(info_.generation, 0))) {}
 
-SnapshotReader::~SnapshotReader() = default;
+PieceReader::~PieceReader() = default;
 
-Result<std::optional<std::string>> SnapshotReader::NextPiece() {
+Result<std::optional<std::string>> PieceReader::NextPiece() {
   if (next_piece_ == info_.pieces) return std::nullopt;
   if (next_piece_ > 0) rows_->Next();
   TRY(FromRocks(rows_->status()));
@@ -127,7 +126,7 @@ Result<std::optional<std::string>> SnapshotReader::NextPiece() {
   return rows_->value().ToString();
 }
 
-Result<std::optional<std::string>> SnapshotReader::NextChunk() {
+Result<std::optional<std::string>> PieceReader::NextChunk() {
   if (next_piece_ == info_.pieces) return std::nullopt;
   std::string chunk;
   while (true) {

@@ -17,7 +17,7 @@ class SstFileWriter;
 
 namespace holdfast {
 
-class Database;
+class Tables;
 
 // The state after the log's entry `index`. The default is the empty state before the first entry.
 struct SnapshotInfo {
@@ -32,10 +32,10 @@ struct SnapshotInfo {
 };
 
 // What it writes counts for nothing until a Store::Change adopts it.
-class SnapshotWriter {
+class PieceWriter {
  public:
-  SnapshotWriter(std::shared_ptr<Database> database, std::string folder, uint64_t generation);
-  ~SnapshotWriter();
+  PieceWriter(std::shared_ptr<Tables> database, std::string folder, uint64_t generation);
+  ~PieceWriter();
 
   Status AddChunk(std::string_view chunk);
   Status AddPiece(std::string_view piece);
@@ -48,7 +48,7 @@ class SnapshotWriter {
   Status Put(std::string_view piece, uint64_t raw_size);
   Status CloseTable();
 
-  const std::shared_ptr<Database> database_;
+  const std::shared_ptr<Tables> database_;
   const std::string folder_;
   SnapshotInfo info_;
   std::unique_ptr<rocksdb::SstFileWriter> table_;
@@ -56,10 +56,10 @@ class SnapshotWriter {
 };
 
 // Stays readable when a newer snapshot replaces this one.
-class SnapshotReader {
+class PieceReader {
  public:
-  SnapshotReader(std::shared_ptr<Database> database, SnapshotInfo info);
-  ~SnapshotReader();
+  PieceReader(std::shared_ptr<Tables> database, SnapshotInfo info);
+  ~PieceReader();
 
   const SnapshotInfo& info() const { return info_; }
   uint64_t bytes_read() const { return bytes_read_; }
@@ -69,7 +69,7 @@ class SnapshotReader {
   Result<std::optional<std::string>> NextChunk();
 
  private:
-  const std::shared_ptr<Database> database_;
+  const std::shared_ptr<Tables> database_;
   const SnapshotInfo info_;
   const std::unique_ptr<rocksdb::Iterator> rows_;
   uint64_t next_piece_ = 0;

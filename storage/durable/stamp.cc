@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "storage/durable/database.h"
+#include "storage/durable/tables.h"
 
 namespace holdfast {
 namespace {

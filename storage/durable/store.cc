@@ -8,8 +8,8 @@
 #include <random>
 
 #include "proto/stored.pb.h"
-#include "storage/durable/database.h"
 #include "storage/durable/stamp.h"
+#include "storage/durable/tables.h"
 
 namespace holdfast {
 namespace {
@@ -58,7 +58,7 @@ std::string EncodeEntry(const StoredEntry& entry) {
   return row.SerializeAsString();
 }
 
-Status ReadRow(Database& database, std::string_view key, google::protobuf::MessageLite& row) {
+Status ReadRow(Tables& database, std::string_view key, google::protobuf::MessageLite& row) {
   std::string bytes;
   const rocksdb::Status read = database.db().Get({}, database.meta(), key, &bytes);
   if (read.ok() && row.ParseFromString(bytes)) return Ok();
@@ -70,7 +70,7 @@ Status Fill(Disk& disk, const std::string& path, uint64_t seed) {
   std::mt19937_64 random(seed);
   const Store::Contents contents{.identity = {.node_id = random() | 1}};
   const std::string salt = LogKey(random()) + LogKey(random());
-  TRY(const auto database, Database::Open(disk, path, Database::Access::kCreate));
+  TRY(const auto database, Tables::Open(disk, path, Tables::Access::kCreate));
   TRY(FromRocks(database->db().Put({}, kStateKey, EncodeState(contents, salt))));
   TRY(FromRocks(database->db().Put({}, kProgressKey, "")));
   return database->Flush();
@@ -112,7 +112,7 @@ Result<std::unique_ptr<Store>> Store::Open(Disk& disk, const std::string& dir, u
 }
 
 Status Store::OpenForReading() {
-  TRY(database_, Database::Open(disk_, path(), Database::Access::kRead));
+  TRY(database_, Tables::Open(disk_, path(), Tables::Access::kRead));
   TRY(ReadContents(*database_));
   TRY(const uint64_t synced, NewestStamp(disk_, path(), salt_));
   if (synced <= serial_) return Ok();
@@ -120,7 +120,7 @@ Status Store::OpenForReading() {
                            serial_.load(), synced));
 }
 
-Status Store::ReadContents(Database& database) {
+Status Store::ReadContents(Tables& database) {
   stored::State state;
   stored::Progress progress;
   TRY(ReadRow(database, kStateKey, state));
@@ -138,9 +138,9 @@ Status Store::OpenForWriting() {
   const std::scoped_lock locks(write_mutex_, open_mutex_);
   if (database_.use_count() > 1) return Error("a snapshot is still in use");
   database_.reset();
-  auto opened = Database::Open(disk_, path(), Database::Access::kWrite);
+  auto opened = Tables::Open(disk_, path(), Tables::Access::kWrite);
   if (!opened.ok()) {
-    auto readable = Database::Open(disk_, path(), Database::Access::kRead);
+    auto readable = Tables::Open(disk_, path(), Tables::Access::kRead);
     if (readable.ok()) database_ = *std::move(readable);
     return std::move(opened).status();
   }
@@ -155,7 +155,7 @@ Status Store::OpenForWriting() {
   return Ok();
 }
 
-Status Store::DropLeftovers(Database& database) {
+Status Store::DropLeftovers(Tables& database) {
   const SnapshotInfo kept = contents().snapshot;
   TRY(directory_->ClearIncoming());
   TRY(database.DropFiles(database.snapshots(), LogKey(0), LogKey(kept.generation)));
@@ -163,13 +163,13 @@ Status Store::DropLeftovers(Database& database) {
   return database.DropFiles(database.log(), LogKey(0), LogKey(kept.index + 1));
 }
 
-Result<std::shared_ptr<Database>> Store::Readable() const {
+Result<std::shared_ptr<Tables>> Store::Readable() const {
   const std::lock_guard lock(open_mutex_);
   if (!database_) return Error(fmt::format("{} could not be opened again", path()));
   return database_;
 }
 
-Result<std::shared_ptr<Database>> Store::Writable() const {
+Result<std::shared_ptr<Tables>> Store::Writable() const {
   {
     const std::lock_guard lock(mutex_);
     TRY(Status(failure_));
@@ -266,20 +266,20 @@ Result<std::vector<StoredEntry>> Store::Read(uint64_t first, uint64_t last,
   return entries;
 }
 
-Result<std::unique_ptr<SnapshotReader>> Store::ReadSnapshot() const {
+Result<std::unique_ptr<PieceReader>> Store::ReadSnapshot() const {
   TRY(const auto database, Readable());
   while (true) {
-    auto reader = std::make_unique<SnapshotReader>(database, contents().snapshot);
+    auto reader = std::make_unique<PieceReader>(database, contents().snapshot);
     // Otherwise a sweep may have come before the reader took hold of the files.
     if (contents().snapshot.generation == reader->info().generation) return reader;
   }
 }
 
-Result<std::unique_ptr<SnapshotWriter>> Store::WriteSnapshot() {
+Result<std::unique_ptr<PieceWriter>> Store::WriteSnapshot() {
   TRY(auto database, Writable());
   const std::lock_guard lock(mutex_);
-  return std::make_unique<SnapshotWriter>(std::move(database), directory_->incoming(),
-                                          ++last_generation_);
+  return std::make_unique<PieceWriter>(std::move(database), directory_->incoming(),
+                                       ++last_generation_);
 }
 
 void Store::Discard(const SnapshotInfo& snapshot) {

@@ -81,9 +81,9 @@ class Store {
 
   // From `first` to `last`, or fewer but at least one once their payloads reach `max_bytes`.
   Result<std::vector<StoredEntry>> Read(uint64_t first, uint64_t last, uint64_t max_bytes) const;
-  Result<std::unique_ptr<SnapshotReader>> ReadSnapshot() const;
+  Result<std::unique_ptr<PieceReader>> ReadSnapshot() const;
   // Keep the writer until its snapshot is adopted or discarded.
-  Result<std::unique_ptr<SnapshotWriter>> WriteSnapshot();
+  Result<std::unique_ptr<PieceWriter>> WriteSnapshot();
   // Gives a finished snapshot to the next Sweep, unless it was adopted.
   void Discard(const SnapshotInfo& snapshot);
   // Frees the space of snapshots that are not needed, and of the entries before `first_kept`.
@@ -94,10 +94,10 @@ class Store {
       : disk_(disk), directory_(std::move(directory)) {}
 
   Status OpenForReading();
-  Status ReadContents(Database& database);
-  Status DropLeftovers(Database& database);
-  Result<std::shared_ptr<Database>> Readable() const;
-  Result<std::shared_ptr<Database>> Writable() const;
+  Status ReadContents(Tables& database);
+  Status DropLeftovers(Tables& database);
+  Result<std::shared_ptr<Tables>> Readable() const;
+  Result<std::shared_ptr<Tables>> Writable() const;
   Status NoteFailure(Status status);
 
   Disk& disk_;
@@ -111,7 +111,7 @@ class Store {
   uint64_t sealed_serial_ = 0;        // Under write_mutex_.
 
   mutable std::mutex open_mutex_;  // Held while the database is being replaced.
-  std::shared_ptr<Database> database_;
+  std::shared_ptr<Tables> database_;
 
   mutable std::mutex mutex_;  // Never held during a write.
   Contents contents_;

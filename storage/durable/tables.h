@@ -21,16 +21,16 @@ std::string LogKey(uint64_t index);
 std::string PieceKey(uint64_t generation, uint64_t piece);
 
 // An open database with its three column families. Any thread may call it.
-class Database {
+class Tables {
  public:
   enum class Access : uint8_t { kRead, kWrite, kCreate };
 
   // With kRead no file changes.
-  static Result<std::shared_ptr<Database>> Open(Disk& disk, const std::string& path, Access access);
-  Database() = default;
-  Database(const Database&) = delete;
-  Database& operator=(const Database&) = delete;
-  ~Database();
+  static Result<std::shared_ptr<Tables>> Open(Disk& disk, const std::string& path, Access access);
+  Tables() = default;
+  Tables(const Tables&) = delete;
+  Tables& operator=(const Tables&) = delete;
+  ~Tables();
 
   rocksdb::DB& db() { return *db_; }
   rocksdb::ColumnFamilyHandle* meta() { return families_[0]; }

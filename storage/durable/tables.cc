@@ -1,4 +1,4 @@
-#include "storage/durable/database.h"
+#include "storage/durable/tables.h"
 
 #include <endian.h>
 #include <fmt/core.h>
@@ -22,11 +22,11 @@ class NoLogger : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
-rocksdb::DBOptions DatabaseOptions(Disk& disk, Database::Access access) {
+rocksdb::DBOptions DatabaseOptions(Disk& disk, Tables::Access access) {
   rocksdb::DBOptions options;
   options.env = disk.env();
   options.info_log = std::make_shared<NoLogger>();
-  options.create_if_missing = access == Database::Access::kCreate;
+  options.create_if_missing = access == Tables::Access::kCreate;
   options.create_missing_column_families = options.create_if_missing;
   // No mode tells a torn tail from damage, so this one replays what is sound and the stamps decide.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
@@ -87,14 +87,13 @@ std::string PieceKey(uint64_t generation, uint64_t piece) {
   return LogKey(generation) + LogKey(piece);
 }
 
-Result<std::shared_ptr<Database>> Database::Open(Disk& disk, const std::string& path,
-                                                 Access access) {
+Result<std::shared_ptr<Tables>> Tables::Open(Disk& disk, const std::string& path, Access access) {
   const rocksdb::DBOptions options = DatabaseOptions(disk, access);
   const std::vector<rocksdb::ColumnFamilyDescriptor> families = {
       {rocksdb::kDefaultColumnFamilyName, FamilyOptions()},
       {"log", FamilyOptions()},
       {"snapshots", FamilyOptions()}};
-  auto opened = std::make_shared<Database>();
+  auto opened = std::make_shared<Tables>();
   rocksdb::DB* db = nullptr;
   TRY(FromRocks(access == Access::kRead
                     ? rocksdb::DB::OpenForReadOnly(options, path, families, &opened->families_, &db)
@@ -103,26 +102,26 @@ Result<std::shared_ptr<Database>> Database::Open(Disk& disk, const std::string& 
   return opened;
 }
 
-Database::~Database() {
+Tables::~Tables() {
   if (!db_) return;
   for (rocksdb::ColumnFamilyHandle* family : families_) db_->DestroyColumnFamilyHandle(family);
 }
 
-std::unique_ptr<rocksdb::Iterator> Database::Seek(rocksdb::ColumnFamilyHandle* family,
-                                                  const std::string& key) {
+std::unique_ptr<rocksdb::Iterator> Tables::Seek(rocksdb::ColumnFamilyHandle* family,
+                                                const std::string& key) {
   std::unique_ptr<rocksdb::Iterator> rows(db_->NewIterator({}, family));
   rows->Seek(key);
   return rows;
 }
 
-Status Database::DropFiles(rocksdb::ColumnFamilyHandle* family, const std::string& begin,
-                           const std::string& end) {
+Status Tables::DropFiles(rocksdb::ColumnFamilyHandle* family, const std::string& begin,
+                         const std::string& end) {
   const rocksdb::Slice from(begin);
   const rocksdb::Slice to(end);
   return FromRocks(rocksdb::DeleteFilesInRange(db_.get(), family, &from, &to, false));
 }
 
-Status Database::Flush() {
+Status Tables::Flush() {
   rocksdb::FlushOptions options;
   options.allow_write_stall = true;
   TRY(FromRocks(db_->Flush(options, {log(), meta()})));
