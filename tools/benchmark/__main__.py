@@ -1,0 +1,92 @@
+"""Compares Holdfast with Redis and Valkey. Tables go to standard output, progress to error."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+from benchmark.measure import Setup, is_saturated, measure
+from benchmark.report import table
+from benchmark.rows import ROWS, Row
+from benchmark.servers import Contender, find_contender
+
+SERVERS = ("holdfast", "redis", "valkey")
+BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    names = [row.name for row in ROWS]
+    add("--rows", nargs="+", choices=names, default=names, metavar="ROW", help="what to measure")
+    add("--servers", nargs="+", choices=SERVERS, default=SERVERS, metavar="NAME", help="on what")
+    add("--rounds", type=positive, default=5, help="for each row and server")
+    add("--seconds", type=float, default=3, help="of each round")
+    add("--threads", type=positive, default=1, help="server cores; --io-threads for the peers")
+    add("--keys", type=positive, default=1_000_000, help="of 14 bytes, chosen uniformly")
+    add("--value-size", type=positive, default=64, help="bytes")
+    add("--connections", type=positive, default=50, help="each with one pipeline in flight")
+    add("--disk", type=Path, default=BUILD, help="a folder on the disk that durable rows write to")
+    options = parser.parse_args()
+    if options.threads >= len(os.sched_getaffinity(0)):
+        parser.error(f"it takes {options.threads + 1} cores to keep the load off the server's")
+    if not options.disk.is_dir():
+        parser.error(f"{options.disk} is not a folder")
+    return options
+
+
+def run_row(setup: Setup, row: Row, contenders: list[Contender], count: int) -> str:
+    rounds: dict[str, list[dict[str, float]]] = {contender.name: [] for contender in contenders}
+    for number in range(count):
+        # Taking turns, in an order that rotates, spreads the machine's drift over all servers.
+        first = number % len(contenders)
+        for contender in contenders[first:] + contenders[:first]:
+            figures = measure(setup, row, contender)
+            rounds[contender.name].append(figures)
+            unit, value = next(iter(figures.items()))
+            flag = " (generator saturated)" if is_saturated(figures) else ""
+            progress = f"{row.name} {number + 1}/{count} {contender.name}"
+            print(f"{progress}: {value:,.0f} {unit}{flag}", file=sys.stderr)
+    return table(row, rounds)
+
+
+def main() -> None:
+    options = parse_options()
+    found = {name: find_contender(name, BUILD) for name in options.servers}
+    contenders = [contender for contender in found.values() if contender]
+    if not contenders:
+        raise SystemExit("none of these servers is installed")
+    cores = sorted(os.sched_getaffinity(0))
+    setup = Setup(
+        build=BUILD.resolve(),
+        disk=options.disk.resolve(),
+        server_cores=cores[: options.threads],
+        load_core=cores[-1],
+        keys=options.keys,
+        value_size=options.value_size,
+        connections=options.connections,
+        seconds=options.seconds,
+    )
+    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(", ".join(f"{n} {c.version() if c else 'is not installed'}" for n, c in found.items()))
+    print(f"{model[0] if model else os.uname().machine}, Linux {os.uname().release}")
+    print(f"Server on cores {setup.server_cores}, load on core {setup.load_core}")
+    print(f"{setup.keys:,} keys, {setup.value_size}-byte values, {setup.connections} connections")
+    print(f"Medians of {options.rounds} rounds of {setup.seconds:g} s", flush=True)
+    for row in ROWS:
+        if row.name in options.rows:
+            print(run_row(setup, row, contenders, options.rounds), end="", flush=True)
+
+
+main()

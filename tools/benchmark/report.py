@@ -1,0 +1,38 @@
+"""A row's rounds as a Markdown table of medians."""
+
+from statistics import median
+
+from benchmark.measure import BYTES, SATURATED, is_saturated
+from benchmark.rows import Row
+
+
+def table(row: Row, rounds: dict[str, list[dict[str, float]]]) -> str:
+    """`rounds` has each server's figures by its name."""
+    titles = list(next(iter(rounds.values()))[0])
+    main = titles[0]
+    medians = {
+        name: {title: median(figures[title] for figures in own) for title in titles}
+        for name, own in rounds.items()
+    }
+    peers = [figures[main] for name, figures in medians.items() if name != "holdfast"]
+    best = (min if main == BYTES else max)(peers, default=0)
+
+    lines = [["server", main, "range", "ratio to the best peer", *titles[1:]]]
+    lines.append(["---", *["--:"] * (len(titles) + 2)])
+    notes = []
+    for name, own in rounds.items():
+        values = [figures[main] for figures in own]
+        first, *others = (f"{value:,.0f}" for value in medians[name].values())
+        ratio = f"{medians[name][main] / best:.2f}" if best > 0 else ""
+        lines.append([name, first, f"{min(values):,.0f} to {max(values):,.0f}", ratio, *others])
+        if saturated := sum(map(is_saturated, own)):
+            notes.append(
+                f"\nThe generator took over {SATURATED:.0%} of its core in {saturated} of "
+                f"{len(own)} rounds of {name}, which may be faster than shown.\n"
+            )
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    text = "".join(
+        "| " + " | ".join(c.rjust(w) for c, w in zip(line, widths, strict=True)) + " |\n"
+        for line in lines
+    )
+    return f"\n### {row.title}\n\n{text}{''.join(notes)}"

@@ -1,0 +1,25 @@
+"""What is measured. Every row starts each server afresh and fills it first."""
+
+from dataclasses import dataclass
+
+IN_MEMORY = ("--appendonly", "no", "--save", "")
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    flags: tuple[str, ...]
+    load: str | None  # For holdfast-load; None measures memory instead.
+    pipeline: int = 32
+
+
+ROWS = (
+    Row("get", "GET, pipeline 32, no persistence", IN_MEMORY, "get"),
+    Row("set", "SET, pipeline 32, no persistence", IN_MEMORY, "set"),
+    Row("get-1", "GET, no pipeline, no persistence", IN_MEMORY, "get", pipeline=1),
+    Row("durable-set", "SET, pipeline 32, synced before the reply", DURABLE, "set"),
+    Row("durable-set-1", "SET, no pipeline, synced before the reply", DURABLE, "set", pipeline=1),
+    Row("memory", "Resident memory, no persistence", IN_MEMORY, None),
+)
