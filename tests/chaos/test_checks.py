@@ -10,7 +10,7 @@ import pytest
 
 from chaos.availability import check_no_election, check_outages, measure_outages
 from chaos.dataset import check_copies
-from chaos.history import Episode, History, Operation, Outcome, RoleChange, Violation
+from chaos.history import Blow, Episode, History, Operation, Outcome, RoleChange, Violation
 from chaos.page import render_page
 from chaos.plan import Plan
 from chaos.report import Report, fill_buckets
@@ -166,19 +166,25 @@ def writes(*times_and_nodes):
     ],
 )
 def test_a_failover_lasts_until_the_next_write_that_counts(acknowledged, seconds):
-    episode = Episode("isolate", 10, in_force=10.5, end=20, repaired=20, lost_primary="n1")
+    episode = Episode(
+        "isolate", 10, in_force=10.5, end=20, repaired=20, primary="n1", blow=Blow.FAILOVER
+    )
     history = History(writes(*acknowledged), [episode])
     outages = measure_outages(history)
     assert [outage.seconds for outage in outages] == [seconds]
     assert bool(check_outages(history, outages, limit=4)) == (seconds > 4)
 
 
-def test_a_handover_lasts_from_the_last_write_on_the_old_primary():
-    episode = Episode("handover", 10, handed_over_by="n1")
-    history = History(writes((9, "n1"), (10.5, "n1"), (10.75, "n2")), [episode])
-    assert [(outage.planned, outage.seconds) for outage in measure_outages(history)] == [
-        (True, 0.25)
-    ]
+@pytest.mark.parametrize(
+    ("blow", "repair", "seconds"),
+    [(Blow.HANDOVER, 10, 2), (Blow.DISK, 15, 2), (Blow.DISK, 10, 0.25)],
+)
+def test_a_primary_that_may_go_on_is_judged_by_its_longest_gap(blow, repair, seconds):
+    episode = Episode("fault", 10, end=repair, primary="n1", blow=blow)
+    acknowledged = writes((9, "n1"), (10.25, "n1"), (12.25, "n1"), (12.5, "n2"), (20, "n2"))
+    history = History(acknowledged, [episode])
+    [outage] = measure_outages(history)
+    assert outage.seconds == seconds
 
 
 @pytest.mark.parametrize("acknowledged", [[], [(1, "n1"), (9, "n1")]])

@@ -2,59 +2,53 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .history import Episode, History, Operation, Violation
+from .history import Blow, Episode, History, Operation, Violation
 
 
 @dataclass(frozen=True)
 class Outage:
     fault: str
-    planned: bool
+    blow: Blow
     start: float
     seconds: float  # Infinite if no write was acknowledged again.
 
 
 def measure_outages(history: History) -> list[Outage]:
     writes = sorted((o for o in history.operations if o.wrote), key=lambda o: o.end)
-    return [
-        outage
-        for episode in history.episodes
-        if (outage := _failover(episode, writes) or _handover(episode, writes))
-    ]
+    outages = []
+    for episode in history.episodes:
+        if episode.blow:
+            first = bisect_left(writes, episode.start, key=lambda write: write.end)
+            measure = _until_replaced if episode.blow is Blow.FAILOVER else _longest_gap
+            seconds = measure(episode, (writes[index] for index in range(first, len(writes))))
+            outages.append(Outage(episode.fault, episode.blow, episode.start, seconds))
+    return outages
 
 
-def _first_after(time: float, writes: list[Operation]) -> int:
-    return bisect_left(writes, time, key=lambda write: write.end)
-
-
-def _failover(episode: Episode, writes: list[Operation]) -> Outage | None:
+def _until_replaced(episode: Episode, writes: Iterable[Operation]) -> float:
     """From losing the primary to a write on another node, or on the same once it is repaired."""
-    if episode.lost_primary is None:
-        return None
     lost = episode.start
-    for index in range(_first_after(episode.start, writes), len(writes)):
-        write = writes[index]
-        if write.node != episode.lost_primary or write.start >= episode.end:
-            return Outage(episode.fault, False, lost, write.end - lost)
+    for write in writes:
+        if write.node != episode.primary or write.start >= episode.end:
+            return write.end - lost
         if write.end <= episode.in_force:  # The fault had not taken hold yet.
             lost = write.end
-    return Outage(episode.fault, False, lost, math.inf)
+    return math.inf
 
 
-def _handover(episode: Episode, writes: list[Operation]) -> Outage | None:
-    """From the old primary's last write to the first write on another node."""
-    if episode.handed_over_by is None:
-        return None
-    last = episode.start
-    for index in range(max(_first_after(episode.start, writes) - 1, 0), len(writes)):
-        write = writes[index]
-        if write.node != episode.handed_over_by and write.end >= episode.start:
-            return Outage(episode.fault, True, last, write.end - last)
-        last = write.end
-    return Outage(episode.fault, True, last, math.inf)
+def _longest_gap(episode: Episode, writes: Iterable[Operation]) -> float:
+    """For a primary that may rightly go on for a while: up to its successor's first write."""
+    last, longest = episode.start, 0.0
+    for write in writes:
+        last, longest = write.end, max(longest, write.end - last)
+        recovered = episode.blow is Blow.DISK and write.start >= episode.end
+        if write.node != episode.primary or recovered:
+            return longest
+    return math.inf
 
 
 def check_outages(history: History, outages: list[Outage], limit: float) -> list[Violation]:

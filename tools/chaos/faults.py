@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from random import Random
 
 from .group import PATIENCE, Group, UnsettledError
-from .history import Episode
+from .history import Blow, Episode
 from .node import Node
 from .programs import ProgramError
 from .resp import ReplyError
 
+_BAD_DISK_SECONDS = 10
 _CLOCK_JUMPS = (-86400, -3600, -5, 5, 3600, 86400)
 
 
@@ -37,6 +38,9 @@ class Round:
         self.mark(detail, disabled)
         if disabled is self.group.primary:
             await self.group.await_successor(disabled, self.max_outage)
+        await self.linger()
+
+    async def linger(self) -> None:
         await asyncio.sleep(self.random.uniform(1, 3))
         self.episode.end = self.group.history.now()
 
@@ -45,7 +49,7 @@ class Round:
         self.episode.in_force = self.episode.end = self.group.history.now()
         self.episode.detail = detail
         if disabled is self.group.primary:
-            self.episode.lost_primary = disabled.name
+            self.episode.blow = Blow.FAILOVER
         for node in self.group.members:
             node.note(f"{self.episode.fault} at {self.episode.start:.3f} s: {detail}")
 
@@ -147,15 +151,24 @@ async def change_ip(turn: Round) -> None:
 async def stall_disk(turn: Round) -> None:
     node = turn.any_member()
     node.shim.stall_disk(True)
-    await turn.hold(f"syncs hang on {node.name}", node)
+    await _hold_bad_disk(turn, node, f"syncs hang on {node.name}")
     node.shim.stall_disk(False)
 
 
 async def fill_disk(turn: Round) -> None:
     node = turn.any_member()
     await node.fill_disk()
-    await turn.hold(f"no space on {node.name}")
+    await _hold_bad_disk(turn, node, f"no space on {node.name}")
     await node.free_disk()
+
+
+async def _hold_bad_disk(turn: Round, node: Node, detail: str) -> None:
+    """A primary need not step down, as long as it keeps its promises, but gets the time to."""
+    turn.mark(detail)
+    if node is turn.group.primary:
+        turn.episode.blow = Blow.DISK
+        await turn.group.await_successor(node, _BAD_DISK_SECONDS)
+    await turn.linger()
 
 
 async def jump_clocks(turn: Round) -> None:
@@ -201,7 +214,7 @@ async def replace_member(turn: Round) -> None:
 
 async def hand_over(turn: Round) -> None:
     group, node = turn.group, turn.group.primary
-    turn.episode.handed_over_by = node.name
+    turn.episode.blow = Blow.HANDOVER
     turn.mark(f"{node.name} is asked to hand over")
     await _insist(group, lambda: group.system.hand_over(group.primary))
     await group.await_successor(node, turn.max_outage)
@@ -209,7 +222,7 @@ async def hand_over(turn: Round) -> None:
 
 async def terminate(turn: Round) -> None:
     node = turn.group.primary
-    turn.episode.handed_over_by = node.name
+    turn.episode.blow = Blow.HANDOVER
     turn.mark(f"SIGTERM to {node.name}")
     await node.stop(signal.SIGTERM)
     await turn.group.await_successor(node, turn.max_outage)

@@ -53,11 +53,27 @@ class Group:
             await self._observe(node)
             await asyncio.sleep(_POLL_INTERVAL)
 
+    async def form(self) -> None:
+        """Starts the members and waits until they are settled, or one of them ends."""
+
+        async def is_decided() -> bool:
+            return bool(self.crashes) or await self._is_settled()
+
+        for member in self.members:
+            self.start(member)
+        if not await _within(PATIENCE, is_decided):
+            raise self._unsettled()
+        if self.crashes:
+            raise UnsettledError(self.crashes[0].message)
+
     async def settle(self) -> None:
         """Waits until there is one primary, and every other member could take over from it."""
         if not await _within(PATIENCE, self._is_settled):
-            roles = ", ".join(f"{n.name} {self._roles[n].role}" for n in self.members)
-            raise UnsettledError(f"the group was not whole after {PATIENCE} s: {roles}")
+            raise self._unsettled()
+
+    def _unsettled(self) -> UnsettledError:
+        roles = ", ".join(f"{node.name} {self._roles[node].role}" for node in self.members)
+        return UnsettledError(f"the group was not whole after {PATIENCE} s: {roles}")
 
     async def await_successor(self, old: Node, patience: float) -> None:
         """Waits until a node other than `old` is a primary, or for `patience` seconds."""

@@ -26,6 +26,14 @@ class Operation:
     wrote: bool = False  # The node acknowledged a change.
 
 
+class Blow(StrEnum):
+    """What a fault does to the primary, named after the outage that follows."""
+
+    FAILOVER = "failover"
+    HANDOVER = "handover"
+    DISK = "bad disk"
+
+
 @dataclass
 class Episode:
     """One fault. It took hold from `start` to `in_force`, and let go from `end` to `repaired`."""
@@ -36,8 +44,8 @@ class Episode:
     end: float = math.inf
     repaired: float = math.inf
     detail: str = ""
-    lost_primary: str | None = None
-    handed_over_by: str | None = None
+    primary: str = ""  # At the start.
+    blow: Blow | None = None
     skews_clocks: bool = False
 
 

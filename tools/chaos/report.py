@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from .availability import Outage
-from .history import Episode, History, Outcome, RoleChange, Violation
+from .history import Blow, Episode, History, Outcome, RoleChange, Violation
 from .plan import Plan
 
 _BUCKETS = 240
@@ -48,8 +48,8 @@ class Report:
     def title(self) -> str:
         return f"{self.plan.scenario} on {self.plan.against}, seed {self.plan.seed}"
 
-    def outage_summary(self, planned: bool) -> str:
-        times = [outage.seconds * 1000 for outage in self.outages if outage.planned == planned]
+    def outage_summary(self, blow: Blow) -> str:
+        times = [outage.seconds * 1000 for outage in self.outages if outage.blow is blow]
         if not times:
             return ""
         return (
@@ -63,10 +63,8 @@ class Report:
             f"load average {statistics.mean(self.load_averages):.1f}, "
             f"at most {max(self.load_averages):.1f}",
         ]
-        for name, planned in (("failover", False), ("handover", True)):
-            if summary := self.outage_summary(planned):
-                facts.append(f"{name}: {summary}")
-        return facts
+        outages = {blow: self.outage_summary(blow) for blow in Blow}
+        return facts + [f"{blow}: {summary}" for blow, summary in outages.items() if summary]
 
     def text(self) -> str:
         lines = [f"{self.verdict} {self.title()}", *(f"  {fact}" for fact in self.facts())]

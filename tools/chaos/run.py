@@ -80,10 +80,8 @@ class _Run:
         return Group(SYSTEMS[plan.against](plan), self._network, nodes, plan.nodes, self._history)
 
     async def _start(self, group: Group) -> None:
-        for member in group.members:
-            group.start(member)
         try:
-            await group.settle()
+            await group.form()
             for command in load.setup_commands(self._plan):
                 await ask(group.primary.site, command, timeout=30)
             await self._read_copies(group)
@@ -102,7 +100,7 @@ class _Run:
         await asyncio.sleep(1)
         try:
             for name, fault, random in schedule(self._plan.scenario, self._plan.seed):
-                episode = Episode(name, history.now())
+                episode = Episode(name, history.now(), primary=group.primary.name)
                 history.episodes.append(episode)
                 await fault(Round(group, random, episode, self._plan.max_outage))
                 episode.repaired = history.now()

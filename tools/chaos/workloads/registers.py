@@ -74,9 +74,9 @@ def _check_register(key: str, operations: list[Operation]) -> Iterator[Violation
             zone.last_start, zone.last_node = read.start, read.node
     for held, other in _conflicts(list(zones.values())):
         yield Violation(
-            min(held.last_start, other.last_start),
-            f"{key} held {held.value} by {held.first_end:.3f} s, and {held.last_node} still "
-            f"returned it at {held.last_start:.3f} s, though it held {other.value} in between",
+            held.last_start,
+            f"{held.last_node} returned {held.value or 'nil'} for {key}, "
+            f"though clients had seen it hold {other.value} at {other.first_end:.3f} s",
         )
 
 

@@ -1,0 +1,83 @@
+"""holdfast-chaos as a user runs it, and the library that it preloads into servers."""
+
+import struct
+import subprocess
+import sys
+import time
+import zipfile
+
+import pytest
+
+from harness import BUILD_DIR, Redis, wait_until
+
+PROGRAM = BUILD_DIR / "holdfast-chaos"
+
+
+def chaos(*arguments):
+    command = [PROGRAM, "--duration", "0", "--seed", "1", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):
+    redis = make_server(kind=Redis).program()
+    run = chaos("isolate", "--against", "redis", "--server", redis, "--out", tmp_path)
+    assert run.returncode == 1, run.stdout + run.stderr
+    assert "BROKEN  No acknowledged write lost" in run.stdout
+    assert "BROKEN  Registers are linearizable" in run.stdout
+    assert '<rect class="broken"' in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "isolate/operations.jsonl").stat().st_size > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["earthquake"], "there is no scenario 'earthquake'"),
+        (["--rate", 0], "--rate: must be from 10"),
+        (["--server", "./absent"], "there is no program ./absent"),
+        (["--server", "false"], "ended by itself with status 1"),
+    ],
+)
+def test_a_run_that_cannot_take_place_says_why(tmp_path, arguments, complaint):
+    run = chaos(*arguments, "--out", tmp_path)
+    assert run.returncode == 2
+    assert complaint in run.stderr
+
+
+def test_a_folder_in_use_is_left_alone(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    run = chaos("--server", "false", "--out", tmp_path)
+    assert (run.returncode, (tmp_path / "report.html").read_text()) == (2, "mine")
+
+
+@pytest.fixture
+def shimmed(tmp_path):
+    """Starts Python code under the shim, with the given clock offset and disk state."""
+
+    def start(code, offset=0, stalled=False):
+        (tmp_path / "controls").write_bytes(struct.pack("qq", offset, stalled))
+        library = zipfile.ZipFile(PROGRAM).extract("chaos/shim.so", tmp_path)
+        environment = {"LD_PRELOAD": library, "HOLDFAST_CHAOS_CONTROLS": tmp_path / "controls"}
+        command = [sys.executable, "-c", f"import os, time; {code}"]
+        return subprocess.Popen(command, env=environment, cwd=tmp_path, stdout=subprocess.PIPE)
+
+    return start
+
+
+def test_the_shim_moves_the_wall_clock_and_no_other(shimmed):
+    wall, monotonic = time.time(), time.monotonic()
+    printed, _ = shimmed("print(time.time(), time.monotonic())", offset=-86400).communicate()
+    its_wall, its_monotonic = map(float, printed.split())
+    assert wall < its_wall + 86400 < time.time()
+    assert monotonic < its_monotonic < time.monotonic()
+
+
+@pytest.mark.parametrize("sync", ["fsync", "fdatasync"])
+def test_the_shim_holds_a_sync_until_the_disk_is_let_go(shimmed, tmp_path, sync):
+    process = shimmed(f"file = open('data', 'w'); os.{sync}(file)", stalled=True)
+    wait_until((tmp_path / "data").exists)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.3)
+    with (tmp_path / "controls").open("r+b") as controls:
+        controls.write(bytes(16))
+    process.communicate()
+    assert process.returncode == 0
