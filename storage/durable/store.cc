@@ -227,6 +227,8 @@ Status Store::Write(const Change& change) {
 }
 
 Status Store::Sync() {
+  // One at a time, or a sync could succeed on the heels of one whose failure is not noted yet.
+  const std::lock_guard sync_lock(sync_mutex_);
   TRY(const auto database, Writable());
   const uint64_t serial = serial_;
   TRY(NoteFailure(FromRocks(database->db().SyncWAL())));

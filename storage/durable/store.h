@@ -105,6 +105,7 @@ class Store {
   std::string salt_;
   uint64_t disk_id_ = 0;
 
+  std::mutex sync_mutex_;
   std::mutex clear_mutex_;
   std::mutex write_mutex_;
   std::atomic<uint64_t> serial_ = 0;  // Counts writes.

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <rocksdb/env.h>
+#include <rocksdb/file_system.h>
+
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "storage/durable/disk.h"
+
+namespace holdfast {
+
+// Real files, on a disk that can lose power, fill up, or fail a sync. Any thread may call it.
+class FaultyDisk : public Disk {
+ public:
+  rocksdb::Env* env() override { return env_.get(); }
+  Result<uint64_t> FreeBytes(const std::string& /*path*/) override {
+    return full ? 0 : free_bytes.load();
+  }
+
+  // From now on every change fails.
+  void CutPower() {
+    const std::lock_guard lock(mutex_);
+    powered_ = false;
+  }
+  // Once nothing has the files open: each keeps what was synced, and `share` of the rest.
+  void RestorePower(double share) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [name, synced] : synced_) {
+      if (!std::filesystem::exists(name)) continue;
+      const auto unsynced = static_cast<double>(std::filesystem::file_size(name) - synced);
+      std::filesystem::resize_file(name, synced + static_cast<uint64_t>(unsynced * share));
+    }
+    synced_.clear();
+    powered_ = true;
+  }
+
+  std::atomic<uint64_t> free_bytes = uint64_t{1} << 40;
+  std::atomic<bool> full = false;
+  std::atomic<bool> fail_next_log_sync = false;
+  std::atomic<bool> ignore_log_syncs = false;
+  std::atomic<int> log_syncs = 0;
+  std::atomic<uint64_t> bytes_written = 0;
+
+ private:
+  using IOStatus = rocksdb::IOStatus;
+  using IOOptions = rocksdb::IOOptions;
+  using Debug = rocksdb::IODebugContext;
+
+  template <typename Change>
+  IOStatus IfPowered(Change change) {
+    const std::lock_guard lock(mutex_);
+    return powered_ ? change() : IOStatus::IOError("no power");
+  }
+
+  class File : public rocksdb::FSWritableFileOwnerWrapper {
+   public:
+    File(std::unique_ptr<rocksdb::FSWritableFile> file, std::string name, FaultyDisk& disk)
+        : FSWritableFileOwnerWrapper(std::move(file)), name_(std::move(name)), disk_(disk) {}
+
+    IOStatus Append(const rocksdb::Slice& data, const IOOptions& options, Debug* debug) override {
+      if (disk_.full) return IOStatus::NoSpace(name_, "No space left on device");
+      return disk_.IfPowered([&] {
+        size_ += data.size();
+        disk_.bytes_written += data.size();
+        return target()->Append(data, options, debug);
+      });
+    }
+    IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
+                    const rocksdb::DataVerificationInfo& /*info*/, Debug* debug) override {
+      return Append(data, options, debug);
+    }
+    IOStatus Sync(const IOOptions& /*options*/, Debug* /*debug*/) override {
+      if (name_.ends_with(".log")) {
+        ++disk_.log_syncs;
+        if (disk_.fail_next_log_sync.exchange(false))
+          return IOStatus::IOError("Input/output error");
+        if (disk_.ignore_log_syncs) return IOStatus::OK();
+      }
+      return disk_.IfPowered([&] {
+        disk_.synced_[name_] = size_;
+        return IOStatus::OK();
+      });
+    }
+    IOStatus Fsync(const IOOptions& options, Debug* debug) override { return Sync(options, debug); }
+    IOStatus RangeSync(uint64_t /*offset*/, uint64_t /*size*/, const IOOptions& /*options*/,
+                       Debug* /*debug*/) override {
+      return IOStatus::OK();
+    }
+
+   private:
+    const std::string name_;
+    FaultyDisk& disk_;
+    uint64_t size_ = 0;
+  };
+
+  class Files : public rocksdb::FileSystemWrapper {
+   public:
+    explicit Files(FaultyDisk& disk) : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
+    const char* Name() const override { return "FaultyDisk"; }
+
+    IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
+                             std::unique_ptr<rocksdb::FSWritableFile>* file,
+                             Debug* debug) override {
+      return disk_.IfPowered([&] {
+        IOStatus status = target()->NewWritableFile(name, options, file, debug);
+        if (!status.ok()) return status;
+        *file = std::make_unique<File>(std::move(*file), name, disk_);
+        disk_.synced_[name] = 0;
+        return status;
+      });
+    }
+    IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
+                        Debug* debug) override {
+      return disk_.IfPowered([&] {
+        Inherit(from, to);
+        return target()->RenameFile(from, to, options, debug);
+      });
+    }
+    IOStatus LinkFile(const std::string& from, const std::string& to, const IOOptions& options,
+                      Debug* debug) override {
+      return disk_.IfPowered([&] {
+        Inherit(from, to);
+        return target()->LinkFile(from, to, options, debug);
+      });
+    }
+    IOStatus DeleteFile(const std::string& name, const IOOptions& options, Debug* debug) override {
+      return disk_.IfPowered([&] { return target()->DeleteFile(name, options, debug); });
+    }
+
+   private:
+    void Inherit(const std::string& from, const std::string& to) {
+      if (disk_.synced_.contains(from)) disk_.synced_[to] = disk_.synced_[from];
+    }
+
+    FaultyDisk& disk_;
+  };
+
+  std::mutex mutex_;
+  bool powered_ = true;
+  std::map<std::string, uint64_t> synced_;
+  std::unique_ptr<rocksdb::Env> env_ = rocksdb::NewCompositeEnv(std::make_shared<Files>(*this));
+};
+
+}  // namespace holdfast
