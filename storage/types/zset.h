@@ -1,0 +1,94 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "storage/types/member_map.h"
+#include "storage/types/object.h"
+#include "storage/types/sequence/sequence.h"
+
+namespace holdfast {
+
+struct ScoredMember {
+  std::string_view member;
+  double score = 0;
+
+  // The order of a sorted set.
+  bool operator<(const ScoredMember& other) const {
+    return score != other.score ? score < other.score : member < other.member;
+  }
+};
+
+struct ScoreBound {
+  double score = 0;
+  bool exclusive = false;
+};
+
+struct MemberBound {
+  enum class Kind : uint8_t { kBelowAll, kInclusive, kExclusive, kAboveAll };
+
+  Kind kind = Kind::kBelowAll;
+  std::string_view member;
+};
+
+// A sorted set. A small one is searched for a member, and a big one has an index of the scores too.
+//
+// Threads: as Object. A member that is read is good until the next change, and one that is passed
+// to a mutator must not point into this set. No score is NaN, and -0 is stored as 0.
+class ZSet final : public Object {
+ public:
+  static constexpr Type kType = Type::kZSet;
+
+  std::optional<double> Score(std::string_view member) const;
+  // The number of members that sort before this one.
+  size_t Rank(ScoredMember scored) const;
+  ScoredMember At(size_t rank) const { return Decode(order_.At(rank)); }
+  IndexRange RanksOf(ScoreBound min, ScoreBound max) const;
+  // Has a meaning only if all scores are equal.
+  IndexRange RanksOf(MemberBound min, MemberBound max) const;
+
+  // Calls `visit(ScoredMember)`. If it returns a bool, false ends the walk.
+  template <typename Visit>
+  void ForEach(IndexRange ranks, Direction direction, Visit visit) const {
+    order_.ForEach(ranks, direction, [&](std::string_view item) { return visit(Decode(item)); });
+  }
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    ForEach({0, size()}, Direction::kForward, visit);
+  }
+  // As MemberMap::Scan.
+  uint64_t Scan(uint64_t cursor, size_t count,
+                const std::function<void(ScoredMember)>& visit) const;
+
+  // Returns whether the member is new.
+  bool Set(std::string_view member, double score);
+  // Set, for a caller that has Score(member) at hand already.
+  void Update(std::string_view member, std::optional<double> old_score, double score);
+  bool Remove(std::string_view member);
+  void Erase(IndexRange ranks);
+
+  Type type() const override { return kType; }
+  std::string_view encoding() const override { return indexed() ? "skiplist" : "listpack"; }
+  size_t size() const override { return order_.size(); }
+  size_t MemoryUsage() const override;
+  std::unique_ptr<Object> Share() const override;
+  bool FreeSome() override { return scores_.FreeSome() && order_.FreeSome(); }
+  uint64_t Serialize(uint64_t cursor, Journal& out) const override;
+  bool Apply(uint8_t op, FieldReader& in) override;
+
+ private:
+  static constexpr uint16_t kPageBytes = 2048;
+
+  static ScoredMember Decode(std::string_view item) {
+    return {{item.data() + sizeof(double), item.size() - sizeof(double)}, LeadOf(item)};
+  }
+  bool indexed() const { return !scores_.empty(); }
+  // The number of members below the bound, or, if `or_equal`, not above it.
+  size_t CountBelow(MemberBound bound, bool or_equal) const;
+
+  Sequence order_{kPageBytes};  // Each item is a score's bytes and then the member.
+  MemberMap scores_;            // Empty, or all the members.
+};
+
+}  // namespace holdfast
