@@ -17,6 +17,12 @@ void BitArray::Set(uint64_t bit) {
   byte = static_cast<char>(byte | (1 << bit % 8));
 }
 
+size_t BitArray::SkipBlank(size_t offset) const {
+  size_t index = offset / kSegmentBytes;
+  while (index < segments_.size() && segments_[index] == nullptr) ++index;
+  return std::clamp(index * kSegmentBytes, offset, bytes_);
+}
+
 std::string BitArray::Read(size_t offset, size_t count) const {
   std::string out(std::min(count, bytes_ - offset), '\0');
   for (size_t done = 0; done < out.size();) {

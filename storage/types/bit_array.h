@@ -26,6 +26,8 @@ class BitArray {
   }
   void Set(uint64_t bit);
 
+  // The first offset from this one whose segment is allocated, or bytes().
+  size_t SkipBlank(size_t offset) const;
   // Up to `count` bytes from `offset`.
   std::string Read(size_t offset, size_t count) const;
   // The bytes lie within the array.

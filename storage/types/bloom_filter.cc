@@ -79,7 +79,8 @@ void BloomFilter::Insert(ItemHash hash) {
   Record(Op::kInsert, hash.low, hash.high);
   Layer& layer = layers_.back();
   bits_memory_ -= layer.bits.MemoryUsage();
-  for (uint64_t probe = 0; probe < layer.probes; ++probe) layer.bits.Set(BitFor(hash, probe, layer));
+  for (uint64_t probe = 0; probe < layer.probes; ++probe)
+    layer.bits.Set(BitFor(hash, probe, layer));
   bits_memory_ += layer.bits.MemoryUsage();
   ++layer.items;
   ++items_;
@@ -156,6 +157,17 @@ size_t BloomFilter::LayerAt(uint64_t& offset) const {
   return index;
 }
 
+uint64_t BloomFilter::SkipBlank(uint64_t offset) const {
+  uint64_t within = offset;
+  for (size_t index = LayerAt(within); index < layers_.size(); ++index, within = 0) {
+    const BitArray& bits = layers_[index].bits;
+    const size_t found = bits.SkipBlank(within);
+    offset += found - within;
+    if (found < bits.bytes()) return offset;
+  }
+  return bytes_;
+}
+
 std::string BloomFilter::ReadBytes(uint64_t offset, size_t count) const {
   const size_t index = LayerAt(offset);
   return index == layers_.size() ? std::string() : layers_[index].bits.Read(offset, count);
@@ -189,10 +201,9 @@ bool BloomFilter::FreeSome() {
 uint64_t BloomFilter::Serialize(uint64_t cursor, Journal& out) const {
   constexpr size_t kSliceBytes = size_t{64} << 10;
   if (cursor == 0) out.Record(Op::kHeader, std::string_view(Header()));
+  cursor = SkipBlank(cursor);
   const std::string slice = ReadBytes(cursor, kSliceBytes);
-  if (slice.find_first_not_of('\0') != std::string::npos) {
-    out.Record(Op::kWrite, cursor, std::string_view(slice));
-  }
+  if (!slice.empty()) out.Record(Op::kWrite, cursor, std::string_view(slice));
   cursor += slice.size();
   return cursor == bytes_ ? 0 : cursor;
 }

@@ -40,11 +40,13 @@ class BloomFilter final : public Object {
   uint64_t capacity() const;
   uint64_t expansion() const { return expansion_; }
   size_t layer_count() const { return layers_.size(); }
-  // The length of all the layers' bits, which the next three address as one run of bytes.
+  // The length of all the layers' bits, which the methods below address as one run of bytes.
   uint64_t bytes() const { return bytes_; }
 
   // All but the bits.
   std::string Header() const;
+  // A later offset, or this one, with only zeros in between. At most bytes().
+  uint64_t SkipBlank(uint64_t offset) const;
   // Some bytes from `offset`: at most `count`, and none only at the end.
   std::string ReadBytes(uint64_t offset, size_t count) const;
   // False, with no change, unless the bytes lie within one layer.

@@ -60,7 +60,8 @@ size_t List::Remove(std::string_view element, ListEnd from, uint64_t limit) {
     elements_.Erase({*index, 1});
     rest = from_front ? IndexRange{*index, size() - *index} : IndexRange{0, *index};
   }
-  if (removed > 0) Record(from_front ? Op::kRemoveFromFront : Op::kRemoveFromBack, removed, element);
+  if (removed > 0)
+    Record(from_front ? Op::kRemoveFromFront : Op::kRemoveFromBack, removed, element);
   return removed;
 }
 

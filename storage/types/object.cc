@@ -1,8 +1,11 @@
 #include "storage/types/object.h"
 
+#include "storage/types/bloom_filter.h"
 #include "storage/types/hash.h"
+#include "storage/types/list.h"
 #include "storage/types/long_string.h"
 #include "storage/types/set.h"
+#include "storage/types/zset.h"
 
 namespace holdfast {
 
@@ -34,6 +37,12 @@ std::unique_ptr<Object> MakeObject(Type type) {
       return std::make_unique<Set>();
     case Type::kHash:
       return std::make_unique<Hash>();
+    case Type::kList:
+      return std::make_unique<List>();
+    case Type::kZSet:
+      return std::make_unique<ZSet>();
+    case Type::kBloom:
+      return std::make_unique<BloomFilter>();
     default:
       return nullptr;
   }

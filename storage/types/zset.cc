@@ -67,7 +67,9 @@ size_t ZSet::CountBelow(MemberBound bound, bool or_equal) const {
 uint64_t ZSet::Scan(uint64_t cursor, size_t count,
                     const std::function<void(ScoredMember)>& visit) const {
   if (!indexed()) return ForEach(visit), 0;
-  return scores_.Scan(cursor, count, [&](Member found) { visit({found.key, LeadOf(found.value)}); });
+  return scores_.Scan(cursor, count, [&](Member found) {
+    visit({found.key, LeadOf(found.value)});
+  });
 }
 
 bool ZSet::Set(std::string_view member, double score) {

@@ -51,9 +51,8 @@ class Sequence {
   // `before(item)` holds.
   template <typename Before>
   size_t CountBefore(double lead, Before before) const {
-    return Partition([&](double other, auto item) {
-      return other == lead ? before(item()) : other < lead;
-    });
+    return Partition(
+        [&](double other, auto item) { return other == lead ? before(item()) : other < lead; });
   }
   // The number of items for which `before(item)` holds, if those come first.
   template <typename Before>

@@ -1,0 +1,42 @@
+#include "node/commands/zset/scored_members.h"
+
+#include <cmath>
+
+namespace holdfast {
+
+Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOptions& options) {
+  TRY(ZSet* const zset, options.only_existing ? call.Write<ZSet>(1) : call.WriteOrCreate<ZSet>(1));
+  if (zset == nullptr) return options.increment ? call.ReplyNull() : call.ReplyInteger(0);
+  size_t added = 0;
+  size_t changed = 0;
+  std::optional<double> last_score;
+  for (auto [member, score] : members) {
+    const std::optional<double> old = zset->Score(member);
+    if (old ? options.only_new : options.only_existing) continue;
+    if (old) {
+      if (options.increment) score += *old;
+      if (std::isnan(score)) return Error("ERR resulting score is not a number (NaN)");
+      if ((options.only_greater && score <= *old) || (options.only_less && score >= *old)) continue;
+    }
+    zset->Update(member, old, score);
+    added += old ? 0 : 1;
+    changed += old == score ? 0 : 1;
+    last_score = score;
+  }
+  if (changed > 0) call.Notify(kZSetEvents, options.increment ? "zincr" : "zadd", 1);
+  if (!options.increment) return call.ReplyInteger(options.count_changed ? changed : added);
+  return last_score ? call.ReplyDouble(*last_score) : call.ReplyNull();
+}
+
+Status StoreMembers(Call& call, size_t key, std::unique_ptr<ZSet> result, std::string_view event) {
+  const size_t size = result->size();
+  if (size > 0) {
+    call.Store(key, std::move(result));
+    call.Notify(kZSetEvents, event, key);
+  } else if (call.Delete(key)) {
+    call.Notify(kGenericEvents, "del", key);
+  }
+  return call.ReplyInteger(size);
+}
+
+}  // namespace holdfast

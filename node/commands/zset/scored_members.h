@@ -1,0 +1,47 @@
+// Replying with, adding and storing the members of sorted sets. For the thread that runs the
+// command.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "node/commands/call.h"
+#include "storage/types/zset.h"
+
+namespace holdfast {
+
+// Writes an array of members. Scores alternate with them in RESP2, and make pairs in RESP3.
+class MemberArray {
+ public:
+  MemberArray(Reply& reply, size_t members, bool with_scores)
+      : reply_(reply), with_scores_(with_scores) {
+    reply.Array(with_scores && !reply.resp3() ? 2 * members : members);
+  }
+
+  void operator()(ScoredMember scored) const {
+    if (with_scores_ && reply_.resp3()) reply_.Raw("*2\r\n");
+    reply_.Bulk(scored.member);
+    if (with_scores_) reply_.Double(scored.score);
+  }
+
+ private:
+  Reply& reply_;
+  bool with_scores_;
+};
+
+struct AddOptions {
+  bool only_new = false;
+  bool only_existing = false;
+  bool only_greater = false;
+  bool only_less = false;
+  bool count_changed = false;
+  bool increment = false;  // There is one member then.
+};
+
+// Does and answers a ZADD on the key in argument 1.
+Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOptions& options);
+
+// Replaces a key with `result`, or deletes it if that is empty, and replies with the size.
+Status StoreMembers(Call& call, size_t key, std::unique_ptr<ZSet> result, std::string_view event);
+
+}  // namespace holdfast
