@@ -13,10 +13,6 @@ enum class Op : uint8_t {
   kErase = 3,   // first rank, count
 };
 
-// Redis's defaults, so that ZSCAN and OBJECT ENCODING change their ways at the same sizes.
-constexpr size_t kMaxUnindexedMembers = 128;
-constexpr size_t kMaxUnindexedBytes = 64;
-
 std::string_view BytesOf(const double& score) {
   return {reinterpret_cast<const char*>(&score), sizeof score};
 }
@@ -80,13 +76,12 @@ bool ZSet::Set(std::string_view member, double score) {
 
 void ZSet::Update(std::string_view member, std::optional<double> old_score, double score) {
   if (old_score == score) return;
-  if (score == 0) score = 0;  // Drops the sign.
   Record(Op::kSet, score, member);
   if (old_score) order_.Erase({Rank({member, *old_score}), 1});
   order_.Insert(Rank({member, score}), {BytesOf(score), member});
   if (indexed()) {
     scores_.Set(member, BytesOf(score));
-  } else if (size() > kMaxUnindexedMembers || member.size() > kMaxUnindexedBytes) {
+  } else if (!IsSmall(size(), member.size())) {
     ForEach([&](ScoredMember each) { scores_.Set(each.member, BytesOf(each.score)); });
   }
 }

@@ -35,11 +35,16 @@ struct MemberBound {
 // A sorted set. A small one is searched for a member, and a big one has an index of the scores too.
 //
 // Threads: as Object. A member that is read is good until the next change, and one that is passed
-// to a mutator must not point into this set. No score is NaN, and -0 is stored as 0.
+// to a mutator must not point into this set. No score is NaN.
 class ZSet final : public Object {
  public:
   static constexpr Type kType = Type::kZSet;
 
+  // Redis's default limits, so that ZSCAN and OBJECT ENCODING change their ways at the same sizes.
+  static bool IsSmall(size_t members, size_t longest) { return members <= 128 && longest <= 64; }
+
+  // From when the set is first not small, until it is empty.
+  bool indexed() const { return !scores_.empty(); }
   std::optional<double> Score(std::string_view member) const;
   // The number of members that sort before this one.
   size_t Rank(ScoredMember scored) const;
@@ -83,7 +88,6 @@ class ZSet final : public Object {
   static ScoredMember Decode(std::string_view item) {
     return {{item.data() + sizeof(double), item.size() - sizeof(double)}, LeadOf(item)};
   }
-  bool indexed() const { return !scores_.empty(); }
   // The number of members below the bound, or, if `or_equal`, not above it.
   size_t CountBelow(MemberBound bound, bool or_equal) const;
 

@@ -76,7 +76,8 @@ std::vector<GeoCell> CellsCovering(const GeoArea& area) {
 std::optional<double> MetersWithin(const GeoArea& area, GeoPoint point) {
   if (!area.radius) {
     const GeoPoint level{area.centre.longitude, point.latitude};
-    if (MetersBetweenLatitudes(point.latitude, area.centre.latitude) > area.height * area.unit / 2 ||
+    if (MetersBetweenLatitudes(point.latitude, area.centre.latitude) >
+            area.height * area.unit / 2 ||
         MetersBetween(point, level) > area.width * area.unit / 2) {
       return std::nullopt;
     }

@@ -196,11 +196,13 @@ Status RunSearch(Call& call, Form form) {
     for (const GeoMatch& match : matches) AddMatch(call.reply(), match, query);
     return Ok();
   }
-  auto result = std::make_unique<ZSet>();
+  std::vector<ScoredMember> members;
+  members.reserve(matches.size());
   for (const auto& [scored, meters] : matches) {
-    result->Set(scored.member, query.store_distance ? meters / query.area.unit : scored.score);
+    members.push_back(
+        {scored.member, query.store_distance ? meters / query.area.unit : scored.score});
   }
-  return StoreMembers(call, query.destination, std::move(result),
+  return StoreMembers(call, query.destination, members,
                       form == Form::kSearchStore ? "geosearchstore" : "georadiusstore");
 }
 
@@ -220,12 +222,66 @@ void FindDestination(Args args, KeyList& keys) {
 }
 
 constexpr Command kCommands[] = {
-{.name = "geosearch", .run = Search<Form::kSearch>, .arity = -7, .flags = kReadOnly, .family = Family::kGeo, .keys = OneKey(), .syntax = "key FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius unit|BYBOX width height unit [ASC|DESC] [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]", .summary = "Finds the members in a circle or a box. The unit is M, KM, FT or MI."},
-{.name = "geosearchstore", .run = Search<Form::kSearchStore>, .arity = -8, .flags = kWrite | kGrows, .family = Family::kGeo, .keys = KeyRange(1, 2), .first_key = KeyAccess::kWrites, .other_keys = KeyAccess::kReads, .syntax = "destination source FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius unit|BYBOX width height unit [ASC|DESC] [COUNT count [ANY]] [STOREDIST]", .summary = "Copies the members in a circle or a box to another key."},
-{.name = "georadius", .run = Search<Form::kRadius>, .arity = -6, .flags = kWrite | kGrows, .family = Family::kGeo, .keys = {.first = 1, .last = 1, .find = FindDestination<Form::kRadius>}, .first_key = KeyAccess::kReads, .other_keys = KeyAccess::kWrites, .syntax = "key longitude latitude radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]", .summary = "Finds or copies the members near a point."},
-{.name = "georadius_ro", .run = Search<Form::kRadius>, .arity = -6, .flags = kReadOnly, .family = Family::kGeo, .keys = OneKey(), .syntax = "key longitude latitude radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]", .summary = "Finds the members near a point."},
-{.name = "georadiusbymember", .run = Search<Form::kRadiusByMember>, .arity = -5, .flags = kWrite | kGrows, .family = Family::kGeo, .keys = {.first = 1, .last = 1, .find = FindDestination<Form::kRadiusByMember>}, .first_key = KeyAccess::kReads, .other_keys = KeyAccess::kWrites, .syntax = "key member radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]", .summary = "Finds or copies the members near another member."},
-{.name = "georadiusbymember_ro", .run = Search<Form::kRadiusByMember>, .arity = -5, .flags = kReadOnly, .family = Family::kGeo, .keys = OneKey(), .syntax = "key member radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]", .summary = "Finds the members near another member."},
+    {.name = "geosearch",
+     .run = Search<Form::kSearch>,
+     .arity = -7,
+     .flags = kReadOnly,
+     .family = Family::kGeo,
+     .keys = OneKey(),
+     .syntax = "key FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius unit|BYBOX "
+               "width height unit [ASC|DESC] [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]",
+     .summary = "Finds the members in a circle or a box. The unit is M, KM, FT or MI."},
+    {.name = "geosearchstore",
+     .run = Search<Form::kSearchStore>,
+     .arity = -8,
+     .flags = kWrite | kGrows,
+     .family = Family::kGeo,
+     .keys = KeyRange(1, 2),
+     .first_key = KeyAccess::kWrites,
+     .other_keys = KeyAccess::kReads,
+     .syntax = "destination source FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius "
+               "unit|BYBOX width height unit [ASC|DESC] [COUNT count [ANY]] [STOREDIST]",
+     .summary = "Copies the members in a circle or a box to another key."},
+    {.name = "georadius",
+     .run = Search<Form::kRadius>,
+     .arity = -6,
+     .flags = kWrite | kGrows,
+     .family = Family::kGeo,
+     .keys = {.first = 1, .last = 1, .find = FindDestination<Form::kRadius>},
+     .first_key = KeyAccess::kReads,
+     .other_keys = KeyAccess::kWrites,
+     .syntax = "key longitude latitude radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT "
+               "count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]",
+     .summary = "Finds or copies the members near a point."},
+    {.name = "georadius_ro",
+     .run = Search<Form::kRadius>,
+     .arity = -6,
+     .flags = kReadOnly,
+     .family = Family::kGeo,
+     .keys = OneKey(),
+     .syntax = "key longitude latitude radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT "
+               "count [ANY]] [ASC|DESC]",
+     .summary = "Finds the members near a point."},
+    {.name = "georadiusbymember",
+     .run = Search<Form::kRadiusByMember>,
+     .arity = -5,
+     .flags = kWrite | kGrows,
+     .family = Family::kGeo,
+     .keys = {.first = 1, .last = 1, .find = FindDestination<Form::kRadiusByMember>},
+     .first_key = KeyAccess::kReads,
+     .other_keys = KeyAccess::kWrites,
+     .syntax = "key member radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] "
+               "[ASC|DESC] [STORE key|STOREDIST key]",
+     .summary = "Finds or copies the members near another member."},
+    {.name = "georadiusbymember_ro",
+     .run = Search<Form::kRadiusByMember>,
+     .arity = -5,
+     .flags = kReadOnly,
+     .family = Family::kGeo,
+     .keys = OneKey(),
+     .syntax = "key member radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] "
+               "[ASC|DESC]",
+     .summary = "Finds the members near another member."},
 };
 
 }  // namespace

@@ -91,7 +91,8 @@ std::string GeohashText(GeoPoint point) {
   const uint64_t bits = Interleave(PartOf(point.longitude, kMaxLongitude, kGeoPrecision),
                                    PartOf(point.latitude, 90, kGeoPrecision));
   std::string text;
-  for (int shift = 2 * kGeoPrecision - 5; shift >= 0; shift -= 5) text += kDigits[bits >> shift & 31];
+  for (int shift = 2 * kGeoPrecision - 5; shift >= 0; shift -= 5)
+    text += kDigits[bits >> shift & 31];
   return text + '0';
 }
 

@@ -1,8 +1,15 @@
 #include "node/commands/zset/scored_members.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace holdfast {
+namespace {
+
+// In Redis a small set drops the sign of -0, and a big one keeps it.
+double AsStored(double score, bool small) { return small && score == 0 ? 0 : score; }
+
+}  // namespace
 
 Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOptions& options) {
   TRY(ZSet* const zset, options.only_existing ? call.Write<ZSet>(1) : call.WriteOrCreate<ZSet>(1));
@@ -18,7 +25,9 @@ Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOp
       if (std::isnan(score)) return Error("ERR resulting score is not a number (NaN)");
       if ((options.only_greater && score <= *old) || (options.only_less && score >= *old)) continue;
     }
-    zset->Update(member, old, score);
+    const size_t size = std::max(zset->size() + (old ? 0 : 1), members.size());
+    const bool small = !zset->indexed() && ZSet::IsSmall(size, member.size());
+    zset->Update(member, old, AsStored(score, small));
     added += old ? 0 : 1;
     changed += old == score ? 0 : 1;
     last_score = score;
@@ -28,15 +37,20 @@ Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOp
   return last_score ? call.ReplyDouble(*last_score) : call.ReplyNull();
 }
 
-Status StoreMembers(Call& call, size_t key, std::unique_ptr<ZSet> result, std::string_view event) {
-  const size_t size = result->size();
-  if (size > 0) {
+Status StoreMembers(Call& call, size_t key, std::span<const ScoredMember> members,
+                    std::string_view event) {
+  if (!members.empty()) {
+    const bool small = std::all_of(members.begin(), members.end(), [&](ScoredMember each) {
+      return ZSet::IsSmall(members.size(), each.member.size());
+    });
+    auto result = std::make_unique<ZSet>();
+    for (const auto& [member, score] : members) result->Update(member, {}, AsStored(score, small));
     call.Store(key, std::move(result));
     call.Notify(kZSetEvents, event, key);
   } else if (call.Delete(key)) {
     call.Notify(kGenericEvents, "del", key);
   }
-  return call.ReplyInteger(size);
+  return call.ReplyInteger(members.size());
 }
 
 }  // namespace holdfast

@@ -2,7 +2,6 @@
 // command.
 #pragma once
 
-#include <memory>
 #include <span>
 
 #include "node/commands/call.h"
@@ -41,7 +40,9 @@ struct AddOptions {
 // Does and answers a ZADD on the key in argument 1.
 Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOptions& options);
 
-// Replaces a key with `result`, or deletes it if that is empty, and replies with the size.
-Status StoreMembers(Call& call, size_t key, std::unique_ptr<ZSet> result, std::string_view event);
+// Replaces a key with a set of distinct members, or deletes it if there are none, and replies with
+// their number. They may point into the key's present value.
+Status StoreMembers(Call& call, size_t key, std::span<const ScoredMember> members,
+                    std::string_view event);
 
 }  // namespace holdfast

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "node/commands/call.h"
 #include "node/commands/positions.h"
@@ -130,10 +131,10 @@ Status RunRange(Call& call, RangeOptions options) {
   const IndexRange ranks =
       zset == nullptr ? IndexRange{} : ApplyLimit(bounds.RanksIn(*zset), options);
   if (options.store) {
-    auto result = std::make_unique<ZSet>();
-    const auto add = [&](ScoredMember each) { result->Update(each.member, {}, each.score); };
+    std::vector<ScoredMember> members;
+    const auto add = [&](ScoredMember each) { members.push_back(each); };
     if (zset != nullptr) zset->ForEach(ranks, Direction::kForward, add);
-    return StoreMembers(call, 1, std::move(result), "zrangestore");
+    return StoreMembers(call, 1, members, "zrangestore");
   }
   const MemberArray add(call.reply(), ranks.count, options.with_scores);
   if (zset != nullptr) zset->ForEach(ranks, *options.direction, add);
@@ -170,18 +171,107 @@ Status RemoveRange(Call& call) {
 }
 
 constexpr Command kCommands[] = {
-{.name = "zrange", .run = Range, .arity = -4, .flags = kReadOnly, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", .summary = "Gives the members in a range of ranks, scores or names."},
-{.name = "zrangestore", .run = RangeStore, .arity = -5, .flags = kWrite | kGrows, .family = Family::kSortedSet, .keys = KeyRange(1, 2), .first_key = KeyAccess::kWrites, .other_keys = KeyAccess::kReads, .syntax = "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]", .summary = "Copies a range of a sorted set to another key."},
-{.name = "zrevrange", .run = FixedRange<By::kRank, Direction::kBackward>, .arity = -4, .flags = kReadOnly, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key start stop [WITHSCORES]", .summary = "ZRANGE with REV."},
-{.name = "zrangebyscore", .run = FixedRange<By::kScore, Direction::kForward>, .arity = -4, .flags = kReadOnly, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key min max [WITHSCORES] [LIMIT offset count]", .summary = "ZRANGE with BYSCORE."},
-{.name = "zrevrangebyscore", .run = FixedRange<By::kScore, Direction::kBackward>, .arity = -4, .flags = kReadOnly, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key max min [WITHSCORES] [LIMIT offset count]", .summary = "ZRANGE with BYSCORE and REV."},
-{.name = "zrangebylex", .run = FixedRange<By::kMember, Direction::kForward>, .arity = -4, .flags = kReadOnly, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key min max [LIMIT offset count]", .summary = "ZRANGE with BYLEX."},
-{.name = "zrevrangebylex", .run = FixedRange<By::kMember, Direction::kBackward>, .arity = -4, .flags = kReadOnly, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key max min [LIMIT offset count]", .summary = "ZRANGE with BYLEX and REV."},
-{.name = "zcount", .run = Count<By::kScore>, .arity = 4, .flags = kReadOnly | kFast, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key min max", .summary = "Counts the members in a range of scores."},
-{.name = "zlexcount", .run = Count<By::kMember>, .arity = 4, .flags = kReadOnly | kFast, .family = Family::kSortedSet, .keys = OneKey(), .syntax = "key min max", .summary = "Counts the members in a range of names, where all scores are equal."},
-{.name = "zremrangebyrank", .run = RemoveRange<By::kRank>, .arity = 4, .flags = kWrite, .family = Family::kSortedSet, .keys = OneKey(), .first_key = KeyAccess::kWrites, .syntax = "key start stop", .summary = "Removes the members in a range of ranks."},
-{.name = "zremrangebyscore", .run = RemoveRange<By::kScore>, .arity = 4, .flags = kWrite, .family = Family::kSortedSet, .keys = OneKey(), .first_key = KeyAccess::kWrites, .syntax = "key min max", .summary = "Removes the members in a range of scores."},
-{.name = "zremrangebylex", .run = RemoveRange<By::kMember>, .arity = 4, .flags = kWrite, .family = Family::kSortedSet, .keys = OneKey(), .first_key = KeyAccess::kWrites, .syntax = "key min max", .summary = "Removes the members in a range of names, where all scores are equal."},
+    {.name = "zrange",
+     .run = Range,
+     .arity = -4,
+     .flags = kReadOnly,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
+     .summary = "Gives the members in a range of ranks, scores or names."},
+    {.name = "zrangestore",
+     .run = RangeStore,
+     .arity = -5,
+     .flags = kWrite | kGrows,
+     .family = Family::kSortedSet,
+     .keys = KeyRange(1, 2),
+     .first_key = KeyAccess::kWrites,
+     .other_keys = KeyAccess::kReads,
+     .syntax = "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]",
+     .summary = "Copies a range of a sorted set to another key."},
+    {.name = "zrevrange",
+     .run = FixedRange<By::kRank, Direction::kBackward>,
+     .arity = -4,
+     .flags = kReadOnly,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key start stop [WITHSCORES]",
+     .summary = "ZRANGE with REV."},
+    {.name = "zrangebyscore",
+     .run = FixedRange<By::kScore, Direction::kForward>,
+     .arity = -4,
+     .flags = kReadOnly,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key min max [WITHSCORES] [LIMIT offset count]",
+     .summary = "ZRANGE with BYSCORE."},
+    {.name = "zrevrangebyscore",
+     .run = FixedRange<By::kScore, Direction::kBackward>,
+     .arity = -4,
+     .flags = kReadOnly,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key max min [WITHSCORES] [LIMIT offset count]",
+     .summary = "ZRANGE with BYSCORE and REV."},
+    {.name = "zrangebylex",
+     .run = FixedRange<By::kMember, Direction::kForward>,
+     .arity = -4,
+     .flags = kReadOnly,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key min max [LIMIT offset count]",
+     .summary = "ZRANGE with BYLEX."},
+    {.name = "zrevrangebylex",
+     .run = FixedRange<By::kMember, Direction::kBackward>,
+     .arity = -4,
+     .flags = kReadOnly,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key max min [LIMIT offset count]",
+     .summary = "ZRANGE with BYLEX and REV."},
+    {.name = "zcount",
+     .run = Count<By::kScore>,
+     .arity = 4,
+     .flags = kReadOnly | kFast,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key min max",
+     .summary = "Counts the members in a range of scores."},
+    {.name = "zlexcount",
+     .run = Count<By::kMember>,
+     .arity = 4,
+     .flags = kReadOnly | kFast,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .syntax = "key min max",
+     .summary = "Counts the members in a range of names, where all scores are equal."},
+    {.name = "zremrangebyrank",
+     .run = RemoveRange<By::kRank>,
+     .arity = 4,
+     .flags = kWrite,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .first_key = KeyAccess::kWrites,
+     .syntax = "key start stop",
+     .summary = "Removes the members in a range of ranks."},
+    {.name = "zremrangebyscore",
+     .run = RemoveRange<By::kScore>,
+     .arity = 4,
+     .flags = kWrite,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .first_key = KeyAccess::kWrites,
+     .syntax = "key min max",
+     .summary = "Removes the members in a range of scores."},
+    {.name = "zremrangebylex",
+     .run = RemoveRange<By::kMember>,
+     .arity = 4,
+     .flags = kWrite,
+     .family = Family::kSortedSet,
+     .keys = OneKey(),
+     .first_key = KeyAccess::kWrites,
+     .syntax = "key min max",
+     .summary = "Removes the members in a range of names, where all scores are equal."},
 };
 
 }  // namespace
