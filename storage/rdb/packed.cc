@@ -1,0 +1,227 @@
+#include "storage/rdb/packed.h"
+
+#include <algorithm>
+#include <array>
+
+#include "storage/rdb/format.h"
+#include "storage/text/number.h"
+
+namespace holdfast {
+namespace {
+
+constexpr size_t kListpackHeader = 6;
+constexpr size_t kZiplistHeader = 10;
+constexpr size_t kIntsetHeader = 8;
+constexpr char kEndMark = '\xFF';
+// In a header: too many to say.
+constexpr uint64_t kUnknownCount = 0xFFFF;
+// The sizes of the listpack integers that start with 0xF1 to 0xF4.
+constexpr std::array<size_t, 4> kListpackIntegerSizes = {2, 3, 4, 8};
+
+Status Damaged() { return Error("a listpack, ziplist or intset is damaged"); }
+
+// What follows a listpack's element: its size, seven bits to a byte, to be read backwards. Redis
+// goes to a longer form one size early, except for the first time.
+std::string BackLength(uint64_t size) {
+  size_t bytes = size < 128 ? 1 : 2;
+  while (bytes > 1 && bytes < 5 && size >= (uint64_t{1} << (7 * bytes)) - 1) ++bytes;
+  std::string out;
+  for (size_t i = bytes; i-- > 0;) {
+    out.push_back(static_cast<char>(((size >> (7 * i)) & 0x7F) | (out.empty() ? 0 : 0x80)));
+  }
+  return out;
+}
+
+}  // namespace
+
+Result<PackedReader> PackedReader::Open(Packing packing, std::string_view bytes) {
+  PackedReader reader(packing);
+  TRY(packing == Packing::kIntset ? reader.OpenIntset(bytes) : reader.OpenList(bytes));
+  TRY(reader.CheckEnd());
+  return reader;
+}
+
+Status PackedReader::OpenList(std::string_view bytes) {
+  const size_t header = packing_ == Packing::kZiplist ? kZiplistHeader : kListpackHeader;
+  if (bytes.size() <= header || bytes.back() != kEndMark) return Damaged();
+  if (LittleEndian(bytes.substr(0, 4)) != bytes.size()) return Damaged();
+  declared_count_ = LittleEndian(bytes.substr(header - 2, 2));
+  if (packing_ == Packing::kZiplist) {
+    tail_size_ = bytes.size() - 1 - LittleEndian(bytes.substr(4, 4));
+  }
+  rest_ = bytes.substr(header, bytes.size() - header - 1);
+  return Ok();
+}
+
+Status PackedReader::OpenIntset(std::string_view bytes) {
+  if (bytes.size() < kIntsetHeader) return Damaged();
+  element_size_ = LittleEndian(bytes.substr(0, 4));
+  declared_count_ = LittleEndian(bytes.substr(4, 4));
+  rest_ = bytes.substr(kIntsetHeader);
+  if (element_size_ != 2 && element_size_ != 4 && element_size_ != 8) return Damaged();
+  return rest_.size() == declared_count_ * element_size_ ? Ok() : Damaged();
+}
+
+Status PackedReader::CheckEnd() const {
+  if (!AtEnd()) return Ok();
+  if (packing_ == Packing::kZiplist && tail_size_ != element_size_) return Damaged();
+  return declared_count_ == count_ || declared_count_ == kUnknownCount ? Ok() : Damaged();
+}
+
+Result<std::string> PackedReader::String() {
+  Result<std::string> element = packing_ == Packing::kListpack  ? ListpackElement()
+                                : packing_ == Packing::kZiplist ? ZiplistElement()
+                                                                : IntsetElement();
+  ++count_;
+  TRY(CheckEnd());
+  return element;
+}
+
+Result<int64_t> PackedReader::Integer() {
+  TRY(const std::string text, String());
+  if (const auto value = ParseInteger(text)) return *value;
+  return Error("a packed element is not the integer that it should be");
+}
+
+Result<std::string_view> PackedReader::Take(uint64_t size) {
+  if (size > rest_.size()) return Damaged();
+  const std::string_view taken = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return taken;
+}
+
+Result<std::string> PackedReader::TakeInteger(size_t size) {
+  TRY(const std::string_view bytes, Take(size));
+  return std::to_string(SignedLittleEndian(bytes));
+}
+
+Result<std::string> PackedReader::TakeString(uint64_t size) {
+  TRY(const std::string_view bytes, Take(size));
+  return std::string(bytes);
+}
+
+Result<std::string> PackedReader::ListpackContent() {
+  TRY(const std::string_view first, Take(1));
+  const uint64_t tag = BigEndian(first);
+  if (tag < 0x80) return std::to_string(tag);
+  if (tag < 0xC0) return TakeString(tag & 0x3F);
+  if (tag < 0xF0) {
+    TRY(const std::string_view second, Take(1));
+    const uint64_t both = tag << 8 | BigEndian(second);
+    if (tag >= 0xE0) return TakeString(both & 0xFFF);
+    return std::to_string(static_cast<int64_t>(both & 0xFFF) - static_cast<int64_t>(both & 0x1000));
+  }
+  if (tag == 0xF0) {
+    TRY(const std::string_view size, Take(4));
+    return TakeString(LittleEndian(size));
+  }
+  if (tag > 0xF4) return Damaged();
+  return TakeInteger(kListpackIntegerSizes[tag - 0xF1]);
+}
+
+Result<std::string> PackedReader::ListpackElement() {
+  const size_t before = rest_.size();
+  TRY(std::string content, ListpackContent());
+  const std::string expected = BackLength(before - rest_.size());
+  if (rest_.starts_with(expected)) {
+    rest_.remove_prefix(expected.size());
+    return content;
+  }
+  return Damaged();
+}
+
+Result<std::string> PackedReader::ZiplistContent() {
+  TRY(const std::string_view first, Take(1));
+  const uint64_t tag = BigEndian(first);
+  if (tag < 0x40) return TakeString(tag);
+  if (tag < 0xC0) {
+    TRY(const std::string_view size, Take(tag < 0x80 ? 1 : 4));
+    return TakeString(BigEndian(size) | (tag < 0x80 ? (tag & 0x3F) << 8 : 0));
+  }
+  if (tag >= 0xF1 && tag <= 0xFD) return std::to_string(tag - 0xF1);
+  switch (tag) {
+    case 0xFE:
+      return TakeInteger(1);
+    case 0xC0:
+      return TakeInteger(2);
+    case 0xF0:
+      return TakeInteger(3);
+    case 0xD0:
+      return TakeInteger(4);
+    case 0xE0:
+      return TakeInteger(8);
+    default:
+      return Damaged();
+  }
+}
+
+// Each element starts with the size of the one before it.
+Result<std::string> PackedReader::ZiplistElement() {
+  const size_t before = rest_.size();
+  TRY(std::string_view previous_size, Take(1));
+  if (previous_size[0] == kEndMark) return Damaged();
+  if (previous_size[0] == '\xFE') {
+    TRY(previous_size, Take(4));
+  }
+  if (LittleEndian(previous_size) != element_size_) return Damaged();
+  TRY(std::string content, ZiplistContent());
+  element_size_ = before - rest_.size();
+  return content;
+}
+
+Result<std::string> PackedReader::IntsetElement() {
+  TRY(const std::string_view bytes, Take(element_size_));
+  const int64_t value = SignedLittleEndian(bytes);
+  if (count_ > 0 && value <= previous_) return Damaged();
+  previous_ = value;
+  return std::to_string(value);
+}
+
+void ListpackWriter::String(std::string_view bytes) {
+  // Redis looks for an integer only in its integer form.
+  if (const auto value = ParseInteger(bytes)) return Integer(*value);
+  const size_t start = elements_.size();
+  if (bytes.size() < 0x40) {
+    AppendBigEndian(elements_, 0x80 | bytes.size(), 1);
+  } else if (bytes.size() < 0x1000) {
+    AppendBigEndian(elements_, 0xE000 | bytes.size(), 2);
+  } else {
+    AppendBigEndian(elements_, 0xF0, 1);
+    AppendLittleEndian(elements_, bytes.size(), 4);
+  }
+  elements_ += bytes;
+  EndElement(start);
+}
+
+void ListpackWriter::Integer(int64_t value) {
+  const size_t start = elements_.size();
+  const auto bits = static_cast<uint64_t>(value);
+  const uint64_t magnitude = value < 0 ? ~bits : bits;
+  if (bits < 0x80) {
+    AppendBigEndian(elements_, bits, 1);
+  } else if (magnitude < 0x1000) {
+    AppendBigEndian(elements_, 0xC000 | (bits & 0x1FFF), 2);
+  } else {
+    size_t form = 0;
+    while (magnitude >> (8 * kListpackIntegerSizes[form] - 1) != 0) ++form;
+    AppendBigEndian(elements_, 0xF1 + form, 1);
+    AppendLittleEndian(elements_, bits, kListpackIntegerSizes[form]);
+  }
+  EndElement(start);
+}
+
+void ListpackWriter::EndElement(size_t start) {
+  elements_ += BackLength(elements_.size() - start);
+  ++count_;
+}
+
+std::string ListpackWriter::Finish() const {
+  std::string out;
+  AppendLittleEndian(out, kListpackHeader + elements_.size() + 1, 4);
+  AppendLittleEndian(out, std::min(count_, kUnknownCount), 2);
+  out += elements_;
+  out += kEndMark;
+  return out;
+}
+
+}  // namespace holdfast

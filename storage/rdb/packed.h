@@ -1,0 +1,64 @@
+// The sequences that Redis packs into one string. One thread at a time.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "storage/result.h"
+
+namespace holdfast {
+
+enum class Packing : uint8_t { kListpack, kZiplist, kIntset };
+
+// Walks the elements, and checks each as it comes. By AtEnd() all of the bytes have been checked.
+class PackedReader {
+ public:
+  // The bytes outlive the reader.
+  static Result<PackedReader> Open(Packing packing, std::string_view bytes);
+
+  bool AtEnd() const { return rest_.empty(); }
+  // An integer comes as its decimal text. Reading at the end is an error.
+  Result<std::string> String();
+  Result<int64_t> Integer();
+
+ private:
+  explicit PackedReader(Packing packing) : packing_(packing) {}
+
+  Status OpenList(std::string_view bytes);
+  Status OpenIntset(std::string_view bytes);
+  Status CheckEnd() const;
+  Result<std::string_view> Take(uint64_t size);
+  Result<std::string> TakeInteger(size_t size);
+  Result<std::string> TakeString(uint64_t size);
+  Result<std::string> ListpackContent();
+  Result<std::string> ListpackElement();
+  Result<std::string> ZiplistContent();
+  Result<std::string> ZiplistElement();
+  Result<std::string> IntsetElement();
+
+  Packing packing_;
+  std::string_view rest_;
+  uint64_t declared_count_ = 0;
+  uint64_t count_ = 0;
+  size_t element_size_ = 0;  // A ziplist's latest element, or each of an intset's.
+  size_t tail_size_ = 0;     // What a ziplist's header says of its last element.
+  int64_t previous_ = 0;     // An intset's latest element.
+};
+
+class ListpackWriter {
+ public:
+  void String(std::string_view bytes);
+  void Integer(int64_t value);
+  // So far, without the header.
+  size_t ByteCount() const { return elements_.size(); }
+  std::string Finish() const;
+
+ private:
+  void EndElement(size_t start);
+
+  std::string elements_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace holdfast

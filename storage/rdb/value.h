@@ -1,0 +1,32 @@
+// One value in Redis's RDB format, without a payload's or a file's envelope. Any thread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "storage/rdb/format.h"
+#include "storage/rdb/reader.h"
+#include "storage/rdb/writer.h"
+#include "storage/result.h"
+#include "storage/types/object.h"
+
+namespace holdfast {
+
+// An object, or else a string.
+struct RdbValue {
+  std::string string;
+  std::unique_ptr<Object> object;
+};
+
+// Reads what follows the type byte in data of that RDB version. Every part is checked, and no
+// element may be longer than `max_element`. Hash fields whose time has passed are kept.
+Result<RdbValue> ReadRdbValue(RdbType type, uint16_t version, uint64_t max_element, RdbReader& in);
+
+// These write the type byte and the value, in the oldest form that can hold it, and return the
+// version that this form needs.
+uint16_t WriteRdbString(std::string_view string, RdbWriter& out);
+Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out);
+
+}  // namespace holdfast
