@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "storage/rdb/format.h"
+#include "storage/byte_order.h"
 #include "storage/text/number.h"
 
 namespace holdfast {

@@ -2,6 +2,8 @@
 
 #include <boost/crc.hpp>
 
+#include "storage/byte_order.h"
+
 namespace holdfast {
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <liblzf/lzf.h>
 
-#include "storage/rdb/format.h"
+#include "storage/byte_order.h"
 
 namespace holdfast {
 namespace {
