@@ -4,3 +4,6 @@ holdfast_library(holdfast_storage)
 target_link_libraries(holdfast_storage PUBLIC fmt::fmt spdlog::spdlog Threads::Threads
                                               absl::flat_hash_map absl::btree absl::strings)
 target_link_libraries(holdfast_storage PUBLIC holdfast_proto PkgConfig::DURABLE)
+
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
+target_link_libraries(holdfast_storage PRIVATE PkgConfig::lzf)
