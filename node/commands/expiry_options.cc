@@ -32,6 +32,8 @@ std::optional<int64_t> ToUnixMs(int64_t amount, ExpiryUnit unit, int64_t now_ms)
 }
 
 int64_t FromUnixMs(int64_t expiry, ExpiryUnit unit, int64_t now_ms) {
+  // The latest time that a client can give is kept one lower, to tell it from kNever.
+  if (expiry == kNever - 1) expiry = INT64_MAX;
   const int64_t ms = IsRelative(unit) ? expiry - now_ms : expiry;
   return InSeconds(unit) ? ms / 1000 + (ms % 1000 >= 500 ? 1 : 0) : ms;
 }
