@@ -13,4 +13,7 @@ constexpr size_t AllocatedSize(size_t size) {
   return (size + step - 1) & ~(step - 1);
 }
 
+// The same for the bytes of a std::string that has no spare capacity. A short one needs none.
+constexpr size_t StringHeapSize(size_t size) { return size < 16 ? 0 : AllocatedSize(size + 1); }
+
 }  // namespace holdfast

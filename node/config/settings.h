@@ -78,6 +78,7 @@ struct Settings {
   // Process.
   int threads = 0;  // Always 1 or more.
   int databases = 0;
+  int64_t stream_node_max_entries = 0;  // 0: no limit.
   std::string pidfile;
   LogLevel loglevel = LogLevel::kNotice;
   std::string logfile;  // Empty: standard output.

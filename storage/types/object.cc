@@ -5,6 +5,7 @@
 #include "storage/types/list.h"
 #include "storage/types/long_string.h"
 #include "storage/types/set.h"
+#include "storage/types/stream/stream.h"
 #include "storage/types/zset.h"
 
 namespace holdfast {
@@ -37,6 +38,8 @@ std::unique_ptr<Object> MakeObject(Type type) {
       return std::make_unique<Set>();
     case Type::kHash:
       return std::make_unique<Hash>();
+    case Type::kStream:
+      return std::make_unique<Stream>();
     case Type::kList:
       return std::make_unique<List>();
     case Type::kZSet:

@@ -94,12 +94,12 @@ Status HashExpiry(Call& call) {
   TRY(const Args fields, ParseFieldList(call));
   call.reply().Array(fields.size());
   for (const std::string_view field : fields) {
-    const int64_t expiry = Has(hash, field) ? hash->ExpiryOf(field) : 0;
-    if (expiry <= call.now_ms()) {
+    if (!Has(hash, field)) {
       call.reply().Integer(kNoField);
-    } else {
-      call.reply().Integer(expiry == kNever ? kNoExpiry : InUnit(expiry, kUnit, call.now_ms()));
+      continue;
     }
+    const int64_t expiry = hash->ExpiryOf(field);
+    call.reply().Integer(expiry == kNever ? kNoExpiry : InUnit(expiry, kUnit, call.now_ms()));
   }
   return Ok();
 }

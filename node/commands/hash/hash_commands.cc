@@ -12,16 +12,8 @@
 namespace holdfast {
 namespace {
 
-// A replica holds an expired field until its primary's deletion arrives, and must not show it.
-bool Lapsed(const Call& call, const Hash& hash, std::string_view field) {
-  const int64_t next = hash.NextPartExpiry();
-  return next != kNever && next <= call.now_ms() && hash.ExpiryOf(field) <= call.now_ms();
-}
-
-std::optional<std::string_view> ValueOf(const Call& call, const Hash* hash,
-                                        std::string_view field) {
-  if (hash == nullptr || Lapsed(call, *hash, field)) return std::nullopt;
-  return hash->Find(field);
+std::optional<std::string_view> ValueOf(const Hash* hash, std::string_view field) {
+  return hash == nullptr ? std::nullopt : hash->Find(field);
 }
 
 // Returns how many of the fields are new.
@@ -56,7 +48,7 @@ Status HashSetIfAbsent(Call& call) {
 
 Status HashGet(Call& call) {
   TRY(const Hash* hash, call.Read<Hash>(1));
-  const auto value = ValueOf(call, hash, call.Arg(2));
+  const auto value = ValueOf(hash, call.Arg(2));
   return value ? call.ReplyBulk(*value) : call.ReplyNull();
 }
 
@@ -64,7 +56,7 @@ Status HashMultiGet(Call& call) {
   TRY(const Hash* hash, call.Read<Hash>(1));
   call.reply().Array(call.ArgCount() - 2);
   for (const std::string_view field : call.ArgsFrom(2)) {
-    const auto value = ValueOf(call, hash, field);
+    const auto value = ValueOf(hash, field);
     value ? call.reply().Bulk(*value) : call.reply().Null();
   }
   return Ok();
@@ -72,12 +64,12 @@ Status HashMultiGet(Call& call) {
 
 Status HashExists(Call& call) {
   TRY(const Hash* hash, call.Read<Hash>(1));
-  return call.ReplyInteger(ValueOf(call, hash, call.Arg(2)).has_value());
+  return call.ReplyInteger(ValueOf(hash, call.Arg(2)).has_value());
 }
 
 Status HashValueLength(Call& call) {
   TRY(const Hash* hash, call.Read<Hash>(1));
-  return call.ReplyInteger(ValueOf(call, hash, call.Arg(2)).value_or("").size());
+  return call.ReplyInteger(ValueOf(hash, call.Arg(2)).value_or("").size());
 }
 
 Status HashLength(Call& call) {
@@ -97,16 +89,11 @@ Status HashDelete(Call& call) {
 template <bool kFields, bool kValues>
 Status HashList(Call& call) {
   TRY(const Hash* hash, call.Read<Hash>(1));
-  size_t size = hash == nullptr ? 0 : hash->size();
-  const bool some_lapsed = hash != nullptr && hash->NextPartExpiry() <= call.now_ms();
-  if (some_lapsed) {
-    for (const Member member : hash->fields()) size -= Lapsed(call, *hash, member.key) ? 1 : 0;
-  }
+  const size_t size = hash == nullptr ? 0 : hash->size();
   Reply& out = call.reply();
   (kFields && kValues) ? out.Map(size) : out.Array(size);
   if (size == 0) return Ok();
   for (const Member member : hash->fields()) {
-    if (some_lapsed && Lapsed(call, *hash, member.key)) continue;
     if (kFields) out.Bulk(member.key);
     if (kValues) out.Bulk(member.value);
   }
@@ -181,7 +168,7 @@ Status HashScan(Call& call) {
   TRY(const ScanOptions options, ParseScanOptions(call, ScanOf::kHash));
   ScanReply reply(call);
   const auto add = [&](Member member) {
-    if (!options.Matches(member.key) || Lapsed(call, *hash, member.key)) return;
+    if (!options.Matches(member.key)) return;
     reply.Add(member.key);
     if (!options.no_values) reply.Add(member.value);
   };
