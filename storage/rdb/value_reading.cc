@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "storage/rdb/packed.h"
+#include "storage/rdb/stream_value.h"
 #include "storage/rdb/value.h"
 #include "storage/text/number.h"
 #include "storage/types/hash.h"
@@ -170,6 +171,7 @@ class ValueReader {
 };
 
 Result<std::unique_ptr<Object>> ValueReader::ReadObject(RdbType type, uint16_t version) {
+  if (IsRdbStream(type)) return ReadRdbStream(type, max_element_, in_);
   if (type == RdbType::kHashWithExpiry || type == RdbType::kHashListpackWithExpiry) {
     TRY(earliest_expiry_, in_.Int64());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "storage/rdb/stream_value.h"
 #include "storage/rdb/value.h"
 #include "storage/types/hash.h"
 #include "storage/types/list.h"
@@ -75,6 +76,8 @@ Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out) {
       return WriteZSet(static_cast<const ZSet&>(object), out);
     case Type::kHash:
       return WriteHash(static_cast<const Hash&>(object), out);
+    case Type::kStream:
+      return WriteRdbStream(static_cast<const Stream&>(object), out);
     default:
       return Error(fmt::format("a value of type {} has no RDB form", TypeName(object.type())));
   }

@@ -1,4 +1,6 @@
 // XGROUP: making, moving and removing groups and their consumers.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "node/commands/call.h"
@@ -53,6 +55,9 @@ Status GroupCreate(Call& call) {
   if (call.ArgCount() > 8) return SubcommandSyntaxError(call);
   const StreamId last_id = stream == nullptr ? StreamId() : stream->history().last_id;
   TRY(const StreamId id, call.Arg(4) == "$" ? last_id : ParseStreamId(call.Arg(4)));
+  if (call.Arg(3).size() > Stream::kMaxGroupName) {
+    return Error(fmt::format("ERR a group's name may be at most {} bytes", Stream::kMaxGroupName));
+  }
   TRY(stream, call.WriteOrCreate<Stream>(kKeyAt));
   if (stream->FindGroup(call.Arg(3)) != nullptr) {
     return Error("BUSYGROUP Consumer Group name already exists");
@@ -111,7 +116,8 @@ constexpr Command kCommands[] = {
      .keys = OneKey(kKeyAt),
      .first_key = KeyAccess::kWrites,
      .syntax = "key group id|$ [MKSTREAM] [ENTRIESREAD count]",
-     .summary = "Makes a consumer group."},
+     .summary = "Makes a consumer group.",
+     .differs = "The name may be at most 1,024 bytes."},
     {.name = "xgroup|setid",
      .run = GroupSetId,
      .arity = -5,

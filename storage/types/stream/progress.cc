@@ -12,18 +12,19 @@ bool CountHolds(const Stream& stream, GroupPosition position) {
          (deleted == StreamId() || deleted < position.last_delivered);
 }
 
-// How many entries had been added up to `id`. It can be told only at the ends of the stream.
+}  // namespace
+
 int64_t OrdinalOf(const Stream& stream, StreamId id) {
   const StreamHistory& history = stream.history();
   if (history.entries_added == 0) return 0;
+  if (stream.size() == 0 && id <= history.last_id)
+    return static_cast<int64_t>(history.entries_added);
   if (id != StreamId() && id < history.max_deleted_id) return kUnknown;
   if (id == history.last_id) return static_cast<int64_t>(history.entries_added);
   const StreamId first = stream.entries().FirstId();
   if (id > first || history.max_deleted_id >= first) return kUnknown;
   return static_cast<int64_t>(history.entries_added - stream.size() + (id == first ? 1 : 0));
 }
-
-}  // namespace
 
 GroupPosition Advanced(const Stream& stream, GroupPosition position, StreamId id) {
   const bool counts = CountHolds(stream, position) && position.entries_read != INT64_MAX &&

@@ -9,6 +9,8 @@
 
 namespace holdfast {
 
+// How many entries had been added up to `id`. Away from the stream's ends it is kUnknown.
+int64_t OrdinalOf(const Stream& stream, StreamId id);
 // Where a group stands once it has been given `id`, the first entry after its position.
 GroupPosition Advanced(const Stream& stream, GroupPosition position, StreamId id);
 // The number of entries that a group has yet to be given.

@@ -33,6 +33,8 @@ struct ReceiptCounts {
 class Stream final : public Object {
  public:
   static constexpr Type kType = Type::kStream;
+  // Each delivery is logged with its group's name.
+  static constexpr size_t kMaxGroupName = 1024;
   using Groups = OrderedMap<std::string, CopyOnWrite<ConsumerGroup>>;
 
   const EntryLog& entries() const { return entries_; }
