@@ -9,3 +9,8 @@ foreach(folder storage replication cluster node)
     add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
   endif()
 endforeach()
+
+option(HOLDFAST_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
+if(HOLDFAST_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -24,7 +24,12 @@ bool BitAt(std::string_view bytes, uint64_t position) {
 template <typename Combine>
 void Blend(std::string& target, std::string_view source, Combine combine) {
   char* out = target.data();
-  for (size_t i = 0; i < source.size(); ++i) out[i] = static_cast<char>(combine(out[i], source[i]));
+  size_t i = 0;
+  for (; source.size() - i >= sizeof(uint64_t); i += sizeof(uint64_t)) {
+    const uint64_t word = combine(WordAt({out, source.size()}, i), WordAt(source, i));
+    std::memcpy(out + i, &word, sizeof(word));
+  }
+  for (; i < source.size(); ++i) out[i] = static_cast<char>(combine(out[i], source[i]));
 }
 
 template <typename Combine>
@@ -43,7 +48,7 @@ void Intersect(std::string& target, std::span<const std::string_view> sources) {
   std::fill_n(target.data() + shortest, target.size() - shortest, '\0');
 }
 
-constexpr auto kWithout = [](int bits, int others) { return bits & ~others; };
+constexpr auto kWithout = [](auto bits, auto others) { return bits & ~others; };
 
 std::string InExactlyOne(size_t size, std::span<const std::string_view> sources) {
   std::string seen(size, '\0');
@@ -118,7 +123,7 @@ std::string CombineBits(BitOperation operation, std::span<const std::string_view
     case BitOperation::kXor:
       return Fold(size, sources, std::bit_xor());
     case BitOperation::kNot:
-      return Fold(size, sources, [](int /*zero*/, int bits) { return ~bits; });
+      return Fold(size, sources, [](auto /*zero*/, auto bits) { return ~bits; });
     case BitOperation::kFirstAlone:
       result = Fold(size, sources.first(1), std::bit_or());
       for (const std::string_view other : others) Blend(result, other, kWithout);

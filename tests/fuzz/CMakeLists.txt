@@ -1,0 +1,32 @@
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "The fuzzers need clang: use `cmake --preset fuzz`.")
+endif()
+
+add_custom_target(fuzzers)
+
+# holdfast_fuzzer(NAME SOURCES pattern... [LIBRARIES library...]) builds NAME_fuzzer from
+# NAME_fuzzer.cc and the sources, whose patterns start at the project's root.
+function(holdfast_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  list(APPEND arg_SOURCES storage/result.cc storage/text/*.cc)
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc ${sources})
+  target_compile_options(${name}_fuzzer PRIVATE ${flags})
+  target_link_options(${name}_fuzzer PRIVATE ${flags})
+  target_link_libraries(${name}_fuzzer PRIVATE fmt::fmt ${arg_LIBRARIES})
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
+holdfast_fuzzer(
+  rdb
+  SOURCES storage/rdb/*.cc storage/types/*.cc storage/effects/journal.cc storage/hash.cc
+  LIBRARIES PkgConfig::lzf)
+holdfast_fuzzer(request SOURCES node/resp/request_parser.cc)
+holdfast_fuzzer(
+  config
+  SOURCES node/config/foreign_settings.cc node/config/setting_*.cc node/config/settings.cc
+          node/config/settings_reader.cc node/config/words.cc
+  LIBRARIES absl::strings)
