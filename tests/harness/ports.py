@@ -10,22 +10,29 @@ CANDIDATES = range(10_000, 12_768)
 
 
 class ReservedPort:
-    """No other test process takes `number` until release(), even while its server is down."""
+    """`count` ports from `number` on, which no other test takes until release()."""
 
-    def __init__(self):
-        for number in random.SystemRandom().sample(CANDIDATES, len(CANDIDATES)):
-            # The kernel frees an abstract socket's name when its process ends, however it ends.
-            self._claim = socket.socket(socket.AF_UNIX)
+    def __init__(self, count=1):
+        self._claims = []
+        firsts = CANDIDATES[: len(CANDIDATES) - count + 1]
+        for first in random.SystemRandom().sample(firsts, len(firsts)):
             try:
-                self._claim.bind(f"\0holdfast-test-port-{number}")
-                for offset in OFFSETS:
-                    socket.create_server(("127.0.0.1", number + offset)).close()
+                for number in range(first, first + count):
+                    self._claim(number)
             except OSError:
                 self.release()
             else:
-                self.number = number
+                self.number = first
                 return
         raise OSError("no free port")
 
     def release(self):
-        self._claim.close()
+        while self._claims:
+            self._claims.pop().close()
+
+    def _claim(self, number):
+        # The kernel frees an abstract socket's name when its process ends, however it ends.
+        self._claims.append(socket.socket(socket.AF_UNIX))
+        self._claims[-1].bind(f"\0holdfast-test-port-{number}")
+        for offset in OFFSETS:
+            socket.create_server(("127.0.0.1", number + offset)).close()
