@@ -32,6 +32,11 @@ void Applier::Start(std::function<Status()> opened, std::function<void()> role_c
   });
 }
 
+Applier::Progress Applier::progress(const LogView& view) const {
+  const bool current = history_ == view.history && applied_index_ >= view.base && !loading_;
+  return {applied_index_, loaded_bytes_, bytes_to_load_, current};
+}
+
 Status Applier::FirstLoad() {
   TRY(Load());
   started_ = true;

@@ -20,6 +20,7 @@ class Applier {
     consensus::Index applied = 0;
     uint64_t loaded_bytes = 0;
     uint64_t bytes_to_load = 0;
+    bool current = false;  // Not loading, and not about to.
   };
 
   Applier(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
@@ -32,7 +33,7 @@ class Applier {
   void WindDown() { winding_down_ = true; }
   // After Driver::Interrupt.
   void Stop() { worker_.Stop(); }
-  Progress progress() const { return {applied_index_, loaded_bytes_, bytes_to_load_}; }
+  Progress progress(const LogView& view) const;
 
  private:
   enum class Task : uint8_t { kNone, kStepDown, kLoad, kApply, kLead, kEndLoading, kSnapshot };
@@ -61,15 +62,17 @@ class Applier {
 
   // These belong to the worker, and to predicates that it is waiting on.
   bool started_ = false;
-  bool loading_ = true;
+
   bool sound_ = false;  // The machine's state is that of the log at `applied_`.
-  uint64_t history_ = 0;
+
   consensus::Position applied_;
   std::optional<std::string> fragments_;
   consensus::Time load_began_{};
   consensus::Time report_at_{};
 
   std::atomic<bool> winding_down_ = false;
+  std::atomic<bool> loading_ = true;
+  std::atomic<uint64_t> history_ = 0;
   std::atomic<consensus::Index> applied_index_ = 0;
   std::atomic<uint64_t> loaded_bytes_ = 0;
   std::atomic<uint64_t> bytes_to_load_ = 0;

@@ -163,6 +163,7 @@ void Driver::SetFollowing(bool following) {
   const std::lock_guard lock(mutex_);
   view_.following = following;
   Publish();
+  if (view_.running) Pump();
 }
 
 void Driver::SetPriority(uint32_t priority) {

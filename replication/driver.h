@@ -107,7 +107,8 @@ class Driver {
   // Stores a snapshot of this log, whose entry must have committed and be synced.
   Status Adopt(SnapshotInfo snapshot, uint64_t history);
   // Offers the core a snapshot from the leader, and returns once it is stored or not needed.
-  Status Install(const SnapshotInfo& snapshot, consensus::NodeId from, consensus::Term term);
+  Status Install(const SnapshotInfo& snapshot, uint64_t group_id, consensus::NodeId from,
+                 consensus::Term term);
 
   // Opens the store for writing, at the start or after it failed, and sets the core running.
   Status Resume();

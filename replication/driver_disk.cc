@@ -107,6 +107,11 @@ Status Driver::NoteFailure(Status status) {
   const std::lock_guard lock(mutex_);
   if (failure_.ok()) {
     spdlog::error("Cannot write to {}: {}", store_.path(), status.message());
+    // Names an heir, which spares the others the wait for their promises to run out.
+    if (view_.leading && !view_.alone) {
+      core_->Resign(BootTime());
+      Pump();
+    }
     failure_ = status;
     Publish();
   }
@@ -115,7 +120,8 @@ Status Driver::NoteFailure(Status status) {
 
 void Driver::Seal() {
   const std::lock_guard write_lock(write_mutex_);
-  if (view().running) static_cast<void>(NoteFailure(store_.Seal()));
+  if (!view().running) return;
+  static_cast<void>(NoteFailure(Timed(writing_since_, [&] { return store_.Seal(); })));
 }
 
 void Driver::SetSyncAtOnce(bool sync_at_once) {
@@ -150,9 +156,11 @@ Status Driver::Adopt(SnapshotInfo snapshot, uint64_t history) {
   return Ok();
 }
 
-Status Driver::Install(const SnapshotInfo& snapshot, consensus::NodeId from, consensus::Term term) {
+Status Driver::Install(const SnapshotInfo& snapshot, uint64_t group_id, consensus::NodeId from,
+                       consensus::Term term) {
   TRY(consensus::Prefix prefix, PrefixOf(snapshot));
   Step([&](consensus::Core& core, const LogView& view) {
+    if (view.group_id != group_id) return;
     staged_ = snapshot;
     core.Receive({from, view.node_id, term, consensus::InstallSnapshot{std::move(prefix)}},
                  BootTime());

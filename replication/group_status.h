@@ -33,6 +33,8 @@ struct MemberStatus {
   int priority = 0;
   uint64_t synced_index = 0;  // Known on the primary.
   int64_t silent_ms = 0;
+
+  bool operator==(const MemberStatus&) const = default;
 };
 
 // What one node knows of its group and its storage at one moment.
@@ -62,6 +64,8 @@ struct GroupStatus {
   bool last_snapshot_ok = true;
   uint64_t loaded_bytes = 0;
   uint64_t bytes_to_load = 0;
+
+  bool operator==(const GroupStatus&) const = default;
 };
 
 }  // namespace holdfast

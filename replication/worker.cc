@@ -13,6 +13,8 @@ std::chrono::nanoseconds BootTime() {
 }
 
 void Worker::Start(const char* name, std::chrono::nanoseconds period, std::function<void()> round) {
+  const std::lock_guard lock(mutex_);
+  if (stopping_) return;
   thread_ = std::thread([this, name, period, work = std::move(round)] {
     ::pthread_setname_np(::pthread_self(), name);
     while (!stopping_) {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <random>
 
-#include "proto/stored.pb.h"
+#include "storage/durable/rows.h"
 #include "storage/durable/stamp.h"
 #include "storage/durable/tables.h"
 
@@ -26,36 +26,16 @@ std::string EncodeState(const Store::Contents& contents, const std::string& salt
   state.set_term(contents.vote.term);
   state.set_vote(contents.vote.voted_for);
   state.set_salt(salt);
-  stored::Snapshot& snapshot = *state.mutable_snapshot();
-  snapshot.set_generation(contents.snapshot.generation);
-  snapshot.set_index(contents.snapshot.index);
-  snapshot.set_term(contents.snapshot.term);
-  snapshot.set_membership(contents.snapshot.membership);
-  snapshot.set_pieces(contents.snapshot.pieces);
-  snapshot.set_stored_bytes(contents.snapshot.stored_bytes);
-  snapshot.set_raw_bytes(contents.snapshot.raw_bytes);
-  snapshot.set_unix_s(contents.snapshot.unix_s);
+  *state.mutable_snapshot() = ToRow(contents.snapshot);
   return state.SerializeAsString();
 }
 
 Store::Contents Decode(const stored::State& state, const stored::Progress& progress) {
-  const stored::Snapshot& snapshot = state.snapshot();
   return {.identity = {state.node_id(), state.group_id(), state.followed(), state.followed_disk()},
           .vote = {state.term(), state.vote()},
-          .snapshot = {snapshot.generation(), snapshot.index(), snapshot.term(),
-                       snapshot.membership(), snapshot.pieces(), snapshot.stored_bytes(),
-                       snapshot.raw_bytes(), snapshot.unix_s()},
+          .snapshot = FromRow(state.snapshot()),
           .last_index = progress.last_index(),
           .commit_index = progress.commit_index()};
-}
-
-std::string EncodeEntry(const StoredEntry& entry) {
-  stored::Entry row;
-  row.set_index(entry.index);
-  row.set_term(entry.term);
-  row.set_kind(entry.kind);
-  if (entry.payload) row.set_payload(*entry.payload);
-  return row.SerializeAsString();
 }
 
 Status ReadRow(Tables& database, std::string_view key, google::protobuf::MessageLite& row) {
@@ -204,7 +184,7 @@ Status Store::Write(const Change& change) {
     batch.DeleteRange(database->log(), LogKey(after.last_index + 1), LogKey(before.last_index + 1));
   }
   for (const StoredEntry& entry : change.entries) {
-    batch.Put(database->log(), LogKey(entry.index), EncodeEntry(entry));
+    batch.Put(database->log(), LogKey(entry.index), ToRow(entry).SerializeAsString());
   }
   if (change.identity || change.vote || change.snapshot) {
     batch.Put(kStateKey, EncodeState(after, salt_));
@@ -262,8 +242,7 @@ Result<std::vector<StoredEntry>> Store::Read(uint64_t first, uint64_t last,
       return Damaged(path(), fmt::format("entry {} of the log is missing", index));
     }
     bytes += rows->value().size();
-    entries.push_back({index, row.term(), static_cast<uint8_t>(row.kind()),
-                       std::make_shared<const std::string>(std::move(*row.mutable_payload()))});
+    entries.push_back(TakeRow(row));
   }
   return entries;
 }

@@ -28,6 +28,8 @@ struct Identity {
   // On a read replica: the address that it copied its data from, and the disk that answered there.
   std::string followed;
   uint64_t followed_disk = 0;
+
+  bool operator==(const Identity&) const = default;
 };
 
 struct StoredVote {

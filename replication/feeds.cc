@@ -1,0 +1,137 @@
+#include "replication/feeds.h"
+
+#include <spdlog/spdlog.h>
+
+#include "replication/address.h"
+#include "replication/transport/snapshot_transfer.h"
+#include "replication/transport/wire.h"
+
+namespace holdfast {
+namespace {
+
+using consensus::Index;
+using consensus::Position;
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxFeeds = 128;
+constexpr uint64_t kFrameBytes = 4 << 20;
+constexpr auto kHeartbeat = 200ms;
+constexpr auto kTimeout = 10s;
+constexpr auto kInstallTimeout = 60s;
+
+}  // namespace
+
+Feeds::Feeds(Store& store, Driver& driver, Primary& primary, Hooks hooks)
+    : store_(store), driver_(driver), primary_(primary), hooks_(std::move(hooks)) {}
+
+Status Feeds::Available() const {
+  const LogView view = driver_.view();
+  if (view.group_id == 0) return Error("it has no data yet");
+  if (view.alone && !(primary_.wants_logging() && primary_.fully_logged())) {
+    return Error("it keeps no log to follow: it needs appendonly yes and a disk with room");
+  }
+  return Ok();
+}
+
+Status Feeds::Serve(Link& link, const Hello& hello) {
+  std::unique_lock lock(mutex_);
+  if (feeds_.size() >= kMaxFeeds) return Error("it has too many read replicas");
+  const auto feed = feeds_.emplace(feeds_.end());
+  feed->reader = {.card = hello.card, .heard_at = BootTime()};
+  lock.unlock();
+  spdlog::info("The read replica {} is connected", hello.card.address);
+  Status ended = Run(link, *feed);
+  spdlog::info("The read replica {} is gone: {}", hello.card.address, ended.message());
+  lock.lock();
+  feeds_.erase(feed);
+  return ended;
+}
+
+Status Feeds::Run(Link& link, Feed& feed) {
+  const LogView first = driver_.view();
+  peer::Frame answer;
+  TRY(link.Receive(answer, kTimeout));
+  while (true) {
+    const Position has = FromWire(answer.has());
+    bool continues = false;
+    const LogView view = driver_.Inspect([&](const LogView& now, const consensus::Core& core) {
+      // One that is ahead came from another member, and waits for this node to catch up.
+      continues = answer.has_has() && (has.index > now.commit || core.log().Holds(has));
+      return now;
+    });
+    if (view.group_id != first.group_id) return Error("its data was replaced");
+    TRY(Available());
+    {
+      const std::lock_guard lock(mutex_);
+      feed.reader.in_step = continues;
+      feed.reader.synced = continues ? has.index : 0;
+      feed.reader.next = feed.reader.synced + 1;
+      feed.reader.heard_at = BootTime();
+    }
+    hooks_.progress();
+    TRY(continues ? SendNews(link, feed, view.history, has.index) : SendWhole(link, feed));
+    TRY(link.Receive(answer, continues ? kTimeout : kInstallTimeout));
+  }
+}
+
+Status Feeds::SendWhole(Link& link, Feed& feed) {
+  const uint64_t group_id = driver_.view().group_id;
+  TRY(const auto reader, store_.ReadSnapshot());
+  if (store_.contents().identity.group_id != group_id) return Error("its data was replaced");
+  {
+    const std::lock_guard lock(mutex_);
+    feed.reader.next = reader->info().index + 1;
+  }
+  return SendSnapshot(link, *reader, [&] { return !driver_.view().failed; });
+}
+
+Status Feeds::SendNews(Link& link, Feed& feed, uint64_t history, Index has) {
+  driver_.Await([&](const LogView& view) { return view.commit > has || !feed.broadcasts.empty(); },
+                kHeartbeat);
+  peer::Frame frame;
+  const Index commit = driver_.view().commit;
+  if (commit > has) {
+    TRY(const auto entries, driver_.Read(history, has + 1, commit, kFrameBytes));
+    AddEntries(entries, *frame.mutable_entries());
+    frame.set_more(has + entries.size() < commit);
+  }
+  // The entries may be from after a time without a log.
+  TRY(Available());
+  feed.broadcasts.MoveInto(frame);
+  if (const std::optional<Address> primary = hooks_.primary()) {
+    frame.set_primary(AddressText(*primary));
+  }
+  return link.Send(frame, kTimeout);
+}
+
+void Feeds::Broadcast(const SharedMessage& message) {
+  std::unique_lock lock(mutex_);
+  if (feeds_.empty()) return;
+  for (Feed& feed : feeds_) feed.broadcasts.Push(message);
+  lock.unlock();
+  hooks_.queued();
+}
+
+std::vector<Feeds::Reader> Feeds::readers() const {
+  std::vector<Reader> readers;
+  const std::lock_guard lock(mutex_);
+  // One that has connected anew is still here under its broken link, but counts once.
+  for (auto feed = feeds_.rbegin(); feed != feeds_.rend(); ++feed) {
+    const auto same = [&](const Reader& other) {
+      return other.card.disk_id == feed->reader.card.disk_id &&
+             other.card.address == feed->reader.card.address;
+    };
+    if (std::none_of(readers.begin(), readers.end(), same)) readers.push_back(feed->reader);
+  }
+  std::reverse(readers.begin(), readers.end());
+  return readers;
+}
+
+std::optional<Index> Feeds::OldestNeeded() const {
+  std::optional<Index> oldest;
+  for (const Reader& reader : readers())
+    oldest = std::min(oldest.value_or(reader.next), reader.next);
+  return oldest;
+}
+
+}  // namespace holdfast

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "replication/applier.h"
+#include "replication/copy_waits.h"
+#include "replication/disk_watch.h"
+#include "replication/errands.h"
+#include "replication/feeds.h"
+#include "replication/group.h"
+#include "replication/mesh.h"
+#include "replication/roster.h"
+#include "replication/upstream.h"
+
+namespace holdfast {
+
+// The parts of a Group, wired together. Threads are as group.h says.
+class ReplicaGroup final : public Group {
+ public:
+  ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk, std::unique_ptr<Store> store,
+               consensus::StoredState stored, StateMachine& machine);
+  ~ReplicaGroup() override { Stop(); }
+
+  // Opens the peer port if this node has peers, or is to have some.
+  Status Listen();
+
+  void Start() override;
+  void Stop() override;
+  void Wake() override { primary_.Wake(); }
+  bool HoldsLease() const override { return primary_.HoldsLease(); }
+  GroupStatus status() const override;
+  void TakeSnapshot(Done done) override { snapshotter_.Request(std::move(done)); }
+  void SetLogging(bool logging, Done done) override;
+  void SetSyncAtOnce(bool sync_at_once) override { driver_.SetSyncAtOnce(sync_at_once); }
+  void Broadcast(std::string message) override;
+  void SyncSoon() override;
+  void SetPriority(int priority) override { presence_.SetPriority(priority); }
+  void SetPasswords(GroupPasswords passwords) override {
+    presence_.SetPasswords(std::move(passwords));
+  }
+  uint64_t AwaitCopies(CopiesWanted wanted, std::function<void(Copies)> done) override;
+  void EndWait(uint64_t ticket) override;
+  void Failover(std::optional<Address> target, Done done) override;
+  void AddMember(Address address, Done done) override;
+  void RemoveMember(std::string member, Done done) override;
+  void Follow(std::optional<Address> source, Done done) override;
+  void Recover(Done done) override;
+  void OpenPeerPort(std::function<void(Result<uint16_t>)> done) override;
+
+ private:
+  // replica_group.cc
+  Status TakePart();
+  Status SettleIdentity();
+  void Observe(const LogView& view, const consensus::Core& core);
+  void Tick();
+  void YieldIfUnfit(const LogView& view);
+  void CheckWaits();
+  void Deliver(std::string message);
+  void Serve(Link& link);
+  Result<Card> Admit(const Hello& hello);
+
+  // replica_group_operations.cc
+  Status StartFollowing(const Address& source, const std::function<void()>& started);
+  Status StopFollowing();
+  Status BecomeSingle();
+  Status AwaitServing();
+  Status HandOverFor(const std::string& target);
+
+  // replica_group_status.cc
+  void PublishStatus();
+  std::optional<Address> PrimaryAddress() const;
+  void DescribeMembers(GroupStatus& status) const;
+  void DescribeStorage(GroupStatus& status) const;
+
+  const GroupOptions options_;
+  StateMachine& machine_;
+  const std::unique_ptr<Disk> disk_;
+  const std::unique_ptr<Store> store_;
+  Driver driver_;
+  Snapshotter snapshotter_;
+  Primary primary_;
+  Applier applier_;
+  DiskWatch disk_watch_;
+  const std::unique_ptr<Network> network_;
+  Presence presence_;
+  Mesh mesh_;
+  Feeds feeds_;
+  Upstream upstream_;
+  Roster roster_;
+  CopyWaits waits_;
+  Errands errands_;
+
+  std::atomic<bool> started_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> taking_part_ = false;
+  std::atomic<bool> yielding_ = false;
+  consensus::Index synced_sum_ = 0;  // Under the driver's lock.
+  std::mutex status_mutex_;
+  std::optional<GroupStatus> published_;
+  Worker ticker_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,147 @@
+// What an operator can ask of a group.
+#include <spdlog/spdlog.h>
+
+#include <future>
+
+#include "replication/address.h"
+#include "replication/handover.h"
+#include "replication/replica_group.h"
+#include "replication/stored_form.h"
+
+namespace holdfast {
+namespace {
+
+using namespace std::chrono_literals;
+using Started = std::function<void()>;
+
+// Errors get their code again where they reach a client.
+Status Await(const std::function<void(Group::Done)>& call) {
+  const auto promise = std::make_shared<std::promise<Status>>();
+  auto outcome = promise->get_future();
+  call([promise](Status status) { promise->set_value(std::move(status)); });
+  const Status status = outcome.get();
+  return status.message().starts_with("ERR ") ? Error(status.message().substr(4)) : status;
+}
+
+}  // namespace
+
+void ReplicaGroup::SetLogging(bool logging, Done done) {
+  const LogView view = driver_.view();
+  if (!logging && !view.following && (!view.alone || !feeds_.readers().empty())) {
+    return done(Error("ERR a node with replicas or in a group needs appendonly yes"));
+  }
+  primary_.SetLogging(logging, std::move(done));
+}
+
+void ReplicaGroup::Failover(std::optional<Address> target, Done done) {
+  const std::string text = target ? AddressText(*target) : "";
+  errands_.Post(
+      [this, text](const Started& started) {
+        return driver_.view().leading ? HandOver(driver_, primary_, text, started)
+                                      : AskForHandover(driver_, presence_, mesh_, text);
+      },
+      std::move(done));
+}
+
+Status ReplicaGroup::HandOverFor(const std::string& target) {
+  return Await([&](Done done) {
+    errands_.Post(
+        [this, target](const Started& started) {
+          return HandOver(driver_, primary_, target, started);
+        },
+        std::move(done));
+  });
+}
+
+void ReplicaGroup::AddMember(Address address, Done done) {
+  errands_.Post([this, address](const Started&) { return roster_.Add(address); }, std::move(done));
+}
+
+void ReplicaGroup::RemoveMember(std::string member, Done done) {
+  errands_.Post([this, member](const Started&) { return roster_.Remove(member); }, std::move(done));
+}
+
+void ReplicaGroup::Follow(std::optional<Address> source, Done done) {
+  errands_.Post(
+      [this, source](const Started& started) {
+        return source ? StartFollowing(*source, started) : StopFollowing();
+      },
+      std::move(done));
+}
+
+Status ReplicaGroup::StartFollowing(const Address& source, const Started& started) {
+  const LogView view = driver_.view();
+  if (!view.following && (!view.alone || options_.peers.size() > 1)) {
+    return Error("a member of a group cannot become a read replica");
+  }
+  TRY(driver_.failure());
+  // The node keeps its data until the copy has come, and stepping down forgets what is not stored.
+  if (!primary_.fully_logged()) TRY(Await([&](Done done) { TakeSnapshot(std::move(done)); }));
+  started();
+  primary_.Drain(10s);
+  driver_.SetFollowing(true);
+  upstream_.SetSource(source);
+  PublishStatus();
+  return Ok();
+}
+
+Status ReplicaGroup::StopFollowing() {
+  const LogView view = driver_.view();
+  if (!view.following) {
+    return view.alone || primary_.active() ? Ok()
+                                           : Error(
+                                                 "a group elects its primary: use FAILOVER, or "
+                                                 "recover if the majority is lost");
+  }
+  TRY(driver_.failure());
+  upstream_.SetSource(std::nullopt);
+  const Identity identity = store_->contents().identity;
+  if (identity.group_id == 0 || !identity.followed.empty()) TRY(BecomeSingle());
+  driver_.SetFollowing(false);
+  return AwaitServing();
+}
+
+void ReplicaGroup::Recover(Done done) {
+  errands_.Post(
+      [this](const Started&) -> Status {
+        const LogView view = driver_.view();
+        if (view.following) return Error("this is a read replica: use REPLICAOF NO ONE");
+        if (view.leader != consensus::kNobody || view.alone)
+          return Error("the group has a primary");
+        if (view.last == 0) return Error("this node has no data to recover");
+        TRY(BecomeSingle());
+        spdlog::warn("Recovered by force: this node is the only member of a new group");
+        return AwaitServing();
+      },
+      std::move(done));
+}
+
+// The new ID keeps the old members out, should they come back.
+Status ReplicaGroup::BecomeSingle() {
+  return driver_.Replace([](const Store::Contents& contents) {
+    return Founding(contents, RandomId(), {{{contents.identity.node_id, "", true}}});
+  });
+}
+
+// So that a write that follows the reply succeeds. With much to apply, it meets READONLY for a
+// while.
+Status ReplicaGroup::AwaitServing() {
+  driver_.Await([this](const LogView& view) { return view.failed || primary_.active(); }, 5s);
+  return driver_.failure();
+}
+
+void ReplicaGroup::OpenPeerPort(std::function<void(Result<uint16_t>)> done) {
+  if (!taking_part_) return done(Error("LOADING Holdfast is loading the dataset in memory"));
+  const auto port = std::make_shared<uint16_t>();
+  errands_.Post(
+      [this, port](const Started&) -> Status {
+        TRY(feeds_.Available());
+        TRY(*port, presence_.ListenAsSource());
+        return Ok();
+      },
+      [port, reply = std::move(done)](Status status) {
+        status.ok() ? reply(*port) : reply(std::move(status));
+      });
+}
+
+}  // namespace holdfast

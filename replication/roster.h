@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "replication/mesh.h"
+
+namespace holdfast {
+
+// The thread that decides who is in the group. It finds this node in `--peers`, founds the group,
+// and on the primary takes in empty nodes, promotes them and retires the IDs that they replace. Any
+// thread may call it.
+class Roster {
+ public:
+  Roster(const GroupOptions& options, Driver& driver, Primary& primary, Presence& presence,
+         Mesh& mesh);
+  // Once the store can be written.
+  void Start();
+  void AskToStop() { worker_.AskToStop(); }
+  void Stop() { worker_.Stop(); }
+
+  // These block. Their errors name the cause, without a code.
+  Status Add(const Address& address);
+  Status Remove(const std::string& member);
+  // A member has dialed this node by its ID, so if it has no group yet, that is its group.
+  Status Join(uint64_t group_id);
+
+ private:
+  using Change = std::function<Result<consensus::Index>(consensus::Core&)>;
+
+  void Round();
+  Result<Card> Probe(const std::string& address);
+  void FindSelf();
+  Status TryToFound();
+  void Tend(const LogView& view);
+  void TendLearner(const consensus::Member& learner, const consensus::Configuration& members);
+  void LookForNewcomers(const consensus::Configuration& members);
+  Status Admit(const Card& card, const std::string& address);
+  Status UpdateOwnAddress();
+  Status Commit(const Change& change);
+  void Complain(const std::string& text);
+
+  const GroupOptions& options_;
+  Driver& driver_;
+  Primary& primary_;
+  Presence& presence_;
+  Mesh& mesh_;
+
+  // The worker's own.
+  bool found_self_ = false;
+  consensus::Index earlier_commit_ = UINT64_MAX;
+  consensus::Time look_at_{};
+  std::set<std::string> complaints_;
+
+  Worker worker_;
+};
+
+// The member with this ID or address. A member that votes comes before one that is to replace it.
+const consensus::Member* FindMember(const consensus::Configuration& members,
+                                    const std::string& name);
+
+}  // namespace holdfast

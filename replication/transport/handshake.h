@@ -1,0 +1,60 @@
+// How a link opens. Each side proves that it knows the secret with an HMAC over fresh random bytes
+// from both, so a recorded proof is of no use. The dialer goes first: a stranger who only connects
+// gets nothing to try guesses against. Any thread may call these, and they block.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "replication/transport/network.h"
+
+namespace holdfast {
+
+// How a node describes itself to its peers.
+struct Card {
+  uint64_t node_id = 0;
+  uint64_t group_id = 0;
+  uint64_t disk_id = 0;
+  std::string address;  // Empty while it is not sure.
+  uint16_t sentinel_port = 0;
+  uint32_t priority = 0;
+  uint64_t term = 0;
+  bool serving = false;
+  bool following = false;
+  std::vector<std::string> peers;  // Sorted.
+
+  bool waits_for_group() const { return group_id == 0 && !following; }
+};
+
+// The numbers are those of peer.proto.
+enum class Purpose : uint8_t {
+  kProbe = 0,
+  kMessages = 1,
+  kSnapshot = 2,
+  kFollow = 3,
+  kFailover = 4
+};
+
+struct Hello {
+  Purpose purpose = Purpose::kProbe;
+  Card card;
+  uint64_t to = 0;
+};
+
+struct Greeted {
+  std::unique_ptr<Link> link;
+  Card card;
+};
+
+Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& hello,
+                      const std::string& secret);
+// `admit` sees only a dialer that has proved itself, and returns this node's card or a refusal.
+Result<Hello> AnswerGreeting(Link& link, const std::string& secret,
+                             const std::function<Result<Card>(const Hello&)>& admit);
+// Tells the other side why, as far as it still listens.
+void Refuse(Link& link, const Status& why);
+
+}  // namespace holdfast

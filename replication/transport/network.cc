@@ -1,0 +1,245 @@
+#include "replication/transport/network.h"
+
+#include <fmt/core.h>
+#include <grpc/support/log.h>
+#include <grpcpp/grpcpp.h>
+
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "proto/peer.grpc.pb.h"
+#include "replication/address.h"
+#include "replication/transport/sockets.h"
+#include "replication/worker.h"
+
+namespace holdfast {
+namespace {
+
+using namespace std::chrono_literals;
+using Duration = Link::Duration;
+
+constexpr int kMaxFrameBytes = 16 << 20;
+constexpr int kMaxServedLinks = 256;
+constexpr Duration kConnectTimeout = 1s;
+
+// gRPC's blocking calls have no timeout of their own, so a thread cancels those that are overdue.
+class Watchdog {
+ public:
+  struct Watched {
+    std::function<void()> cancel;
+    std::atomic<Duration> deadline = Duration::max();
+  };
+
+  void Add(Watched& watched) {
+    const std::lock_guard lock(mutex_);
+    watched_.insert(&watched);
+    if (closed_) watched.cancel();
+  }
+  void Remove(Watched& watched) {
+    const std::lock_guard lock(mutex_);
+    watched_.erase(&watched);
+  }
+  void Start() {
+    worker_.Start("link-watch", 100ms, [this] { CancelUpTo(BootTime()); });
+  }
+  void Close() {
+    closed_ = true;
+    CancelUpTo(Duration::max());
+  }
+
+ private:
+  void CancelUpTo(Duration time) {
+    const std::lock_guard lock(mutex_);
+    for (Watched* watched : watched_) {
+      if (watched->deadline.load() <= time) watched->cancel();
+    }
+  }
+
+  std::mutex mutex_;
+  std::set<Watched*> watched_;
+  std::atomic<bool> closed_ = false;
+  Worker worker_;
+};
+
+template <typename Context, typename Stream>
+class StreamLink : public Link {
+ public:
+  StreamLink(Watchdog& watchdog, Context& context, Stream* stream)
+      : watchdog_(watchdog), stream_(stream), watched_{[&context] { context.TryCancel(); }} {
+    watchdog_.Add(watched_);
+  }
+  ~StreamLink() override { watchdog_.Remove(watched_); }
+
+  Status Send(const peer::Frame& frame, Duration timeout) override {
+    return Within(timeout, [&] { return stream_->Write(frame); });
+  }
+  Status Receive(peer::Frame& frame, Duration timeout) override {
+    TRY(Within(timeout, [&] { return stream_->Read(&frame); }));
+    return frame.refusal().empty() ? Ok() : Error(frame.refusal());
+  }
+  void Cancel() override { watched_.cancel(); }
+
+  template <typename Call>
+  Status Within(Duration timeout, Call call) {
+    const Duration deadline = BootTime() + timeout;
+    watched_.deadline = deadline;
+    const bool done = call();
+    watched_.deadline = Duration::max();
+    if (done) return Ok();
+    return Error(BootTime() < deadline ? "the connection failed" : "it does not answer");
+  }
+  void set_stream(Stream* stream) { stream_ = stream; }
+
+ private:
+  Watchdog& watchdog_;
+  Stream* stream_;
+  Watchdog::Watched watched_;
+};
+
+using ClientStream = grpc::ClientReaderWriter<peer::Frame, peer::Frame>;
+using ServerStream = grpc::ServerReaderWriter<peer::Frame, peer::Frame>;
+
+// A base, so that it outlives the StreamLink that points into it.
+struct ClientCall {
+  std::unique_ptr<peer::Peer::Stub> stub;
+  grpc::ClientContext context;
+  std::unique_ptr<ClientStream> stream;
+};
+
+class DialedLink final : private ClientCall, public StreamLink<grpc::ClientContext, ClientStream> {
+ public:
+  DialedLink(Watchdog& watchdog, const Address& endpoint) : StreamLink(watchdog, context, nullptr) {
+    grpc::ChannelArguments arguments;
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+    arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    // Otherwise channels to one address share a connection, and its backoff.
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+    arguments.SetMaxReceiveMessageSize(kMaxFrameBytes);
+    const bool v6 = endpoint.host.find(':') != std::string::npos;
+    const std::string target = fmt::format("ipv{}:{}", v6 ? 6 : 4, AddressText(endpoint));
+    stub = peer::Peer::NewStub(
+        grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments));
+  }
+  ~DialedLink() override {
+    context.TryCancel();
+    if (stream) stream->Finish();
+  }
+
+  Status Open(peer::Frame& first) {
+    TRY(Within(kConnectTimeout, [&] {
+      stream = stub->Link(&context);
+      return true;
+    }));
+    set_stream(stream.get());
+    return Receive(first, kConnectTimeout);
+  }
+};
+
+class PeerService final : public peer::Peer::Service {
+ public:
+  PeerService(Watchdog& watchdog, Network::Serve serve)
+      : watchdog_(watchdog), serve_(std::move(serve)) {}
+
+  grpc::Status Link(grpc::ServerContext* context, ServerStream* stream) override {
+    StreamLink link(watchdog_, *context, stream);
+    serve_(link);
+    return grpc::Status::OK;
+  }
+
+ private:
+  Watchdog& watchdog_;
+  const Network::Serve serve_;
+};
+
+class GrpcNetwork final : public Network {
+ public:
+  explicit GrpcNetwork(Serve serve) : serve_(std::move(serve)) {}
+
+  Result<uint16_t> Listen(const std::vector<std::string>& ips, uint16_t port) override {
+    TRY(std::vector<std::string> usable, Bindable(ips, port));
+    // gRPC's wildcard covers both families, and port 0 would give each address another port.
+    const auto wildcard = std::find_if(usable.begin(), usable.end(), IsWildcard);
+    if (wildcard != usable.end()) usable = {*wildcard};
+    if (port != 0) return ListenOn(usable, port);
+    TRY(const uint16_t chosen, ListenOn({usable.front()}, 0));
+    usable.erase(usable.begin());
+    return usable.empty() ? chosen : ListenOn(usable, chosen);
+  }
+
+  Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first) override {
+    TRY(const std::vector<std::string> ips, Resolve(endpoint.host));
+    Prepare();
+    Status why;
+    for (const std::string& ip : ips) {
+      auto link = std::make_unique<DialedLink>(watchdog_, Address{ip, endpoint.port});
+      why = link->Open(first);
+      if (why.ok()) return link;
+    }
+    return why;
+  }
+
+  void Shutdown() override {
+    watchdog_.Close();
+    const std::lock_guard lock(mutex_);
+    shut_down_ = true;
+    for (const Listener& listener : listeners_) {
+      listener.server->Shutdown(std::chrono::system_clock::now());
+    }
+    listeners_.clear();
+  }
+
+ private:
+  struct Listener {
+    std::unique_ptr<PeerService> service;
+    std::unique_ptr<grpc::Server> server;
+  };
+
+  void Prepare() {
+    std::call_once(prepared_, [this] {
+      // What matters of it comes back as errors. The rest would go to stderr, past the log file.
+      gpr_set_log_function([](gpr_log_func_args*) {});
+      // Never undone: gRPC would otherwise start and stop its threads with each link.
+      grpc_init();
+      watchdog_.Start();
+    });
+  }
+
+  Result<uint16_t> ListenOn(const std::vector<std::string>& ips, uint16_t port) {
+    Prepare();
+    const std::lock_guard lock(mutex_);
+    if (shut_down_) return Error("the server is shutting down");
+    Listener listener{std::make_unique<PeerService>(watchdog_, serve_)};
+    grpc::ServerBuilder builder;
+    int bound = 0;
+    for (const std::string& ip : ips) {
+      builder.AddListeningPort(AddressText({ip, port}), grpc::InsecureServerCredentials(), &bound);
+    }
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 10'000);
+    builder.SetMaxReceiveMessageSize(kMaxFrameBytes);
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxServedLinks));
+    builder.RegisterService(listener.service.get());
+    listener.server = builder.BuildAndStart();
+    if (!listener.server) return Error(fmt::format("cannot listen for peers on port {}", port));
+    listeners_.push_back(std::move(listener));
+    return static_cast<uint16_t>(bound);
+  }
+
+  const Serve serve_;
+  std::once_flag prepared_;
+  Watchdog watchdog_;
+  std::mutex mutex_;
+  std::vector<Listener> listeners_;
+  bool shut_down_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> Network::Make(Serve serve) {
+  return std::make_unique<GrpcNetwork>(std::move(serve));
+}
+
+}  // namespace holdfast

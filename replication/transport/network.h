@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "replication/group_status.h"
+#include "storage/result.h"
+
+namespace holdfast {
+
+namespace peer {
+class Frame;
+}
+
+// A stream of frames to another node. One thread uses it, and any may cancel it. A call that takes
+// longer than its timeout breaks it.
+class Link {
+ public:
+  using Duration = std::chrono::nanoseconds;
+
+  virtual ~Link() = default;
+  virtual Status Send(const peer::Frame& frame, Duration timeout) = 0;
+  // A frame that holds a refusal is an error.
+  virtual Status Receive(peer::Frame& frame, Duration timeout) = 0;
+  virtual void Cancel() = 0;
+};
+
+// gRPC, which starts no thread and opens no socket before the first Listen or Dial. Any thread may
+// call it.
+class Network {
+ public:
+  // Has a thread to itself for as long as it uses the link.
+  using Serve = std::function<void(Link&)>;
+
+  static std::unique_ptr<Network> Make(Serve serve);
+  virtual ~Network() = default;
+
+  // Port 0 takes any that is free. Returns the port.
+  virtual Result<uint16_t> Listen(const std::vector<std::string>& ips, uint16_t port) = 0;
+  // Each link has a connection of its own, to what the name resolves to now. `first` receives the
+  // listener's first frame.
+  virtual Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first) = 0;
+  // Breaks every link, now and later, and waits until no Serve is running.
+  virtual void Shutdown() = 0;
+};
+
+}  // namespace holdfast
