@@ -63,8 +63,16 @@ def client(server):
 
 
 @pytest.fixture
-def redis_server(start_server):
+def any_redis(start_server):
     return start_server(kind=Redis)
+
+
+@pytest.fixture
+def redis_server(any_redis):
+    """Redis 8.8 or later."""
+    if any_redis.is_older():
+        pytest.skip("needs Redis 8.8, which tools/setup installs if micromamba is on PATH")
+    return any_redis
 
 
 @pytest.fixture

@@ -1,15 +1,20 @@
 """Runs one workload on two servers, and describes where they part."""
 
+from os.path import commonprefix
+
 from differential.keyspace import keyspace_differences, read_keyspace
+from differential.rules import close
 from harness.resp import Error
 
 MOST_FINDINGS = 6
 BATCHES_PER_KEYSPACE_CHECK = 60
 
 
-def shown(value, width=400):
+def shown(value, other, width=300):
+    """The part of `value` around its first difference from `other`."""
     text = repr(value)
-    return text if len(text) <= width else f"{text[:width]}... ({len(text)} characters)"
+    start = max(0, len(commonprefix([text, repr(other)])) - width // 2)
+    return "..." * (start > 0) + text[start : start + width] + "..." * (len(text) > start + width)
 
 
 def shown_command(command):
@@ -20,9 +25,10 @@ def shown_command(command):
 class Comparison:
     """After a difference it empties both servers and goes on, so one run shows several."""
 
-    def __init__(self, ours, theirs, protocol, readers=None, error_texts=True):
+    def __init__(self, ours, theirs, protocol, readers=None, older=False):
+        """`older` forgives an older Redis its error texts and its way of printing doubles."""
         self._servers = ours, theirs
-        self._protocol, self._readers, self._error_texts = protocol, readers, error_texts
+        self._protocol, self._readers, self._older = protocol, readers, older
         self._clients = []
         self._history = []
         self._findings = {}
@@ -65,23 +71,28 @@ class Comparison:
         return True
 
     def _same(self, step, ours, theirs):
-        if isinstance(ours, Error) and isinstance(theirs, Error) and not self._error_texts:
+        if self._forgiven(ours, theirs):
             return True
         if ours == theirs or isinstance(ours, Error) or isinstance(theirs, Error):
             return ours == theirs
         return step.compare(step.command, ours, theirs)
 
+    def _forgiven(self, ours, theirs):
+        both_errors = isinstance(ours, Error) and isinstance(theirs, Error)
+        return self._older and (both_errors or close(relative=0)([], ours, theirs))
+
     def _keyspaces_agree(self):
         contents = (read_keyspace(server, self._readers) for server in self._servers)
         for (database, key, aspect), a, b in keyspace_differences(*contents):
-            self._record(aspect, f"{key!r} in database {database} ({aspect})", [key], a, b)
-            return False
+            if not self._forgiven(a, b):
+                self._record(aspect, f"{key!r} in database {database} ({aspect})", [key], a, b)
+                return False
         return True
 
     def _record(self, kind, title, words, ours, theirs):
         keys = {word for word in words if b":" in word} or set(words[:1])
         related = [command for command in self._history if keys.intersection(command[1:])]
-        lines = [title, f"  ours:  {shown(ours)}", f"  Redis: {shown(theirs)}"]
+        lines = [title, f"  ours:  {shown(ours, theirs)}", f"  Redis: {shown(theirs, ours)}"]
         if not (isinstance(ours, Error) and isinstance(theirs, Error)):
             lines += [f"  after: {shown_command(command)}" for command in related[-6:]]
         self._findings.setdefault(kind, "\n".join(lines))

@@ -41,9 +41,9 @@ class Faulty:
     ],
     ids=["no fault", "lost write", "error text", "contents alone", "deadline off by 1 ms"],
 )
-def test_a_planted_fault_is_reported(start_server, redis_server, old, new, finding):
+def test_a_planted_fault_is_reported(start_server, any_redis, old, new, finding):
     subject = Faulty(start_server(kind=Redis), old, new)
-    comparison = Comparison(subject, redis_server, 3, basic.readers)
+    comparison = Comparison(subject, any_redis, 3, basic.readers)
     report = comparison.run(Workload(1, background.generators).batches(2500))
     assert finding in report if finding else not report
 

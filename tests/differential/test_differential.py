@@ -5,6 +5,7 @@ import pytest
 from differential.comparison import Comparison, shown
 from differential.family import family_names, load_family
 from differential.keyspace import keyspace_differences, read_keyspace
+from differential.older_redis import unchanged
 from differential.workload import Workload, background, known_to
 from harness import Redis, wait_until
 
@@ -31,31 +32,37 @@ def steps(request, family):
 @pytest.fixture
 def start_subject(request, start_server):
     if request.config.option.redis_twice:
-        return lambda shards: start_server("--appendonly", "yes", kind=Redis)
+        return lambda shards: start_server(kind=Redis)
     return lambda shards: start_server("--threads", shards)
 
 
 @pytest.mark.parametrize("protocol", [2, 3], ids="resp{}".format)
 @pytest.mark.parametrize("shards", [1, 4], ids="shards{}".format)
 def test_replies_and_keyspace_match_redis(
-    start_subject, redis_server, record_property, family, shards, protocol, seed, steps
+    start_subject, any_redis, record_property, family, shards, protocol, seed, steps
 ):
     subject = start_subject(shards)
     wanted = generators_of(family)
-    generators = known_to(redis_server.client(), wanted)
-    if missing := sorted({g.name for g in wanted} - {g.name for g in generators}):
-        record_property("note", f"Not compared, for this Redis lacks them: {', '.join(missing)}")
+    generators = known_to(any_redis.client(), wanted)
+    if older := any_redis.is_older():
+        generators = unchanged(generators)
+        record_property("note", "The Redis here is older than 8.8: error texts are not compared.")
+    missing = sorted({g.name for g in wanted} - {g.name for g in generators})
+    if missing and family != "mixed":
+        record_property("note", f"Not compared with this Redis: {', '.join(missing)}")
     if not generators:
         pytest.skip("this Redis has none of the family's commands")
     others = known_to(subject.client(), background.generators)
     workload = Workload(f"{seed} {shards} {protocol}", generators, others)
-    if report := Comparison(subject, redis_server, protocol).run(workload.batches(steps)):
+    if report := Comparison(subject, any_redis, protocol, older=older).run(workload.batches(steps)):
         pytest.fail(report, pytrace=False)
 
 
 def test_the_keyspace_survives_kill_9_and_a_new_thread_count(
     request, start_subject, family, seed, steps
 ):
+    if request.config.option.redis_twice:
+        pytest.skip("Redis's log does not bring back every detail of a stream")
     server = start_subject(4)
     others = known_to(server.client(), background.generators)
     workload = Workload(seed, generators_of(family), others, settle=False)
@@ -67,9 +74,9 @@ def test_the_keyspace_survives_kill_9_and_a_new_thread_count(
 
     def crash_and_compare(threads, source):
         before = read_keyspace(server)
-        server.restart(*([] if request.config.option.redis_twice else ["--threads", threads]))
+        server.restart("--threads", threads)
         found = keyspace_differences(before, read_keyspace(server), exactly=True)
-        report = [f"{place}\n  before: {shown(a)}\n  after:  {shown(b)}" for place, a, b in found]
+        report = [f"{at}\n  before: {shown(a, b)}\n  after:  {shown(b, a)}" for at, a, b in found]
         if report:
             pytest.fail(f"Restarting from {source}:\n" + "\n".join(report[:6]), pytrace=False)
 

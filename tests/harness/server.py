@@ -163,3 +163,9 @@ class Redis(Server):
         found = os.environ.get("HOLDFAST_REDIS") or installed or shutil.which("redis-server")
         assert found, "no redis-server to compare with; tools/test installs one"
         return found
+
+    def is_older(self):
+        """Than 8.8, the release that Holdfast follows."""
+        with self.client() as client:
+            version = client.info("server")["redis_version"]
+        return [int(number) for number in version.split(".")] < [8, 8]

@@ -18,22 +18,22 @@ def load(server, kind):
     return subprocess.run([BUILD_DIR / "holdfast-load", *flags], capture_output=True, text=True)
 
 
-def test_the_generator_reports_the_operations_that_the_server_ran(redis_server):
-    client = redis_server.client()
-    assert json.loads(load(redis_server, "fill").stdout)["operations"] == client("DBSIZE") == 1001
+def test_the_generator_reports_the_operations_that_the_server_ran(any_redis):
+    client = any_redis.client()
+    assert json.loads(load(any_redis, "fill").stdout)["operations"] == client("DBSIZE") == 1001
     assert client("GET", "key:0000001000") == b"0000001000".ljust(64, b"v")
-    reads = json.loads(load(redis_server, "get").stdout)["operations"]
+    reads = json.loads(load(any_redis, "get").stdout)["operations"]
     assert int(client.info("stats")["keyspace_hits"]) == reads + 1
 
 
-def test_the_generator_fails_on_a_miss_a_wrong_value_or_an_error(redis_server):
-    client = redis_server.client()
-    assert load(redis_server, "get").stderr == "wrong reply: $-1\n"
-    load(redis_server, "fill")
+def test_the_generator_fails_on_a_miss_a_wrong_value_or_an_error(any_redis):
+    client = any_redis.client()
+    assert load(any_redis, "get").stderr == "wrong reply: $-1\n"
+    load(any_redis, "fill")
     client.pipeline(["SETRANGE", f"key:{number:010}", 0, "X"] for number in range(1001))
-    assert load(redis_server, "get").stderr.startswith("wrong reply: X")
+    assert load(any_redis, "get").stderr.startswith("wrong reply: X")
     client.must("CONFIG", "SET", "maxmemory", 1)
-    refused = load(redis_server, "set")
+    refused = load(any_redis, "set")
     assert refused.returncode == 1 and refused.stderr.startswith("wrong reply: -OOM")
 
 
