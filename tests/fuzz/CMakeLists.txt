@@ -22,7 +22,8 @@ endfunction()
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 holdfast_fuzzer(
   rdb
-  SOURCES storage/rdb/*.cc storage/types/*.cc storage/effects/journal.cc storage/hash.cc
+  SOURCES storage/rdb/*.cc storage/types/*.cc storage/effects/effect.cc storage/effects/journal.cc
+          storage/hash.cc storage/keyspace/key.cc
   LIBRARIES PkgConfig::lzf)
 holdfast_fuzzer(request SOURCES node/resp/request_parser.cc)
 holdfast_fuzzer(
