@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kSilenceTimeout = 12s;
 constexpr auto kReachableFor = 1s;
+constexpr auto kDeafAfterStall = 5s;
 
 }  // namespace
 
@@ -142,7 +143,9 @@ Status Mesh::Receive(peer::Frame& frame, const Hello& hello) {
     TRY(consensus::Message::Body body, TakeBody(wire));
     messages.push_back({hello.card.node_id, hello.to, wire.term(), std::move(body)});
   }
-  if (messages.empty()) return Ok();
+  // Answering heartbeats would keep a primary in office that can commit nothing, and its clients
+  // waiting for ever.
+  if (messages.empty() || driver_.stalled_for() > kDeafAfterStall) return Ok();
   driver_.Step([&](consensus::Core& core, const LogView& view) {
     if (view.group_id != hello.card.group_id) return;
     for (consensus::Message& message : messages) core.Receive(std::move(message), BootTime());

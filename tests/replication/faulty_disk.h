@@ -14,7 +14,7 @@
 
 namespace holdfast {
 
-// Real files, on a disk that can lose power, fill up, or fail a sync. Any thread may call it.
+// Real files, on a disk that can lose power, fill up, stall or fail a sync. Any thread may call it.
 class FaultyDisk : public Disk {
  public:
   rocksdb::Env* env() override { return env_.get(); }
@@ -39,10 +39,16 @@ class FaultyDisk : public Disk {
     powered_ = true;
   }
 
+  void EndStall() {
+    stalled = false;
+    stalled.notify_all();
+  }
+
   std::atomic<uint64_t> free_bytes = uint64_t{1} << 40;
   std::atomic<bool> full = false;
   std::atomic<bool> fail_next_log_sync = false;
   std::atomic<bool> ignore_log_syncs = false;
+  std::atomic<bool> stalled = false;
   std::atomic<int> log_syncs = 0;
   std::atomic<uint64_t> bytes_written = 0;
 
@@ -77,6 +83,7 @@ class FaultyDisk : public Disk {
     IOStatus Sync(const IOOptions& /*options*/, Debug* /*debug*/) override {
       if (name_.ends_with(".log")) {
         ++disk_.log_syncs;
+        disk_.stalled.wait(true);
         if (disk_.fail_next_log_sync.exchange(false))
           return IOStatus::IOError("Input/output error");
         if (disk_.ignore_log_syncs) return IOStatus::OK();
