@@ -20,10 +20,11 @@ namespace holdfast {
 class Client;
 class Keyspace;
 class Node;
+class Usage;
 class Work;
 struct Settings;
 
-// For SetString: the key keeps the expiry that it has.
+// For SetString: it updates the key, which keeps its expiry and is not announced as overwritten.
 constexpr int64_t kKeepExpiry = -1;
 
 // One run of one command: its arguments, its view of the keys, and its reply.
@@ -50,7 +51,13 @@ class Call {
 
   // `first_key`, if given, is argument 1, hashed already.
   Call(Work& work, Client& client, const Command& command, Args args, Reply& reply,
-       const Key* first_key = nullptr);
+       const Key* first_key = nullptr)
+      : work_(work),
+        client_(client),
+        command_(command),
+        args_(args),
+        reply_(reply),
+        first_key_(first_key) {}
 
   // Arguments. Position 0 is the command's name.
 
@@ -107,8 +114,8 @@ class Call {
   void SetExpiry(KeyArg key, int64_t expiry);
   bool Delete(KeyArg key);
   // `from` exists and differs from `to`, which is replaced. The expiry goes along.
-  void Move(KeyArg from, KeyArg to);
-  void Copy(KeyArg from, KeyArg to);
+  void Move(KeyArg from, KeyArg to) { Transfer(Resolve(from), Resolve(to), false); }
+  void Copy(KeyArg from, KeyArg to) { Transfer(Resolve(from), Resolve(to), true); }
   // A keyspace notification. `kind` is one of the bits in keyspace_events.h.
   void Notify(uint32_t kind, std::string_view event, KeyArg key);
 
@@ -163,6 +170,8 @@ class Call {
   // writes its reply to `out`. On an error it writes nothing. It checks permissions and whether
   // the node takes writes, but not the memory limit: see MayGrow. SELECT changes client().db.
   Status Invoke(const Command& command, Args args, Reply& out);
+  // Whether the client's user may run a request. A refusal is not logged.
+  Status Permits(const Command& command, Args args) const;
   // The row for a request, with its arity checked. The error is what a client would be told.
   Result<const Command*> Lookup(Args args) const;
   // The error that a kWrite or a kGrows command would get now.
@@ -180,13 +189,23 @@ class Call {
   Client& client() { return client_; }
   Node& node();
   Work& work() { return work_; }
+  bool from_script() const { return from_script_; }
 
   // Runs the command and ends its write access. An error is returned, not written.
   Status Run();
+  // Says that the command is blocked already. Keys but `only`, if given, look absent.
+  void RunsAgain(const Key* only) {
+    again_ = true;
+    only_key_ = only;
+  }
 
  private:
   Key Resolve(KeyArg key) const { return key.key_ != nullptr ? *key.key_ : KeyAt(key.position_); }
-  Entry* Lookup(const Key& key, bool touch);
+  Entry* FindEntry(const Key& key, bool touch);
+  void NoteRead(const Key& key, bool hit);
+  void NoteOverwrite(const Key& key, const Entry* old, Type type);
+  void Transfer(const Key& from, const Key& to, bool keep_source);
+  const Usage& usage() const;
   Result<const Object*> ReadObject(KeyArg key, Type type);
   Result<Object*> WriteObject(KeyArg key, Type type, bool create);
 
@@ -196,7 +215,11 @@ class Call {
   Args args_;
   Reply& reply_;
   const Key* first_key_;
+  const Key* only_key_ = nullptr;
   bool nested_ = false;
+  bool from_script_ = false;
+  bool again_ = false;
+  bool edited_ = false;
 };
 
 }  // namespace holdfast

@@ -46,6 +46,7 @@ enum CommandFlag : uint32_t {
   kMayWrite = 1 << 19,
   kNotQueued = 1 << 20,  // Runs at once inside MULTI.
   kSecret = 1 << 21,     // Its arguments stay out of MONITOR and the slow log.
+  kRunsQueue = 1 << 22,  // EXEC: it needs the shards of what was queued and watched.
 };
 
 // The heading in the command reference, and the ACL category that goes with it.
@@ -126,8 +127,12 @@ struct Command {
 
   // Set by the table: the rows are numbered from 0.
   uint32_t id = 0;
+  bool quick = false;    // Too quick to be worth timing every call.
+  bool one_key = false;  // Argument 1 is its only key, and it needs no other shard.
 
   bool Has(uint32_t any_of) const { return (flags & any_of) != 0; }
+  bool HasKeys() const { return keys.first != 0 || keys.count_at != 0 || keys.find != nullptr; }
+  bool NeedsShards() const { return HasKeys() || Has(kAllShards | kRunsQueue); }
   bool Accepts(size_t words) const {
     return arity >= 0 ? words == static_cast<size_t>(arity) : words >= static_cast<size_t>(-arity);
   }

@@ -14,6 +14,15 @@ inline Status NoSuchKey() { return Error("ERR no such key"); }
 inline Status WrongType() {
   return Error("WRONGTYPE Operation against a key holding the wrong kind of value");
 }
+inline Status ReadOnlyError() {
+  return Error("READONLY You can't write against a read only replica.");
+}
+inline Status LoadingError() { return Error("LOADING Redis is loading the dataset in memory"); }
+inline Status OutOfMemoryError() {
+  return Error("OOM command not allowed when used memory > 'maxmemory'.");
+}
 Status WrongArity(std::string_view command);
+// `command` is "parent|child".
+Status SubcommandSyntaxError(std::string_view command, std::string_view as_typed);
 
 }  // namespace holdfast

@@ -26,9 +26,9 @@ class Reply {
   bool resp3() const { return resp3_; }
   void set_resp3(bool resp3) { resp3_ = resp3; }
 
-  void Simple(std::string_view text);
+  void Simple(std::string_view text) { OneLine('+', text); }
   // `message` starts with its code. Line breaks in it become spaces.
-  void Error(std::string_view message);
+  void Error(std::string_view message) { OneLine('-', message); }
   void Integer(int64_t value) { Header(':', value); }
   void Bulk(std::string_view bytes) {
     Header('$', static_cast<int64_t>(bytes.size()));
@@ -62,6 +62,7 @@ class Reply {
   }
   // What `other` holds between two marks.
   void Append(const Reply& other, Mark from, Mark to);
+  void Append(const Reply& other) { Append(other, {}, other.mark()); }
 
   Mark mark() const { return {size_, pins_.size()}; }
   // Drops what was written since the mark.
@@ -111,6 +112,7 @@ class Reply {
     }
   }
   void Header(char type, int64_t number);
+  void OneLine(char type, std::string_view text);
   // Moves what was written since `header` back to `start`.
   void MoveBack(Mark start, size_t header);
 

@@ -114,15 +114,8 @@ void Keyspace::Release(Database& database, Entry& entry) {
   reaper_.Take(Entry::Destroy(&entry));
 }
 
-void Keyspace::NoteOverwrite(const Key& key, const Entry* old, Type type) {
-  if (old == nullptr) return;
-  observer_.Happened(KeyEvent::kOverwritten, key);
-  if (old->type() != type) observer_.Happened(KeyEvent::kTypeChanged, key);
-}
-
 void Keyspace::SetString(const Key& key, Entry* entry, std::string_view value, int64_t expiry) {
   if (std::string* log = Log()) PutSetString(*log, key, value, expiry);
-  NoteOverwrite(key, entry, Type::kString);
   if (entry != nullptr) SaveForSnapshot(*DatabaseIfAny(key.db), *entry);
   if (entry != nullptr && entry->ReplaceInPlace(value, expiry)) {
     Touch(*entry);
@@ -165,7 +158,6 @@ void Keyspace::Store(const Key& key, Entry* entry, std::unique_ptr<Object> objec
     if (entry != nullptr) PutDelete(*log, key);
     PutObject(*log, key, *object, expiry);
   }
-  NoteOverwrite(key, entry, object->type());
   Install(key, entry, Entry::MakeHolder(key.name, std::move(object), expiry));
   NoteChange(key);
 }
@@ -210,7 +202,6 @@ void Keyspace::Transfer(Keyspace& source, const Key& from, Keyspace& target, con
       PutTransfer(*log, keep_source ? EffectKind::kCopy : EffectKind::kMove, from, to);
       source.Fence();
     }
-    target.NoteOverwrite(to, replaced, object->type());
     target.Install(to, replaced, Entry::MakeHolder(to.name, object->Share(), entry.expiry()));
     target.NoteChange(to);
     if (!keep_source) {

@@ -20,8 +20,6 @@ namespace holdfast {
 // What the keyspace does of its own accord, or knows better than the command.
 enum class KeyEvent : uint8_t {
   kCreated,
-  kOverwritten,
-  kTypeChanged,
   kEmptied,  // Deleted because its last element went.
   kExpired,
   kPartsExpired,
@@ -131,6 +129,8 @@ class Keyspace {
 
   // The snapshot is of the keyspace as it is now. The one before it has finished.
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink);
+  // For the end of the process: the keyspace cannot be written afterwards.
+  void AbandonSnapshot() { snapshot_.reset(); }
   bool snapshot_running() const { return snapshot_ != nullptr; }
   // False if there is no snapshot, or its sink needs a rest.
   bool StepSnapshot();
@@ -163,7 +163,6 @@ class Keyspace {
   void Install(const Key& key, Entry* old, Entry* entry);
   void Remove(const Key& key, Entry& entry);
   void Release(Database& database, Entry& entry);
-  void NoteOverwrite(const Key& key, const Entry* old, Type type);
   void DropDatabase(int db);
 
   Object& BeginEdit(const Key& key, Object& object, bool created);

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+namespace holdfast {
+
+// CLIENT PAUSE. Any thread.
+class ClientPause {
+ public:
+  bool writes() const { return writes_.load(std::memory_order_relaxed); }
+  bool all() const { return all_.load(std::memory_order_relaxed); }
+
+  // A pause that is running only gets longer and stricter.
+  void Begin(int64_t until_ms, bool pause_all) {
+    const std::lock_guard lock(mutex_);
+    until_ms_ = std::max(until_ms_, until_ms);
+    writes_ = true;
+    all_ = all_ || pause_all;
+  }
+
+  // Returns whether it ended one.
+  bool EndIfDue(int64_t now_ms) {
+    const std::lock_guard lock(mutex_);
+    if (!writes_ || now_ms < until_ms_) return false;
+    until_ms_ = 0;
+    writes_ = all_ = false;
+    return true;
+  }
+
+ private:
+  std::mutex mutex_;
+  int64_t until_ms_ = 0;
+  std::atomic<bool> writes_ = false;
+  std::atomic<bool> all_ = false;
+};
+
+}  // namespace holdfast

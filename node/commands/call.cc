@@ -1,0 +1,130 @@
+// Call: arguments, replies, waiting and surroundings.
+#include "node/commands/call.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "node/acl/acl.h"
+#include "node/client/client.h"
+#include "node/commands/command_table.h"
+#include "node/node.h"
+#include "node/shard/routing.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+#include "storage/text/long_double.h"
+#include "storage/text/number.h"
+#include "storage/types/long_string.h"
+
+namespace holdfast {
+
+Result<int64_t> Call::Integer(size_t at, std::string_view error) const {
+  if (const std::optional<int64_t> value = ParseInteger(args_[at])) return *value;
+  return error.empty() ? NotAnInteger() : Error(error);
+}
+
+Result<int64_t> Call::IntegerIn(size_t at, int64_t min, int64_t max, std::string_view error) const {
+  TRY(const int64_t value, Integer(at, error));
+  if (value >= min && value <= max) return value;
+  if (!error.empty()) return Error(error);
+  return Error(fmt::format("ERR value is out of range, value must between {} and {}", min, max));
+}
+
+Result<double> Call::Double(size_t at, std::string_view error) const {
+  if (const std::optional<double> value = ParseDouble(args_[at])) return *value;
+  return error.empty() ? NotAFloat() : Error(error);
+}
+
+Result<int64_t> Call::TimeoutMs(size_t at) const {
+  const std::optional<long double> seconds = ParseLongDouble(args_[at]);
+  if (!seconds) return Error("ERR timeout is not a float or out of range");
+  const long double ms = std::ceil(*seconds * 1000);
+  if (ms < 0) return Error("ERR timeout is negative");
+  if (ms > static_cast<long double>(INT64_MAX - now_ms()))
+    return Error("ERR timeout is out of range");
+  return static_cast<int64_t>(ms);
+}
+
+Result<int> Call::Database(size_t at, std::string_view error) const {
+  TRY(const int64_t db, IntegerIn(at, INT32_MIN, INT32_MAX, error));
+  if (db < 0 || db >= settings().databases) return Error("ERR DB index is out of range");
+  return static_cast<int>(db);
+}
+
+void Call::AddString(const Entry* entry) {
+  if (entry == nullptr) {
+    reply_.Null();
+  } else if (const Object* object = entry->object()) {
+    reply_.Bulk(static_cast<const LongString*>(object)->Pin());
+  } else {
+    reply_.Bulk(entry->string());
+  }
+}
+
+Status Call::CheckReplyCount(uint64_t count) const {
+  constexpr uint64_t kLeastElementBytes = 6;
+  constexpr uint64_t kWhenUnlimited = uint64_t{4} << 30;
+  const uint64_t limit = settings().client_output_buffer_limit.normal.hard_bytes;
+  if (count <= (limit != 0 ? limit : kWhenUnlimited) / kLeastElementBytes) return Ok();
+  return Error("ERR value is out of range: the reply would pass client-output-buffer-limit");
+}
+
+Status Call::Block(size_t first, size_t count, Type type, int64_t timeout_ms) {
+  if (!CanWait()) return ReplyNullArray();
+  if (again_) return Ok();
+  auto waiter = std::make_shared<Waiter>();
+  waiter->client = client_.shared_from_this();
+  waiter->request = Request(command_, args_);
+  waiter->type = type;
+  waiter->timeout_ms = timeout_ms;
+  waiter->shards = ShardsOf(node(), command_, args_);
+  for (size_t at = first; at < first + count; ++at) waiter->places.push_back({OwnedKey(KeyAt(at))});
+  for (Waiter::Place& place : waiter->places) work_.ShardOf(place.key).blocked().Add(waiter, place);
+  client_.BeginWait(std::move(waiter));
+  return Ok();
+}
+
+void Call::ReplaceArg(size_t at, std::string_view value) {
+  // No shard can run the command again while this work still has them all.
+  if (CanWait() && !again_) client_.waiter()->request.Replace(at, value);
+}
+
+Call::Resume Call::Suspend() {
+  INVARIANT(CanWait());
+  client_.BeginWait(nullptr);
+  return [client = client_.shared_from_this()](std::function<Status(Reply&)> answer) {
+    client->Answer(std::move(answer));
+  };
+}
+
+Status Call::Invoke(const Command& command, Args args, Reply& out) {
+  const bool from_script = from_script_ || !command_.Has(kRunsQueue);
+  TRY(node().acl().Check(client_, command, args,
+                         from_script ? AclContext::kScript : AclContext::kMulti));
+  Call call(work_, client_, command, args, out);
+  call.nested_ = true;
+  call.from_script_ = from_script;
+  return work_.ExecuteNested(call);
+}
+
+Status Call::Permits(const Command& command, Args args) const {
+  return work_.node().acl().Check(client_, command, args, AclContext::kDryRun);
+}
+
+Result<const Command*> Call::Lookup(Args args) const {
+  const CommandTable& table = work_.node().commands();
+  if (const Command* command = table.Find(args)) return command;
+  return table.WhyNotFound(args);
+}
+
+Status Call::MayWrite() const { return work_.MayWrite(); }
+Status Call::MayGrow() { return work_.MayGrow(); }
+
+int Call::db() const { return client_.db; }
+int64_t Call::now_ms() const { return work_.now_ms(); }
+Random& Call::random() { return work_.worker().random(); }
+const Settings& Call::settings() const { return work_.settings(); }
+Node& Call::node() { return work_.node(); }
+
+}  // namespace holdfast

@@ -1,0 +1,228 @@
+// Call: the view of the keys.
+#include "node/client/client.h"
+#include "node/commands/call.h"
+#include "node/node.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+
+namespace holdfast {
+namespace {
+
+uint64_t ReverseBits(uint64_t value) {
+  value = __builtin_bswap64(value);
+  value = ((value & 0x0f0f0f0f0f0f0f0f) << 4) | ((value >> 4) & 0x0f0f0f0f0f0f0f0f);
+  value = ((value & 0x3333333333333333) << 2) | ((value >> 2) & 0x3333333333333333);
+  return ((value & 0x5555555555555555) << 1) | ((value >> 1) & 0x5555555555555555);
+}
+
+}  // namespace
+
+Status Call::Run() {
+  Status status = command_.run(*this);
+  if (edited_) {
+    for (const int shard : work_.held()) work_.node().shard(shard).keyspace().EndEdits();
+  }
+  return status;
+}
+
+inline Entry* Call::FindEntry(const Key& key, bool touch) {
+  if (only_key_ != nullptr && key != *only_key_) return nullptr;
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  Entry* entry = keyspace.Find(key);
+  if (entry != nullptr) {
+    // A hash may have been given a stand-in, which goes when the edits end.
+    edited_ = edited_ || entry->type() == Type::kHash;
+    if (touch && (!client_.no_touch || command_.name == "touch")) keyspace.Touch(*entry);
+  }
+  if (command_.Has(kReadOnly) && key.db >= 0) NoteRead(key, entry != nullptr);
+  return entry;
+}
+
+inline void Call::NoteRead(const Key& key, bool hit) {
+  work_.worker().stats().Add(hit ? Counter::kHits : Counter::kMisses);
+  if (!hit) work_.Notify(kKeyMissEvents, "keymiss", key);
+  if (client_.TracksReads()) {
+    const auto limit = static_cast<size_t>(work_.settings().tracking_table_max_keys);
+    const auto shards = static_cast<size_t>(work_.node().shard_count());
+    work_.ShardOf(key).tracked().Add(key.name, client_.tracker, (limit + shards - 1) / shards);
+  }
+}
+
+inline void Call::NoteOverwrite(const Key& key, const Entry* old, Type type) {
+  if (old == nullptr) return;
+  work_.Notify(kOverwrittenEvents, "overwritten", key);
+  if (old->type() != type) work_.Notify(kTypeChangedEvents, "type_changed", key);
+}
+
+const Entry* Call::Find(KeyArg key) { return FindEntry(Resolve(key), true); }
+
+const Entry* Call::Peek(KeyArg key) { return FindEntry(Resolve(key), false); }
+
+Result<const Entry*> Call::FindString(KeyArg key) {
+  const Entry* entry = FindEntry(Resolve(key), true);
+  if (entry != nullptr && entry->type() != Type::kString) return WrongType();
+  return entry;
+}
+
+Result<const Object*> Call::ReadObject(KeyArg key, Type type) {
+  const Entry* entry = FindEntry(Resolve(key), true);
+  if (entry == nullptr) return nullptr;
+  if (entry->type() != type) return WrongType();
+  return entry->object();
+}
+
+Result<Object*> Call::WriteObject(KeyArg arg, Type type, bool create) {
+  const Key key = Resolve(arg);
+  Entry* entry = FindEntry(key, true);
+  if (entry == nullptr && !create) return nullptr;
+  if (entry != nullptr && entry->type() != type) return WrongType();
+  edited_ = true;
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  return entry != nullptr ? &keyspace.Edit(key, *entry) : &keyspace.Create(key, MakeObject(type));
+}
+
+void Call::SetString(KeyArg arg, std::string_view value, int64_t expiry) {
+  const Key key = Resolve(arg);
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  Entry* entry = keyspace.Find(key);
+  if (expiry == kKeepExpiry) {
+    expiry = entry != nullptr ? entry->expiry() : kNever;
+  } else {
+    NoteOverwrite(key, entry, Type::kString);
+  }
+  keyspace.SetString(key, entry, value, expiry);
+}
+
+void Call::Store(KeyArg arg, std::unique_ptr<Object> object, int64_t expiry) {
+  const Key key = Resolve(arg);
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  Entry* entry = keyspace.Find(key);
+  NoteOverwrite(key, entry, object->type());
+  keyspace.Store(key, entry, std::move(object), expiry);
+}
+
+void Call::PatchString(KeyArg arg, size_t offset, std::string_view bytes) {
+  const Key key = Resolve(arg);
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  keyspace.PatchString(key, keyspace.Find(key), offset, bytes);
+}
+
+void Call::SetExpiry(KeyArg arg, int64_t expiry) {
+  const Key key = Resolve(arg);
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  keyspace.SetExpiry(key, *keyspace.FindStored(key), expiry);
+}
+
+bool Call::Delete(KeyArg arg) {
+  const Key key = Resolve(arg);
+  Keyspace& keyspace = work_.KeyspaceOf(key);
+  Entry* entry = keyspace.Find(key);
+  if (entry != nullptr) keyspace.Delete(key, *entry);
+  return entry != nullptr;
+}
+
+void Call::Transfer(const Key& from, const Key& to, bool keep_source) {
+  NoteOverwrite(to, work_.KeyspaceOf(to).Find(to), work_.KeyspaceOf(from).FindStored(from)->type());
+  Keyspace::Transfer(work_.KeyspaceOf(from), from, work_.KeyspaceOf(to), to, keep_source);
+}
+
+void Call::Notify(uint32_t kind, std::string_view event, KeyArg key) {
+  if (work_.Announces(kind)) work_.Notify(kind, event, Resolve(key));
+}
+
+const Usage& Call::usage() const {
+  return work_.node().shard(*work_.held().begin()).keyspace().turn().usage;
+}
+
+int64_t Call::IdleSeconds(const Entry& entry) const { return usage().IdleMs(entry.usage()) / 1000; }
+
+int Call::Frequency(const Entry& entry) const { return usage().Frequency(entry.usage()); }
+
+void Call::SetIdleSeconds(KeyArg arg, int64_t seconds) {
+  const Key key = Resolve(arg);
+  if (Entry* entry = work_.KeyspaceOf(key).FindStored(key); entry != nullptr && !usage().counts()) {
+    entry->set_usage(usage().WithIdleMs(std::min<int64_t>(seconds, INT32_MAX) * 1000));
+  }
+}
+
+void Call::SetFrequency(KeyArg arg, int frequency) {
+  const Key key = Resolve(arg);
+  if (Entry* entry = work_.KeyspaceOf(key).FindStored(key); entry != nullptr && usage().counts()) {
+    entry->set_usage(usage().WithFrequency(frequency));
+  }
+}
+
+size_t Call::DatabaseSize(int db) {
+  size_t size = 0;
+  for (Keyspace* keyspace : work_.Keyspaces()) {
+    if (const holdfast::Database* database = keyspace->Survey(db)) size += database->table.size();
+  }
+  return size;
+}
+
+// The cursor is a shard and a hash value. The hash's bits are reversed, since only its first ones
+// are set, and clients that keep the cursor in a double need it small.
+uint64_t Call::Scan(uint64_t cursor, size_t count, const std::function<void(const Entry&)>& visit) {
+  const auto shards = static_cast<uint64_t>(node().shard_count());
+  uint64_t shard = cursor % shards;
+  uint64_t hash = ReverseBits(cursor / shards);
+  std::vector<Entry*> entries;
+  for (size_t left = std::max<size_t>(count, 1); left != 0;) {
+    Keyspace& keyspace = node().shard(static_cast<int>(shard)).keyspace();
+    const holdfast::Database* database = keyspace.Survey(db());
+    entries.clear();
+    hash =
+        database == nullptr ? 0 : database->table.Scan(hash, std::min<size_t>(left, 256), entries);
+    left -= std::min(left, entries.size());
+    for (const Entry* entry : entries) {
+      if (entry->NextExpiry() <= now_ms()) {
+        // Deleting it frees the entry, and so the name.
+        const std::string name(entry->key());
+        entry = keyspace.Find(Key(db(), name));
+        edited_ = true;
+      }
+      if (entry != nullptr) visit(*entry);
+    }
+    if (hash == 0 && ++shard == shards) return 0;
+  }
+  return ReverseBits(hash) * shards + shard;
+}
+
+const Entry* Call::RandomEntry() {
+  // A replica cannot delete expired keys, so it has to give up at some point.
+  constexpr int kReplicaTries = 100;
+  edited_ = true;
+  for (int tries = 0; work_.ticket().primary() || tries < kReplicaTries; ++tries) {
+    const size_t size = DatabaseSize(db());
+    if (size == 0) break;
+    size_t pick = random().Below(size);
+    for (Keyspace* keyspace : work_.Keyspaces()) {
+      const holdfast::Database* database = keyspace->DatabaseIfAny(db());
+      if (const size_t here = database == nullptr ? 0 : database->table.size(); pick >= here) {
+        pick -= here;
+        continue;
+      }
+      const std::string name(database->table.Sample(random())->key());
+      if (const Entry* entry = keyspace->Find(Key(db(), name))) return entry;
+      break;
+    }
+  }
+  return nullptr;
+}
+
+void Call::Flush(int db) {
+  Keyspace::Flush(work_.Keyspaces(), db);
+  work_.NoteFlush();
+}
+
+void Call::FlushAll() {
+  Keyspace::Flush(work_.Keyspaces(), std::nullopt);
+  work_.NoteFlush();
+}
+
+void Call::SwapDatabases(int a, int b) {
+  if (a != b) Keyspace::Swap(work_.Keyspaces(), a, b);
+}
+
+}  // namespace holdfast

@@ -1,0 +1,57 @@
+#include "node/group_options.h"
+
+#include <fmt/core.h>
+
+namespace holdfast {
+namespace {
+
+constexpr int kSentinelPortOffset = 20000;
+
+Address ToAddress(const HostPort& address) { return {address.host, address.port}; }
+
+GroupPasswords PasswordsIn(const Settings& settings) { return {.own = settings.requirepass}; }
+
+}  // namespace
+
+Result<uint16_t> SentinelPort(const Settings& settings) {
+  if (settings.sentinel_port >= 0) return settings.sentinel_port;
+  if (settings.peers.empty()) return 0;
+  if (settings.port + kSentinelPortOffset <= UINT16_MAX) return settings.port + kSentinelPortOffset;
+  return Error(
+      fmt::format("port {} leaves no room for the Sentinel port at {} above it: set sentinel-port",
+                  settings.port, kSentinelPortOffset));
+}
+
+std::string BindAddress(std::string_view entry) {
+  if (entry.starts_with('-')) entry.remove_prefix(1);
+  return std::string(entry == "*" ? "0.0.0.0" : entry == "::*" ? "::" : entry);
+}
+
+Result<GroupOptions> GroupOptionsFor(const Settings& settings) {
+  GroupOptions options;
+  options.dir = settings.dir;
+  options.logging = settings.appendonly;
+  options.sync_at_once = settings.appendfsync == AppendFsync::kAlways;
+  for (const std::string& entry : settings.bind) options.bind.push_back(BindAddress(entry));
+  options.port = settings.port;
+  TRY(options.sentinel_port, SentinelPort(settings));
+  if (settings.announce) options.announce = ToAddress(*settings.announce);
+  for (const HostPort& peer : settings.peers) options.peers.push_back(ToAddress(peer));
+  if (settings.replicaof) options.replica_of = ToAddress(*settings.replicaof);
+  TRY(options.peer_secret, PeerSecret(settings));
+  options.protected_mode = settings.protected_mode;
+  options.priority = settings.replica_priority;
+  options.passwords = PasswordsIn(settings);
+  return options;
+}
+
+void UpdateGroup(Group& group, const Settings& former, const Settings& changed) {
+  if (changed.appendfsync != former.appendfsync) {
+    group.SetSyncAtOnce(changed.appendfsync == AppendFsync::kAlways);
+  }
+  if (changed.replica_priority != former.replica_priority)
+    group.SetPriority(changed.replica_priority);
+  group.SetPasswords(PasswordsIn(changed));
+}
+
+}  // namespace holdfast

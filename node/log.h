@@ -1,0 +1,22 @@
+// The server's log. Any thread.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "node/config/settings.h"
+#include "storage/result.h"
+
+namespace holdfast {
+
+Status OpenLog(const Settings& settings);
+void SetLogLevel(LogLevel level);
+
+void LogVerbose(std::string_view line);
+void LogNotice(std::string_view line);
+void LogWarning(std::string_view line);
+
+// In double quotes, with every byte that is not printable escaped, as redis-cli shows a string.
+std::string Quoted(std::string_view bytes);
+
+}  // namespace holdfast

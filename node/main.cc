@@ -1,0 +1,46 @@
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "node/config/settings.h"
+#include "node/log.h"
+#include "node/server.h"
+#include "node/shutdown.h"
+#include "node/version.h"
+
+namespace holdfast {
+namespace {
+
+Status Main(const std::vector<std::string>& arguments) {
+  TRY(const CommandLine line, ParseCommandLine(arguments, DetectResources()));
+  if (!line.output.empty()) {
+    fmt::print("{}", line.output);
+    return Ok();
+  }
+  const Settings& settings = line.settings;
+  Shutdown::HoldSignals();
+  TRY(OpenLog(settings));
+  LogNotice(fmt::format("Holdfast {} starts with {} shard thread{} and its data in {}", Version(),
+                        settings.threads, settings.threads == 1 ? "" : "s", settings.dir));
+  if (!line.ignored.empty()) {
+    LogWarning("These settings of Redis's do not apply: " + absl::StrJoin(line.ignored, ", "));
+  }
+  Status outcome = RunServer(settings);
+  if (outcome.ok()) {
+    LogNotice("Stopped");
+  } else if (!settings.logfile.empty()) {
+    LogWarning(outcome.message());
+  }
+  return outcome;
+}
+
+}  // namespace
+}  // namespace holdfast
+
+int main(int argc, char** argv) {
+  const holdfast::Status outcome = holdfast::Main({argv + 1, argv + argc});
+  if (!outcome.ok()) fmt::print(stderr, "holdfast-server: {}\n", outcome.message());
+  return outcome.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+
+#include "node/client/client.h"
+#include "node/net/event_loop.h"
+#include "node/net/input_buffer.h"
+#include "node/net/output_queue.h"
+#include "node/net/socket.h"
+#include "node/resp/request_parser.h"
+
+namespace holdfast {
+
+class Batch;
+class Gate;
+class Node;
+struct OutputLimit;
+
+// A client on a socket: reads requests, runs them a batch at a time, and sends the replies in order
+// once their holds allow. When replies back up it stops running requests but goes on reading them,
+// so a client that writes everything before it reads cannot deadlock. On its worker's thread.
+class Connection final : public Client, public Socket::Handler {
+ public:
+  // Takes over an accepted descriptor, or turns it away with an error.
+  static void Open(ShardWorker& worker, const Endpoints& endpoints, bool on_sentinel_port);
+
+  Connection(ShardWorker& home, const Endpoints& ends, bool on_sentinel_port,
+             std::unique_ptr<Socket> socket);
+  ~Connection() override;
+
+  void Proceed() override;
+  void EverySecond() override;
+  void Close() override;
+
+ private:
+  enum class Next : uint8_t { kGoOn, kNeedsInput, kNeedsProgress, kRunning };
+
+  void OnRead(size_t size) override;
+  void OnWritable() override;
+  std::shared_ptr<Connection> Self() {
+    return std::static_pointer_cast<Connection>(shared_from_this());
+  }
+
+  // Does all that can be done now.
+  void Pump();
+  void ReadMail();
+  void Flush();
+  void ReadMore();
+  void AwaitProgress(uint64_t seen);
+  void ReportMemory();
+  const OutputLimit& output_limit();
+  void CloseBecause(std::string_view why);
+  void Leave();
+
+  // In connection_requests.cc.
+  Next RunNext();
+  Next RunAlone(const Gate& gate, const Command* command, size_t size);
+  void Refuse(const Command* command, const Status& error);
+  void Queue(const Command& command, Args args);
+  Next RunBatch();
+  Next FinishBatch();
+  void FinishRequest(const Command* command);
+
+  Node& node_;
+  std::unique_ptr<Socket> socket_;
+  InputBuffer input_;
+  RequestParser parser_;
+  std::unique_ptr<Batch> batch_;
+  Reply staged_;  // Replies since the last flush, which wait for `staged_hold_`.
+  Hold staged_hold_;
+  Reply::Mark request_start_;
+  OutputQueue output_;
+  EventLoop::Timer timeout_;
+  size_t reported_memory_ = 0;
+  int64_t over_soft_limit_ms_ = 0;
+
+  // A batch is using the input, the staged replies and the client's state, maybe on this very
+  // thread further up the stack.
+  bool running_ = false;
+  bool reading_ = false;
+  bool awaiting_writable_ = false;
+  bool awaiting_progress_ = false;
+  bool yielded_ = false;
+  bool input_ended_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace holdfast {
+
+// What a connection has read and not yet run. It grows with the bytes that arrive, never with a
+// length that is declared. One thread.
+class InputBuffer {
+ public:
+  std::string_view unread() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  size_t capacity() const { return capacity_; }
+
+  // Room for the next read. It may move the unread bytes, which stay put until the next call.
+  // `needed` is a size that they are known to have to reach.
+  std::span<char> Room(size_t needed);
+  void Filled(size_t size) {
+    end_ += size;
+    was_full_ = end_ == capacity_;
+  }
+  void Consume(size_t size) { begin_ += size; }
+
+ private:
+  std::unique_ptr<char[]> bytes_;
+  size_t capacity_ = 0;
+  size_t begin_ = 0;
+  size_t end_ = 0;
+  bool was_full_ = false;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+#include <vector>
+
+#include "node/net/socket.h"
+#include "node/resp/reply.h"
+#include "node/shard/commit_marks.h"
+
+namespace holdfast {
+
+// A connection's replies on their way out, in order, each behind its hold. One thread.
+class OutputQueue {
+ public:
+  enum class State : uint8_t { kEmpty, kHeld, kSocketFull, kBroken };
+
+  // Bytes that are not yet sent.
+  size_t size() const { return size_; }
+  size_t chunks() const { return chunks_.size(); }
+  uint64_t sent() const { return sent_; }
+
+  // Takes the bytes of `replies`, leaving it empty.
+  void Add(Reply& replies, const Hold& hold);
+  // Like Add and then Send, without moving the bytes if they can all go at once.
+  State Send(Socket& socket, const CommitMarks& marks, Reply& replies, const Hold& hold);
+  void Clear();
+
+ private:
+  struct Chunk {
+    Reply replies;
+    Hold hold;
+  };
+
+  State SendQueued(Socket& socket, const CommitMarks& marks);
+  void Drop(size_t written);
+
+  std::deque<Chunk> chunks_;
+  size_t front_sent_ = 0;
+  size_t size_ = 0;
+  uint64_t sent_ = 0;
+  std::vector<std::string_view> pieces_;
+};
+
+}  // namespace holdfast

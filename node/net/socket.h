@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "node/net/event_loop.h"
+#include "storage/result.h"
+
+namespace holdfast {
+
+// The two ends of an accepted connection.
+struct Endpoints {
+  std::string remote;  // "address:port"
+  std::string local;
+  int fd = -1;
+  bool unix_socket = false;
+  bool loopback = false;  // The client is on this machine.
+};
+
+// A client's byte stream. Only the thread of its loop may use it.
+class Socket {
+ public:
+  // Kept alive while an operation is pending. Neither is called from within the Socket's methods.
+  class Handler {
+   public:
+    virtual ~Handler() = default;
+    // 0 is the end of the input, or an error.
+    virtual void OnRead(size_t size) = 0;
+    virtual void OnWritable() = 0;
+  };
+
+  virtual ~Socket() = default;
+
+  virtual void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) = 0;
+  // Writes what fits without blocking. Nothing if the connection is broken.
+  virtual std::optional<size_t> Write(std::span<const std::string_view> pieces) = 0;
+  virtual void AwaitWritable(std::shared_ptr<Handler> handler) = 0;
+  virtual void Close() = 0;
+};
+
+struct ListenOptions {
+  std::string address;  // An IP address, or the path of a Unix socket if `port` is 0.
+  uint16_t port = 0;
+  bool optional = false;  // It is no error if this machine does not have the address.
+  int backlog = 0;
+  uint32_t permissions = 0;
+};
+
+// Accepts connections until it is destroyed, which must be after its loop has stopped.
+class Listener {
+ public:
+  using Accepted = std::function<void(const Endpoints&)>;
+
+  // Null if an optional address is missing. `accepted` runs on the loop, and owns the descriptor.
+  static Result<std::unique_ptr<Listener>> Open(EventLoop& loop, const ListenOptions& options,
+                                                Accepted accepted);
+  virtual ~Listener() = default;
+};
+
+// Takes over an accepted descriptor. Null, having closed it, if the kernel refuses to watch it.
+std::unique_ptr<Socket> AdoptSocket(EventLoop& loop, const Endpoints& endpoints,
+                                    int keepalive_seconds);
+
+}  // namespace holdfast

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+#include "storage/result.h"
+
+namespace holdfast {
+
+class Node;
+
+// Asks for the snapshots that commands and the `save` rules want. Any thread.
+class Saver {
+ public:
+  explicit Saver(Node& node);
+
+  // `done`, which may be empty, comes on some other thread.
+  void Save(std::function<void(Status)> done);
+  // Whether one that was asked for here has yet to be stored.
+  bool saving() const { return pending_ > 0; }
+  uint64_t unsaved_changes() const;
+
+  // On worker 0.
+  void Tick();
+
+ private:
+  Node& node_;
+  std::atomic<int> pending_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::atomic<int64_t> last_try_ms_;
+};
+
+}  // namespace holdfast

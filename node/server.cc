@@ -1,0 +1,126 @@
+#include "node/server.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+#include <thread>
+
+#include "node/acl/acl.h"
+#include "node/group_options.h"
+#include "node/log.h"
+#include "node/net/connection.h"
+#include "node/node.h"
+#include "node/shard/machine.h"
+#include "node/shard/shard_worker.h"
+#include "node/shutdown.h"
+
+namespace holdfast {
+namespace {
+
+using Listeners = std::vector<std::unique_ptr<Listener>>;
+
+// The process ends with the node, and freeing a big keyspace would only delay that.
+struct FreeIfCheckingLeaks {
+  void operator()([[maybe_unused]] Node* node) const {
+#ifdef __SANITIZE_ADDRESS__
+    delete node;
+#endif
+  }
+};
+
+// Lowers `maxclients` if need be, so that clients cannot take the descriptors that the log needs.
+Status RaiseFileLimit(Settings& settings) {
+  const rlim_t reserved = 128 + 4 * static_cast<rlim_t>(settings.threads);
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur >= settings.maxclients + reserved) return Ok();
+  if (limit.rlim_cur <= reserved) {
+    return Error(
+        fmt::format("the limit of {} open files is too low: raise `ulimit -n`", limit.rlim_cur));
+  }
+  settings.maxclients = static_cast<int>(limit.rlim_cur - reserved);
+  LogWarning(fmt::format("maxclients is lowered to {}, to fit `ulimit -n`", settings.maxclients));
+  return Ok();
+}
+
+Status Listen(Node& node, const ListenOptions& options, bool sentinel, Listeners& listeners) {
+  const auto hand_out = [&node, sentinel, next = 0](const Endpoints& endpoints) mutable {
+    ShardWorker& worker = node.worker(next);
+    next = (next + 1) % node.shard_count();
+    worker.loop().Post(
+        [&worker, endpoints, sentinel] { Connection::Open(worker, endpoints, sentinel); });
+  };
+  TRY(std::unique_ptr<Listener> listener, Listener::Open(node.worker(0).loop(), options, hand_out));
+  if (listener == nullptr) return Ok();
+  listeners.push_back(std::move(listener));
+  LogNotice(fmt::format(
+      "Listening{} on {}", sentinel ? " for Sentinel clients" : "",
+      options.port == 0 ? options.address : FormatHostPort({options.address, options.port})));
+  return Ok();
+}
+
+Result<Listeners> ListenEverywhere(Node& node, const Settings& settings) {
+  Listeners listeners;
+  TRY(const uint16_t sentinel_port, SentinelPort(settings));
+  for (const bool sentinel : {false, true}) {
+    const uint16_t port = sentinel ? sentinel_port : settings.port;
+    for (const std::string& entry : port != 0 ? settings.bind : std::vector<std::string>()) {
+      const ListenOptions options{BindAddress(entry), port, entry.starts_with('-'),
+                                  settings.tcp_backlog};
+      TRY(Listen(node, options, sentinel, listeners));
+    }
+  }
+  if (!settings.unixsocket.empty()) {
+    const ListenOptions options{.address = PathInDir(settings, settings.unixsocket),
+                                .backlog = settings.tcp_backlog,
+                                .permissions = settings.unixsocketperm};
+    TRY(Listen(node, options, false, listeners));
+  }
+  if (listeners.empty()) return Error("nothing to listen on: see port, bind and unixsocket");
+  return listeners;
+}
+
+Status Serve(Node& node) {
+  std::vector<std::jthread> threads;
+  for (const int index : node.all_shards()) {
+    threads.emplace_back([&node, index] {
+      pthread_setname_np(pthread_self(), fmt::format("shard {}", index).c_str());
+      node.worker(index).Run();
+    });
+  }
+  node.group().Start();
+  Status outcome = node.shutdown().Await();
+  CloseClients(node, [](const Client&) { return true; });
+  for (const int index : node.all_shards()) node.worker(index).loop().Stop();
+  threads.clear();
+  node.CloseGroup();
+  return outcome;
+}
+
+}  // namespace
+
+Status RunServer(Settings settings) {
+  TRY(RaiseFileLimit(settings));
+  const std::unique_ptr<Node, FreeIfCheckingLeaks> owner(new Node(settings));
+  Node& node = *owner;
+  node.machine().SetReleaseWhenWritten(settings.appendfsync != AppendFsync::kAlways);
+  TRY(node.acl().Load(settings));
+  TRY(const Listeners listeners, ListenEverywhere(node, settings));
+  TRY(node.OpenGroup());
+
+  const std::string pidfile = settings.pidfile.empty() ? "" : PathInDir(settings, settings.pidfile);
+  if (!pidfile.empty() && !(std::ofstream(pidfile) << getpid() << std::endl)) {
+    LogWarning(fmt::format("Cannot write the pidfile {}", pidfile));
+  }
+  Status outcome = Serve(node);
+  if (!pidfile.empty()) std::remove(pidfile.c_str());
+  return outcome;
+}
+
+}  // namespace holdfast

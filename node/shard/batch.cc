@@ -1,0 +1,155 @@
+// Batch: routing, and running in order.
+#include "node/shard/batch.h"
+
+#include "node/client/client.h"
+#include "node/introspection/monitors.h"
+#include "node/node.h"
+#include "node/shard/prefetch.h"
+#include "node/shard/routing.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/watch.h"
+#include "node/shard/work.h"
+
+namespace holdfast {
+namespace {
+
+constexpr size_t kMaxSteps = 256;
+// A scatter cannot stop when its replies grow long, so it takes few commands that could do that.
+constexpr int kMaxSlowSteps = 32;
+constexpr size_t kStopAtReplyBytes = size_t{1} << 20;
+// Up to this many words, taking idle shards is cheaper than waking their threads.
+constexpr size_t kTakeUpToWords = 24;
+constexpr size_t kKeptWords = 4096;
+
+// An MSET with a key but no value has to fail as a whole.
+bool Divides(const Command& command, Args args) {
+  return command.scatter != Scatter::kNo && (args.size() - 1) % command.keys.step == 0;
+}
+
+}  // namespace
+
+Batch::Batch(ShardWorker& worker) : node_(worker.node()) { home = &worker; }
+
+bool Batch::Reset() {
+  if (words_.views.capacity() > kKeptWords) return false;
+  words_.views.clear();
+  words_.unquoted.clear();
+  steps_.clear();
+  shards = {};
+  flags_ = 0;
+  slow_steps_ = 0;
+  must_borrow_ = scattered_ = false;
+  executed_ = 0;
+  hold_ = {};
+  return true;
+}
+
+bool Batch::Add(const Client& client, const Command& command, size_t first_word, size_t input_end) {
+  Step& step = steps_.emplace_back();
+  step.command = &command;
+  step.first_word = static_cast<uint32_t>(first_word);
+  step.word_count = static_cast<uint32_t>(words_.views.size() - first_word);
+  step.input_end = input_end;
+  if (command.keys.first == 1 && step.word_count > 1)
+    step.key = Key(client.db, words_.views[first_word + 1]);
+  flags_ |= command.flags;
+  if (command.one_key) {
+    step.shard = node_.shard_count() == 1 ? 0 : node_.ShardOfSlot(step.key.slot());
+    shards.Add(step.shard);
+  } else if (command.NeedsShards()) {
+    Route(client, step);
+  }
+  slow_steps_ += !command.quick;
+  return steps_.size() < kMaxSteps && slow_steps_ < kMaxSlowSteps && !command.Has(kBlocking);
+}
+
+void Batch::Route(const Client& client, Step& step) {
+  const Command& command = *step.command;
+  ShardSet needed;
+  if (!command.Has(kRunsQueue)) {
+    needed = ShardsOf(node_, command, ArgsOf(step));
+  } else if (client.transaction != nullptr) {
+    flags_ |= client.transaction->flags & (kGrows | kMayWrite);
+    for (const Request& request : client.transaction->requests) {
+      needed.Add(ShardsOf(node_, request.command(), request.args()));
+    }
+    if (client.watch != nullptr) needed.Add(client.watch->shards);
+  }
+  // With no key to go by, any shard gives it a ticket.
+  if (needed.empty()) needed.Add(home->index());
+  step.shard = needed.size() == 1 ? *needed.begin() : kSeveral;
+  must_borrow_ = must_borrow_ || (needed.size() > 1 && !Divides(command, ArgsOf(step)));
+  shards.Add(needed);
+}
+
+// Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
+// among the keys of the whole node.
+void Batch::PlanForMemory() {
+  constexpr size_t kOverheadPerWord = 48;
+  const Settings& settings = *home->settings();
+  if (settings.maxmemory == 0 || (flags_ & (kGrows | kMayWrite)) == 0) return;
+  const uint64_t growth = steps_.back().input_end + words_.views.size() * kOverheadPerWord;
+  if (node_.memory().used() + growth <= settings.maxmemory) return;
+  must_borrow_ = true;
+  if (settings.maxmemory_policy != EvictionPolicy::kNoEviction) shards = node_.all_shards();
+}
+
+bool Batch::TryRun(Client& client, Reply& reply) {
+  client_ = &client;
+  reply_ = &reply;
+  if (shards.empty()) {
+    Work work(*home, shards, {.loading = node_.loading(), .leading = node_.leading()});
+    RunInOrder(work);
+    return true;
+  }
+  if (node_.shard_count() > 1) PlanForMemory();
+  must_borrow_ = must_borrow_ || (flags_ & (kOwnThread | kBlocking)) != 0 || node_.monitors().any();
+  const bool local = shards.size() == 1 && shards.Has(home->index());
+  Ticket ticket;
+  if (!(local || must_borrow_ || words_.views.size() <= kTakeUpToWords) ||
+      !node_.scheduler().TryTake(shards, ticket)) {
+    return false;
+  }
+  {
+    Work work(*home, shards, ticket);
+    RunInOrder(work);
+  }
+  node_.scheduler().Release(*home, shards);
+  return true;
+}
+
+void Batch::Submit(std::function<void()> done) {
+  done_ = std::move(done);
+  if ((flags_ & kOwnThread) != 0) {
+    kind = Kind::kBorrowAtHome;
+  } else if (must_borrow_ && shards.size() > 1) {
+    kind = Kind::kBorrow;
+  } else {
+    kind = Kind::kScatter;
+    scattered_ = shards.size() > 1;
+    if (scattered_) Divide();
+  }
+  node_.scheduler().Submit(home, *this);
+}
+
+void Batch::Run(Work& work) { scattered_ ? RunPart(work) : RunInOrder(work); }
+
+void Batch::Done(ShardWorker& /*worker*/) {
+  home->loop().Post([this] {
+    if (scattered_) Gather();
+    std::exchange(done_, nullptr)();
+  });
+}
+
+void Batch::RunInOrder(Work& work) {
+  if (work.ticket().paused) return;
+  RunPrefetched(work, std::span(steps_), [&](const Step& step) {
+    work.Execute(*client_, *step.command, ArgsOf(step), *reply_,
+                 step.key.name.data() != nullptr ? &step.key : nullptr);
+    ++executed_;
+    return reply_->size() < kStopAtReplyBytes;
+  });
+  hold_ = work.HoldSoFar();
+}
+
+}  // namespace holdfast

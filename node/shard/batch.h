@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "node/commands/command.h"
+#include "node/resp/reply.h"
+#include "node/resp/request_parser.h"
+#include "node/shard/commit_marks.h"
+#include "node/shard/scheduler.h"
+#include "storage/keyspace/key.h"
+
+namespace holdfast {
+
+class Client;
+class Node;
+
+// Consecutive requests of one client, admitted to their shards as one piece of work. They run in
+// order on one thread when their shards are idle or must be borrowed, and otherwise are scattered.
+// Only its worker's thread may call it.
+class Batch final : private Job {
+ public:
+  explicit Batch(ShardWorker& worker);
+
+  // For the parser to append to.
+  Words& words() { return words_; }
+  bool empty() const { return steps_.empty(); }
+  // Takes the request whose words start at `first_word`, and which ends `input_end` bytes into the
+  // input. Returns whether another may follow it.
+  bool Add(const Client& client, const Command& command, size_t first_word, size_t input_end);
+
+  // Runs the requests, appending to `reply`. Returns true if it has finished, and otherwise leaves
+  // the client and the reply to other threads until it calls `done` on this one.
+  bool TryRun(Client& client, Reply& reply);
+  void Submit(std::function<void()> done);
+
+  // The outcome. It may stop early when the replies are long, and runs nothing while the node is
+  // paused.
+  size_t executed() const { return executed_; }
+  size_t input_executed() const { return executed_ == 0 ? 0 : steps_[executed_ - 1].input_end; }
+  const Command& last_executed() const { return *steps_[executed_ - 1].command; }
+  const Hold& hold() const { return hold_; }
+
+  // Makes it empty. False if it has grown too big to be worth keeping.
+  bool Reset();
+
+ private:
+  struct Step {
+    const Command* command;
+    uint32_t first_word;
+    uint32_t word_count;
+    size_t input_end;
+    int shard;  // Or kSeveral.
+    Key key;    // Argument 1, if the command's keys start there.
+  };
+
+  // What one shard does of a scatter: whole requests, and single keys of those that span shards.
+  struct Share {
+    uint32_t step;
+    uint32_t key_at;  // 0 for the whole request.
+    Key key;
+    Reply::Mark reply_end;
+  };
+  struct alignas(64) Part {
+    std::vector<Share> shares;
+    Reply reply;
+    Hold hold;
+    size_t gathered = 0;
+  };
+
+  static constexpr int kSeveral = -1;
+
+  Args ArgsOf(const Step& step) const {
+    return Args(words_.views).subspan(step.first_word, step.word_count);
+  }
+  void Route(const Client& client, Step& step);
+  void PlanForMemory();
+  void Run(Work& work) override;
+  void Done(ShardWorker& worker) override;
+  void RunInOrder(Work& work);
+
+  // In batch_scatter.cc.
+  void Divide();
+  void RunPart(Work& work);
+  void Gather();
+  void GatherSeveral(const Step& step, const int*& next_shard);
+  // The marks around the next reply of that shard's part.
+  std::pair<Reply::Mark, Reply::Mark> NextReply(int shard);
+
+  Node& node_;
+  Words words_;
+  std::vector<Step> steps_;
+  uint32_t flags_ = 0;  // Of all the commands together.
+  int slow_steps_ = 0;
+  bool must_borrow_ = false;
+
+  Client* client_ = nullptr;
+  Reply* reply_ = nullptr;
+  std::function<void()> done_;
+  size_t executed_ = 0;
+  Hold hold_;
+
+  bool scattered_ = false;
+  std::vector<Part> parts_;
+  std::vector<int> share_shards_;  // In the order of the requests.
+};
+
+}  // namespace holdfast

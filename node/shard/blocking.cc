@@ -1,0 +1,124 @@
+#include "node/shard/blocking.h"
+
+#include "node/client/client.h"
+#include "node/node.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+
+namespace holdfast {
+namespace {
+
+// XREADGROUP has to learn that its stream is gone.
+bool ReadsGroup(const Waiter& waiter) {
+  return waiter.type == Type::kStream && waiter.request.command().Has(kWrite);
+}
+
+enum class Attempt : uint8_t { kLeftLine, kStillWaits, kNeedsMoreShards };
+
+Attempt TryToServe(Work& work, Waiter& waiter, const Key& key, const Entry* entry) {
+  const std::lock_guard lock(waiter.mutex);
+  if (waiter.ended) return Attempt::kLeftLine;
+  if ((entry == nullptr || entry->type() != waiter.type) && !ReadsGroup(waiter)) {
+    return Attempt::kStillWaits;
+  }
+  const bool by_one_key = waiter.request.command().Has(kAnyKeyServes);
+  if (!by_one_key && !work.held().HasAll(waiter.shards)) return Attempt::kNeedsMoreShards;
+
+  auto reply = std::make_shared<Reply>();
+  if (!work.RunAgain(waiter, by_one_key ? &key : nullptr, *reply)) return Attempt::kStillWaits;
+  waiter.ended = true;
+  waiter.client->Send({.write = [reply](Client&, Reply& out) { out.Append(*reply); },
+                       .hold = work.HoldSoFar(),
+                       .answers = true});
+  return Attempt::kLeftLine;
+}
+
+}  // namespace
+
+bool Waiter::Cancel() {
+  const std::lock_guard lock(mutex);
+  return !std::exchange(ended, true);
+}
+
+void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter) {
+  const ShardSet shards = waiter->shards;
+  worker.node().scheduler().Submit(&worker, Job::Kind::kBorrow, shards,
+                                   [waiter = std::move(waiter)](Work& work) {
+                                     for (Waiter::Place& place : waiter->places) {
+                                       work.ShardOf(place.key).blocked().Remove(place);
+                                     }
+                                   });
+}
+
+void BlockedTable::Add(const std::shared_ptr<Waiter>& waiter, Waiter::Place& place) {
+  Line& line = lines_[place.key];
+  // A key that is named twice is waited for once.
+  if (!line.waiters.empty() && line.waiters.back().first == waiter) return;
+  place.in_line = line.waiters.emplace(line.waiters.end(), waiter, &place);
+  place.queued = true;
+  line.has_group_readers = line.has_group_readers || ReadsGroup(*waiter);
+}
+
+void BlockedTable::Remove(Waiter::Place& place) {
+  if (!std::exchange(place.queued, false)) return;
+  const auto found = lines_.find(place.key);
+  found->second.waiters.erase(place.in_line);
+  if (found->second.waiters.empty()) lines_.erase(found);
+}
+
+bool BlockedTable::Changed(const Key& key) {
+  const auto found = lines_.find(key);
+  if (found == lines_.end()) return false;
+  if (!std::exchange(found->second.ready, true)) ready_.push_back(found->first);
+  return true;
+}
+
+bool BlockedTable::DatabaseChanged(int db) {
+  for (const auto& [key, line] : lines_) {
+    if (key.db == db) Changed(key);
+  }
+  return !ready_.empty();
+}
+
+bool BlockedTable::RetryPutOff() {
+  for (const OwnedKey& key : std::exchange(put_off_, {})) {
+    if (const auto found = lines_.find(key); found != lines_.end()) found->second.put_off = false;
+    Changed(key);
+  }
+  return !ready_.empty();
+}
+
+void BlockedTable::Serve(Work& work) {
+  while (!ready_.empty()) {
+    const OwnedKey key = std::move(ready_.front());
+    ready_.pop_front();
+    ServeKey(work, key);
+  }
+}
+
+void BlockedTable::ServeKey(Work& work, const OwnedKey& key) {
+  const auto found = lines_.find(key);
+  if (found == lines_.end()) return;
+  Line& line = found->second;
+  // It stays marked as ready meanwhile: what serving one waiter changes, the next one sees anyway.
+  for (auto next = line.waiters.begin(); next != line.waiters.end();) {
+    const Entry* entry = work.KeyspaceOf(key).Find(key);
+    if (entry == nullptr && !line.has_group_readers) break;
+    const Attempt attempt = TryToServe(work, *next->first, key, entry);
+    if (attempt == Attempt::kNeedsMoreShards) {
+      if (!std::exchange(line.put_off, true)) put_off_.push_back(key);
+      break;
+    }
+    if (attempt == Attempt::kLeftLine) {
+      next->second->queued = false;
+      next = line.waiters.erase(next);
+    } else {
+      ++next;
+    }
+  }
+  line.ready = false;
+  if (line.waiters.empty()) lines_.erase(found);
+}
+
+}  // namespace holdfast

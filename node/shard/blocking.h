@@ -1,0 +1,81 @@
+// Blocked clients. A blocked command is simply run again, by whoever has just changed its key.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "node/commands/request.h"
+#include "node/shard/owned_key.h"
+#include "node/shard/shard_set.h"
+#include "storage/types/type.h"
+
+namespace holdfast {
+
+class Client;
+class Work;
+class ShardWorker;
+
+// One blocked command.
+struct Waiter {
+  // Its place in the line for one key. For whoever has that key's shard.
+  struct Place {
+    OwnedKey key;
+    std::list<std::pair<std::shared_ptr<Waiter>, Place*>>::iterator in_line = {};
+    bool queued = false;
+  };
+
+  // True for the one caller that ends the wait without serving it. Any thread.
+  bool Cancel();
+
+  std::shared_ptr<Client> client;
+  Request request;
+  Type type = Type::kList;
+  int64_t timeout_ms = 0;
+  ShardSet shards;  // Of all the command's keys, a destination included.
+  std::vector<Place> places;
+
+  // Held while the command runs again, so that only one shard pops for it.
+  std::mutex mutex;
+  bool ended = false;
+};
+
+// Takes a waiter that has ended out of the lines that it is still in, some time later.
+void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter);
+
+// The lines of waiters for the keys of one shard. For whoever has the shard.
+class BlockedTable {
+ public:
+  bool empty() const { return lines_.empty(); }
+  void Add(const std::shared_ptr<Waiter>& waiter, Waiter::Place& place);
+  void Remove(Waiter::Place& place);
+
+  // Both return whether some key is now ready.
+  bool Changed(const Key& key);
+  bool DatabaseChanged(int db);
+
+  // Serves the ready keys' waiters in order. A key whose first waiter needs shards that `work` does
+  // not have is put off, until RetryPutOff is called by work that has them all.
+  void Serve(Work& work);
+  bool has_put_off() const { return !put_off_.empty(); }
+  bool RetryPutOff();
+
+ private:
+  struct Line {
+    std::list<std::pair<std::shared_ptr<Waiter>, Waiter::Place*>> waiters;
+    bool ready = false;
+    bool put_off = false;
+    bool has_group_readers = false;
+  };
+
+  void ServeKey(Work& work, const OwnedKey& key);
+
+  std::unordered_map<OwnedKey, Line, KeyHash, KeyEqual> lines_;
+  std::deque<OwnedKey> ready_;
+  std::vector<OwnedKey> put_off_;
+};
+
+}  // namespace holdfast

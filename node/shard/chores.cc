@@ -1,0 +1,56 @@
+#include "node/shard/chores.h"
+
+#include "node/clock.h"
+#include "node/node.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+
+namespace holdfast {
+namespace {
+
+constexpr int64_t kSliceNs = 250'000;
+
+}  // namespace
+
+Chores::Chores(Shard& shard, ShardWorker& worker) : shard_(shard) {
+  shards = ShardSet(worker.index());
+  home = &worker;
+}
+
+void Chores::Tick() {
+  expiry_due_ = true;
+  Wake(*home);
+}
+
+void Chores::Wake(ShardWorker& from) {
+  if (!scheduled_.load(std::memory_order_relaxed) && !scheduled_.exchange(true)) {
+    from.node().scheduler().Submit(&from, *this);
+  }
+}
+
+void Chores::Run(Work& work) {
+  Keyspace& keyspace = shard_.keyspace();
+  const bool may_expire = work.MayChangeUnasked();
+  const int64_t deadline = MonotonicNs() + kSliceNs;
+  do {
+    const bool snapshot_goes_on = keyspace.StepSnapshot();
+    keyspace.reaper().FreeSome();
+    expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
+    more_ = snapshot_goes_on || expiry_due_ || keyspace.reaper().HasWork();
+  } while (more_ && MonotonicNs() < deadline);
+  snapshot_waits_ = keyspace.snapshot_running();
+  work.ServeBlocked();
+}
+
+void Chores::Done(ShardWorker& worker) {
+  if (more_) {
+    // Behind the sockets that are ready, and not in the inbox until then.
+    worker.loop().Post([this] { home->node().scheduler().Submit(home, *this); });
+    return;
+  }
+  scheduled_ = false;
+  if (snapshot_waits_) rest_ = worker.loop().After(1, [this] { Wake(*home); });
+}
+
+}  // namespace holdfast

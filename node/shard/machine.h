@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "cluster/sentinel_events.h"
+#include "node/shard/scheduler.h"
+#include "replication/state_machine.h"
+
+namespace holdfast {
+
+class Client;
+class Node;
+
+// The shards, as the replica group sees them. StateMachine says which thread may call what.
+class Machine final : public StateMachine {
+ public:
+  explicit Machine(Node& node) : node_(node) {}
+
+  void BeginLoading() override;
+  void EndLoading() override;
+  Status Apply(std::string effects) override;
+  Status Drain() override;
+  void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) override;
+  void BeginLeading(bool logging) override;
+  Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) override;
+  void Pause(bool paused) override { SetPause(kGroupPause, paused); }
+  bool EndLeading() override;
+  void Written(uint64_t epoch) override;
+  void Committed(uint64_t epoch) override;
+  void RefuseWrites(Status why) override;
+  void StatusChanged(const GroupStatus& status) override;
+  void Deliver(std::string message) override;
+  void Failed(Status why) override;
+
+  // Any thread may call these two.
+  void SetReleaseWhenWritten(bool early) { release_when_written_ = early; }
+  void PauseForShutdown(bool paused) { SetPause(kShutdownPause, paused); }
+
+ private:
+  static constexpr unsigned kGroupPause = 1;
+  static constexpr unsigned kShutdownPause = 2;
+
+  void SetPause(unsigned who, bool paused);
+  // Changes the ticket, and has the node's hints follow it.
+  Ticket ChangeRole(const std::function<void(Ticket&)>& change, Job* first = nullptr);
+  Job* SnapshotJob(std::shared_ptr<SnapshotSink> sink);
+  Cut Collect(uint64_t epoch);
+  void Replay(Work& work, std::string_view effects);
+
+  Node& node_;
+  std::atomic<bool> release_when_written_ = false;
+  unsigned pauses_ = 0;  // Changed with the ticket, under its locks.
+  SentinelEvents sentinel_events_;
+
+  std::mutex apply_mutex_;
+  std::condition_variable applied_;
+  size_t queued_bytes_ = 0;
+  Status apply_error_;
+
+  std::mutex cuts_mutex_;
+  std::deque<std::pair<uint64_t, size_t>> uncommitted_cuts_;  // Epochs and their sizes.
+};
+
+// Closes the connections that `which` picks, and blocks until that is done. Not for a worker.
+void CloseClients(Node& node, const std::function<bool(const Client&)>& which);
+
+}  // namespace holdfast

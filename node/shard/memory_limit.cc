@@ -1,0 +1,48 @@
+#include "node/shard/memory_limit.h"
+
+#include <algorithm>
+
+#include "node/commands/errors.h"
+#include "node/config/settings.h"
+#include "node/node.h"
+#include "node/shard/shard.h"
+#include "node/shard/work.h"
+#include "storage/keyspace/eviction.h"
+
+namespace holdfast {
+namespace {
+
+// One eviction frees at most this much beyond what was added since the last.
+constexpr uint64_t kStepBytes = uint64_t{128} << 10;
+
+uint64_t Less(uint64_t bytes, uint64_t step) { return bytes - std::min(bytes, step); }
+
+}  // namespace
+
+void MemoryLimit::NotePeak() { peak_ = std::max(peak(), used()); }
+
+Status MemoryLimit::MakeRoom(Work& work) {
+  const Settings& settings = work.settings();
+  const uint64_t limit = settings.maxmemory;
+  uint64_t now = used();
+  for (const int shard : work.held()) now += work.node().shard(shard).unreported_memory();
+  if (now <= limit) return Ok();
+
+  const bool evicts = settings.maxmemory_policy != EvictionPolicy::kNoEviction;
+  // Work that crossed the limit unforeseen leaves a small excess to the next, which has all shards.
+  const bool has_all = work.held().size() == work.node().shard_count();
+  if (evicts && !has_all && now - limit <= kStepBytes) return Ok();
+
+  if (evicts && !work.held().empty() && work.MayChangeUnasked()) {
+    // Going a little under the limit spreads the cost of the loan over many writes.
+    const uint64_t target = std::max(Less(limit, std::min(limit / 256, kStepBytes)),
+                                     Less(std::min(level_.load(), now), kStepBytes));
+    const uint64_t freed = EvictKeys(work.Keyspaces(), settings.maxmemory_policy,
+                                     settings.maxmemory_samples, now - target);
+    level_ = now = Less(now, freed);
+    if (now <= std::max(limit, target)) return Ok();
+  }
+  return OutOfMemoryError();
+}
+
+}  // namespace holdfast

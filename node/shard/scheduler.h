@@ -1,0 +1,109 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "node/shard/shard_set.h"
+
+namespace holdfast {
+
+class Work;
+class ShardWorker;
+
+// What work is told when it is admitted. All of its parts get the same, and it changes only at a
+// point that every shard sees in the same place.
+struct Ticket {
+  uint64_t epoch = 1;
+  bool loading = true;
+  bool leading = false;
+  bool logging = false;
+  bool paused = false;    // No command runs.
+  bool refusing = false;  // Writes fail, for the sake of the disk.
+
+  bool primary() const { return leading && !loading; }
+};
+
+// Work that waits in the inboxes of its shards.
+class Job {
+ public:
+  enum class Kind : uint8_t {
+    kScatter,       // Run is called for each shard, on that shard's thread.
+    kBorrow,        // Run is called once, with every shard, on whichever thread frees the last.
+    kBorrowAtHome,  // The same, on `home`.
+  };
+
+  virtual ~Job() = default;
+  virtual void Run(Work& work) = 0;
+  // After the last Run, on its thread, with the shards released. It may destroy the job.
+  virtual void Done(ShardWorker& worker) = 0;
+
+  Kind kind = Kind::kScatter;
+  ShardSet shards;
+  ShardWorker* home = nullptr;
+
+ private:
+  friend class Scheduler;
+  Ticket ticket_;
+  std::atomic<int> countdown_ = 0;  // Parts still running, or shards still to be lent.
+};
+
+// Decides who has each shard. A shard is a first-in, first-out inbox in front of a keyspace. Work
+// that spans shards enters all of their inboxes under all of their locks, taken in ascending order,
+// so every shard sees such work in one order and no wait can form a cycle.
+//
+// Any thread may call it. `from` is the calling thread's worker, or null on other threads.
+class Scheduler {
+ public:
+  // Shard i belongs to workers[i].
+  explicit Scheduler(std::vector<ShardWorker*> workers);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();
+
+  const ShardSet& all() const { return all_; }
+
+  // Takes the shards for the caller's own use if all of them are idle.
+  bool TryTake(const ShardSet& shards, Ticket& ticket);
+  void Release(ShardWorker& from, const ShardSet& shards);
+
+  // Never runs the job before it returns.
+  void Submit(ShardWorker* from, Job& job);
+  // For a job that owns itself. `done` may be empty.
+  void Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
+              std::function<void(Work&)> run, std::function<void()> done = {});
+
+  // Changes the ticket for all work admitted from now on, and returns the former one. `first`, if
+  // given, is a job for every shard that comes before all such work.
+  Ticket Change(const std::function<void(Ticket&)>& change, Job* first = nullptr);
+  // Blocks until no work of this epoch or an earlier one is left. Not for a worker's thread.
+  void AwaitEpoch(uint64_t epoch);
+
+ private:
+  struct Inbox;
+  // A job that can run: all of it, or its part for one shard.
+  struct Ready {
+    Job* job = nullptr;
+    int shard = 0;
+  };
+
+  // With the locks held. Returns the shards that were idle.
+  ShardSet Enqueue(Job& job);
+  // `keep`, if given and empty, takes a job for `from` instead of its being posted.
+  void Grant(ShardWorker* from, Job& job, int shard, Ready* keep);
+  void ReleaseOne(ShardWorker& from, int shard, Ready* keep);
+  void Run(ShardWorker& worker, Ready ready);
+
+  std::vector<ShardWorker*> workers_;
+  std::vector<Inbox> inboxes_;
+  ShardSet all_;
+  Ticket ticket_;  // Read under any inbox's lock, and changed under all.
+};
+
+// A job that runs a function and then destroys itself.
+Job* MakeJob(Job::Kind kind, const ShardSet& shards, std::function<void(Work&)> run,
+             std::function<void()> done = {});
+
+}  // namespace holdfast

@@ -1,0 +1,92 @@
+#include "node/shard/shard.h"
+
+#include "node/config/keyspace_events.h"
+#include "node/config/settings.h"
+#include "node/node.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+
+namespace holdfast {
+
+Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
+             std::atomic<uint64_t>& fence_counter)
+    : keyspace_(databases, seed, *this, fence_counter), chores_(*this, worker) {}
+
+void Shard::BeginTurn(Work& work, Turn turn) {
+  work_ = &work;
+  if (work.ticket().leading && work.ticket().logging && turn.expiry != Turn::Expiry::kIgnore) {
+    turn.effects = &effects(turn.epoch);
+    effects_before_ = turn.effects->bytes.size();
+  }
+  keyspace_.BeginTurn(turn);
+}
+
+void Shard::EndTurn() {
+  Node& node = work_->node();
+  if (const int64_t growth = unreported_memory(); growth != 0) {
+    node.memory().Add(growth);
+    reported_memory_ = keyspace_.memory();
+  }
+  if (const EffectBuffer* effects = keyspace_.turn().effects;
+      effects != nullptr && effects->bytes.size() != effects_before_) {
+    node.marks().AddUncommitted(static_cast<int64_t>(effects->bytes.size() - effects_before_));
+    work_->worker().WakeLogSoon();
+  }
+  if (work_->ticket().loading) saved_changes_ = keyspace_.changes();
+  changes_ = keyspace_.changes() - saved_changes_;
+  if (keyspace_.reaper().HasWork()) chores_.Wake(work_->worker());
+}
+
+void Shard::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
+  keyspace_.BeginSnapshot(std::move(sink));
+  saved_changes_ = keyspace_.changes();
+  chores_.Wake(work_->worker());
+}
+
+void Shard::Changed(const Key& key) {
+  if (!watches_.empty()) watches_.Changed(key);
+  if (!blocked_.empty() && blocked_.Changed(key)) work_->NoteReady();
+  if (key.db < 0) return;
+  if (!tracked_.empty()) tracked_.Changed(key.name, work_->client());
+  if (Trackers& trackers = work_->node().trackers(); trackers.has_broadcasts()) {
+    trackers.Broadcast(key.name, work_->client());
+  }
+}
+
+void Shard::Happened(KeyEvent event, const Key& key) {
+  Stats& stats = work_->worker().stats();
+  switch (event) {
+    case KeyEvent::kCreated:
+      return work_->Notify(kNewKeyEvents, "new", key);
+    case KeyEvent::kEmptied:
+      return work_->Notify(kGenericEvents, "del", key);
+    case KeyEvent::kPartsExpired:
+      stats.Add(Counter::kExpiredParts);
+      return work_->Notify(kHashEvents, "hexpired", key);
+    case KeyEvent::kExpired:
+    case KeyEvent::kEvicted:
+      break;
+  }
+  // Nobody asked for this, so even a tracker that skips its own writes must hear of it.
+  if (!tracked_.empty()) tracked_.Changed(key.name, nullptr);
+  const bool expired = event == KeyEvent::kExpired;
+  stats.Add(expired ? Counter::kExpiredKeys : Counter::kEvictedKeys);
+  work_->Notify(expired ? kExpiredEvents : kEvictedEvents, expired ? "expired" : "evicted", key);
+}
+
+void Shard::Replacing(int db, std::optional<int> swapped_with) {
+  watches_.ChangedIf([&](Key key) {
+    const auto exists_in = [&](int in) {
+      key.db = in;
+      return keyspace_.FindStored(key) != nullptr;
+    };
+    return key.db == db && (exists_in(db) || (swapped_with && exists_in(*swapped_with)));
+  });
+  if (blocked_.DatabaseChanged(db)) work_->NoteReady();
+  if (db >= 0) {
+    tracked_.Clear();
+    work_->NoteFlush();
+  }
+}
+
+}  // namespace holdfast

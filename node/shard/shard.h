@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "node/pubsub/tracking.h"
+#include "node/relaxed.h"
+#include "node/shard/blocking.h"
+#include "node/shard/chores.h"
+#include "node/shard/watch.h"
+#include "storage/keyspace/keyspace.h"
+
+namespace holdfast {
+
+// A keyspace, and the clients that have an interest in its keys. Only the Work that has the shard
+// may use it, except where a method says otherwise.
+class Shard final : private KeyObserver {
+ public:
+  Shard(ShardWorker& worker, int databases, uint64_t seed, std::atomic<uint64_t>& fence_counter);
+
+  Keyspace& keyspace() { return keyspace_; }
+  WatchTable& watches() { return watches_; }
+  BlockedTable& blocked() { return blocked_; }
+  TrackedKeys& tracked() { return tracked_; }
+  // Any thread.
+  Chores& chores() { return chores_; }
+  uint64_t changes_since_snapshot() const { return changes_; }
+
+  // Only two epochs are ever open. The log takes the older one's effects once its work has ended.
+  EffectBuffer& effects(uint64_t epoch) { return effects_[epoch % 2].buffer; }
+
+  void BeginTurn(Work& work, Turn turn);
+  // Makes known what the turn has changed.
+  void EndTurn();
+  void BeginSnapshot(std::shared_ptr<SnapshotSink> sink);
+  // Growth that the node's total does not have yet.
+  int64_t unreported_memory() const {
+    return static_cast<int64_t>(keyspace_.memory() - reported_memory_);
+  }
+
+ private:
+  void Changed(const Key& key) override;
+  void Happened(KeyEvent event, const Key& key) override;
+  void Replacing(int db, std::optional<int> swapped_with) override;
+
+  struct alignas(64) PaddedBuffer {
+    EffectBuffer buffer;
+  };
+
+  Work* work_ = nullptr;
+  Keyspace keyspace_;
+  WatchTable watches_;
+  BlockedTable blocked_;
+  TrackedKeys tracked_;
+  Chores chores_;
+  size_t reported_memory_ = 0;
+  size_t effects_before_ = 0;
+  uint64_t saved_changes_ = 0;
+  Relaxed<uint64_t> changes_;
+  std::array<PaddedBuffer, 2> effects_;
+};
+
+}  // namespace holdfast

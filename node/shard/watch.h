@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "node/shard/owned_key.h"
+#include "node/shard/shard_set.h"
+
+namespace holdfast {
+
+class ShardWorker;
+
+// The keys that one client watches, from its first WATCH to its EXEC or UNWATCH.
+struct Watch {
+  std::unordered_set<OwnedKey, KeyHash, KeyEqual> keys;
+  ShardSet shards;
+  std::atomic<bool> changed = false;  // Set from any thread.
+};
+
+// Takes a watch out of the shards' tables, some time later. Null is fine.
+void EndWatch(ShardWorker& worker, std::shared_ptr<Watch> watch);
+
+// Who watches the keys of one shard. For whoever has the shard.
+class WatchTable {
+ public:
+  bool empty() const { return watches_.empty(); }
+  void Add(const Key& key, Watch& watch) { watches_[OwnedKey(key)].insert(&watch); }
+  void Remove(const Key& key, Watch& watch);
+  void Changed(const Key& key);
+  void ChangedIf(const std::function<bool(const Key&)>& changed);
+
+ private:
+  std::unordered_map<OwnedKey, std::unordered_set<Watch*>, KeyHash, KeyEqual> watches_;
+};
+
+}  // namespace holdfast

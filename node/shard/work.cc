@@ -1,0 +1,245 @@
+#include "node/shard/work.h"
+
+#include <fmt/core.h>
+
+#include "node/client/client.h"
+#include "node/clock.h"
+#include "node/commands/call.h"
+#include "node/introspection/monitors.h"
+#include "node/introspection/slow_log.h"
+#include "node/node.h"
+#include "node/pubsub/broker.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "replication/group.h"
+
+namespace holdfast {
+namespace {
+
+// Reading the clock costs as much as a GET, so of quick commands only one in this many is timed.
+constexpr uint64_t kTimedOneIn = 64;
+constexpr size_t kQuickMaxWords = 16;
+constexpr int64_t kQuickUs = 1000;
+
+}  // namespace
+
+Work::Work(ShardWorker& worker, const ShardSet& held, const Ticket& ticket)
+    : node_(worker.node()),
+      worker_(worker),
+      held_(held),
+      ticket_(ticket),
+      settings_(worker.settings()),
+      now_ms_(UnixMs()) {
+  if (node_.shard_count() == 1 && !held.empty()) {
+    sole_shard_ = &node_.shard(0);
+    sole_keyspace_ = &sole_shard_->keyspace();
+  }
+  const int64_t slow_us = settings_->slowlog_log_slower_than_us;
+  times_all_ = (slow_us >= 0 && slow_us < kQuickUs) || node_.monitors().any();
+  BeginTurns(false);
+}
+
+Work::~Work() {
+  bool put_off = false;
+  for (const int shard : held_) put_off = put_off || node_.shard(shard).blocked().has_put_off();
+  EndTurns();
+  if (put_off && !ticket_.paused) node_.ServePutOffWaiters(worker_);
+}
+
+void Work::BeginTurns(bool replaying) {
+  const Settings& settings = *settings_;
+  const bool announces =
+      !replaying && (settings.notify_keyspace_events & (kKeyspaceChannel | kKeyeventChannel)) != 0;
+  events_ = announces ? settings.notify_keyspace_events : 0;
+  using enum Turn::Expiry;
+  const Turn turn{.now_ms = now_ms_,
+                  .expiry = replaying                              ? kIgnore
+                            : ticket_.primary() && !ticket_.paused ? kDelete
+                                                                   : kHide,
+                  .usage = Usage(settings.maxmemory_policy, settings.lfu_log_factor,
+                                 settings.lfu_decay_minutes, now_ms_),
+                  .epoch = ticket_.epoch,
+                  .settled_epoch = node_.marks().released()};
+  for (const int shard : held_) node_.shard(shard).BeginTurn(*this, turn);
+}
+
+void Work::EndTurns() {
+  for (const int shard : held_) node_.shard(shard).EndTurn();
+}
+
+void Work::SetReplaying(bool replaying) {
+  EndTurns();
+  BeginTurns(replaying);
+}
+
+Shard& Work::Route(const Key& key) const {
+  const int shard = node_.ShardOfSlot(key.slot());
+  INVARIANT(held_.Has(shard));
+  return node_.shard(shard);
+}
+
+Keyspace& Work::RouteKeyspace(const Key& key) const { return Route(key).keyspace(); }
+
+std::vector<Keyspace*> Work::Keyspaces() const {
+  std::vector<Keyspace*> keyspaces;
+  for (const int shard : held_) keyspaces.push_back(&node_.shard(shard).keyspace());
+  return keyspaces;
+}
+
+Status Work::MayWrite() const {
+  if (!ticket_.leading) return ReadOnlyError();
+  return ticket_.refusing ? node_.refusal() : Ok();
+}
+
+Status Work::MayGrow() { return settings_->maxmemory == 0 ? Ok() : node_.memory().MakeRoom(*this); }
+
+bool Work::MayChangeUnasked() const {
+  return ticket_.primary() && !ticket_.paused && !ticket_.refusing && !node_.pause().writes() &&
+         !node_.marks().saturated();
+}
+
+inline Status Work::Admit(const Command& command, bool check_memory) {
+  if (ticket_.loading && !held_.empty() && !command.Has(kWhileLoading)) return LoadingError();
+  if (!command.Has(kWrite) || held_.empty()) return Ok();
+  if (!ticket_.leading || ticket_.refusing) return MayWrite();
+  return check_memory && command.Has(kGrows) ? MayGrow() : Ok();
+}
+
+inline Status Work::RunCounted(Call& call) {
+  const Command& command = call.command();
+  CommandStats& stats = worker_.stats().command(command.id);
+  const bool quick = command.quick && !times_all_ && call.ArgCount() <= kQuickMaxWords;
+  if (quick && stats.calls % kTimedOneIn != kTimedOneIn - 1) {
+    Status status = call.Run();
+    stats.calls += 1;
+    if (!status.ok()) stats.failed += 1;
+    return status;
+  }
+  if (times_all_) node_.monitors().Feed(call);
+  const int64_t start = MonotonicNs();
+  Status status = call.Run();
+  const int64_t ns = MonotonicNs() - start;
+  if (quick) stats.ns += ns * (kTimedOneIn - 1);
+  Count(call.client(), command, call.ArgsFrom(0), ns, !status.ok());
+  return status;
+}
+
+void Work::Count(Client& client, const Command& command, Args args, int64_t ns, bool failed) {
+  CommandStats& stats = worker_.stats().command(command.id);
+  stats.calls += 1;
+  stats.ns += ns;
+  if (failed) stats.failed += 1;
+  node_.slow_log().Consider(*settings_, client, command, args, ns / 1000);
+}
+
+void Work::Execute(Client& client, const Command& command, Args args, Reply& reply,
+                   const Key* first_key) {
+  const Reply::Mark start = reply.mark();
+  Status status = Admit(command, true);
+  if (status.ok()) {
+    client_ = &client;
+    Call call(*this, client, command, args, reply, first_key);
+    status = RunCounted(call);
+    client_ = nullptr;
+  } else {
+    worker_.stats().command(command.id).rejected += 1;
+  }
+  if (!status.ok()) {
+    reply.Rewind(start);
+    reply.Error(status.message());
+    worker_.stats().AddError(status.message());
+  }
+  ServeBlocked();
+}
+
+void Work::ExecuteShare(Client& client, const Command& command, Args args, Reply& reply,
+                        const Key& key) {
+  const Reply::Mark start = reply.mark();
+  Status status = Admit(command, false);
+  client_ = &client;
+  if (status.ok()) status = Call(*this, client, command, args, reply, &key).Run();
+  client_ = nullptr;
+  if (!status.ok()) {
+    reply.Rewind(start);
+    reply.Error(status.message());
+  }
+  ServeBlocked();
+}
+
+Status Work::ExecuteNested(Call& call) {
+  const Reply::Mark start = call.reply().mark();
+  Status status = Admit(call.command(), false);
+  if (status.ok()) {
+    status = RunCounted(call);
+  } else {
+    worker_.stats().command(call.command().id).rejected += 1;
+  }
+  if (!status.ok()) {
+    call.reply().Rewind(start);
+    worker_.stats().AddError(status.message());
+  }
+  return status;
+}
+
+bool Work::RunAgain(Waiter& waiter, const Key* only, Reply& reply) {
+  Client& client = *waiter.client;
+  const Command& command = waiter.request.command();
+  reply.set_resp3(client.resp3);
+  Call call(*this, client, command, waiter.request.args(), reply);
+  call.RunsAgain(only);
+  client_ = &client;
+  Status status = Admit(command, false);
+  if (status.ok()) status = call.Run();
+  client_ = nullptr;
+  if (!status.ok()) {
+    reply.Clear();
+    reply.Error(status.message());
+    worker_.stats().AddError(status.message());
+    worker_.stats().command(command.id).failed += 1;
+  }
+  return !reply.empty();
+}
+
+Hold Work::HoldSoFar() const {
+  Hold hold;
+  if (!ticket_.leading || held_.empty()) return hold;
+  for (const int shard : held_) {
+    hold.released = std::max(hold.released, node_.shard(shard).keyspace().epoch_consulted());
+  }
+  // Checked after the reads. Without a lease, only a commit can show that this node still led.
+  if (!node_.group().HoldsLease()) {
+    hold.committed = ticket_.epoch;
+    worker_.WakeLogSoon();
+    node_.group().SyncSoon();
+  }
+  return hold;
+}
+
+void Work::Publish(std::string_view event, const Key& key) {
+  if (key.db < 0 || !node_.broker().MayBeHeard()) return;
+  // An event may come before the change that it announces, which will be in this same epoch.
+  Hold hold = HoldSoFar();
+  if (ticket_.leading && ticket_.logging) {
+    hold.released = ticket_.epoch;
+    worker_.WakeLogSoon();
+  }
+  if ((events_ & kKeyspaceChannel) != 0) {
+    node_.broker().Publish(Space::kChannels, fmt::format("__keyspace@{}__:{}", key.db, key.name),
+                           event, hold);
+  }
+  if ((events_ & kKeyeventChannel) != 0) {
+    node_.broker().Publish(Space::kChannels, fmt::format("__keyevent@{}__:{}", key.db, event),
+                           key.name, hold);
+  }
+}
+
+void Work::TellClients() {
+  if (std::exchange(flushed_, false)) node_.trackers().InvalidateAll();
+  while (std::exchange(keys_ready_, false)) {
+    for (const int shard : held_) node_.shard(shard).blocked().Serve(*this);
+  }
+}
+
+void Work::ServeSockets() { worker_.loop().RunReady(); }
+
+}  // namespace holdfast

@@ -1,0 +1,7 @@
+#include "node/version.h"
+
+namespace holdfast {
+
+std::string_view Version() { return HOLDFAST_VERSION; }
+
+}  // namespace holdfast
