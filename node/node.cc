@@ -97,6 +97,11 @@ Status Node::ChangeSettings(std::span<const std::string_view> names_and_values) 
   return Ok();
 }
 
+Status Node::RewriteSettings() {
+  const std::lock_guard changing(change_mutex_);
+  return RewriteConfigFile(*settings());
+}
+
 Status Node::StaleError() const {
   return Error("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
 }

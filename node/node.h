@@ -81,6 +81,7 @@ class Node {
   uint64_t settings_version() const { return settings_version_.load(std::memory_order_acquire); }
   // CONFIG SET. `names_and_values` alternates between the two.
   Status ChangeSettings(std::span<const std::string_view> names_and_values);
+  Status RewriteSettings();
 
   // These are hints for turning a command away early. What counts is the ticket of its work.
   bool loading() const { return loading_.load(std::memory_order_relaxed); }

@@ -9,7 +9,8 @@
 
 namespace holdfast {
 
-Saver::Saver(Node& node) : node_(node), last_try_ms_(MonotonicMs()) {}
+Saver::Saver(Node& node)
+    : node_(node), started_unix_s_(UnixMs() / 1000), last_try_ms_(MonotonicMs()) {}
 
 void Saver::Save(std::function<void(Status)> done) {
   ++pending_;
@@ -23,8 +24,13 @@ void Saver::Save(std::function<void(Status)> done) {
 
 uint64_t Saver::unsaved_changes() const {
   uint64_t changes = 0;
-  for (const int shard : node_.all_shards()) changes += node_.shard(shard).changes_since_snapshot();
+  for (const int shard : node_.all_shards())
+    changes += node_.shard(shard).census().changes_since_snapshot;
   return changes;
+}
+
+int64_t Saver::last_save_unix_s() const {
+  return std::max(started_unix_s_, node_.group().status().last_snapshot_unix_s);
 }
 
 void Saver::Tick() {

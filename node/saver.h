@@ -20,12 +20,15 @@ class Saver {
   // Whether one that was asked for here has yet to be stored.
   bool saving() const { return pending_ > 0; }
   uint64_t unsaved_changes() const;
+  // As in Redis, the time of the start until there is a later snapshot.
+  int64_t last_save_unix_s() const;
 
   // On worker 0.
   void Tick();
 
  private:
   Node& node_;
+  const int64_t started_unix_s_;
   std::atomic<int> pending_ = 0;
   std::atomic<bool> failed_ = false;
   std::atomic<int64_t> last_try_ms_;

@@ -86,7 +86,7 @@ Status Shutdown::SaveIfWanted(const Request& request) {
   const auto settings = node_.settings();
   const bool wanted = request.snapshot == Snapshot::kIfSettingsAsk
                           ? !settings->appendonly && !settings->save.empty()
-                          : request.snapshot == Snapshot::kAlways;
+                          : request.snapshot == Snapshot::kTake;
   if (!wanted || node_.loading()) return Ok();
   const auto saved = std::make_shared<std::promise<Status>>();
   std::future<Status> future = saved->get_future();

@@ -13,7 +13,7 @@ class Node;
 // The way from a signal, SHUTDOWN or a fatal error to a stopped group.
 class Shutdown {
  public:
-  enum class Snapshot : uint8_t { kIfSettingsAsk, kAlways, kNever };
+  enum class Snapshot : uint8_t { kIfSettingsAsk, kTake, kSkip };
 
   struct Request {
     Snapshot snapshot = Snapshot::kIfSettingsAsk;

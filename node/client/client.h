@@ -129,6 +129,7 @@ class Client : public std::enable_shared_from_this<Client> {
     Relaxed<size_t> queued_bytes;
     Relaxed<int64_t> queued = -1;  // Outside MULTI.
     Relaxed<size_t> watched;
+    Relaxed<bool> delayed;           // By a pause, or by a log that lags.
     Relaxed<int64_t> redirect = -1;  // Without tracking.
 
     size_t memory() const { return input_capacity + output_size + queued_bytes; }

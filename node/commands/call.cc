@@ -90,6 +90,10 @@ void Call::ReplaceArg(size_t at, std::string_view value) {
   if (CanWait() && !again_) client_.waiter()->request.Replace(at, value);
 }
 
+void Call::RunAgainAt(int64_t unix_ms) {
+  if (CanWait()) SetAlarm(client_.waiter(), unix_ms - now_ms());
+}
+
 Call::Resume Call::Suspend() {
   INVARIANT(CanWait());
   client_.BeginWait(nullptr);

@@ -163,6 +163,10 @@ class Call {
   Status Block(size_t first, size_t count, Type type, int64_t timeout_ms);
   // Changes an argument for those later runs. Call it after Block.
   void ReplaceArg(size_t at, std::string_view value);
+  // Has it run again at this Unix time too, whether or not a key has changed. Call it after Block.
+  void RunAgainAt(int64_t unix_ms);
+  // Whether this is such a later run.
+  bool WasBlocked() const { return again_; }
   // For a command without shards that answers later. The connection runs nothing else until then.
   Resume Suspend();
 

@@ -97,6 +97,7 @@ void Connection::Pump() {
     next = input_.unread().empty() ? Next::kNeedsInput : RunNext();
   }
   if (closed_ || next == Next::kRunning) return;
+  report.delayed = next == Next::kNeedsProgress;
   if (next == Next::kNeedsProgress) AwaitProgress(progress);
   const bool was_backlogged = output_.size() >= kBacklogBytes;
   Flush();
@@ -138,19 +139,19 @@ void Connection::ReadMail() {
 
 void Connection::Flush() {
   Reply nothing;
-  Reply& replies = running_ ? nothing : staged_;
-  if (replies.overflowed()) {
+  Reply& ready = running_ ? nothing : staged_;
+  if (ready.overflowed()) {
     worker.stats().Add(Counter::kOutputLimitCloses);
     return CloseBecause("a reply passed client-output-buffer-limit");
   }
-  const Hold replies_hold = running_ ? Hold() : std::exchange(staged_hold_, {});
+  const Hold ready_hold = running_ ? Hold() : std::exchange(staged_hold_, {});
   if (awaiting_writable_) {
-    output_.Add(replies, replies_hold);
+    output_.Add(ready, ready_hold);
     return ReportMemory();
   }
   const uint64_t progress = node_.progress();
   const uint64_t sent_before = output_.sent();
-  const OutputQueue::State state = output_.Send(*socket_, node_.marks(), replies, replies_hold);
+  const OutputQueue::State state = output_.Send(*socket_, node_.marks(), ready, ready_hold);
   worker.stats().Add(Counter::kOutputBytes, output_.sent() - sent_before);
   if (state == OutputQueue::State::kBroken) return Close();
   if (state == OutputQueue::State::kHeld) AwaitProgress(progress);

@@ -41,7 +41,25 @@ bool Waiter::Cancel() {
   return !std::exchange(ended, true);
 }
 
+void SetAlarm(const std::shared_ptr<Waiter>& waiter, int64_t ms) {
+  if (waiter == nullptr) return;
+  ShardWorker& worker = waiter->client->worker;
+  const auto wake_keys = [waiter](Work& work) {
+    for (const Waiter::Place& place : waiter->places) {
+      if (work.ShardOf(place.key).blocked().Changed(place.key)) work.NoteReady();
+    }
+    if (!work.ticket().paused) work.ServeBlocked();
+  };
+  worker.loop().Post([&worker, waiter, ms, wake_keys] {
+    if (waiter->client->waiter() != waiter) return;
+    waiter->alarm = worker.loop().After(ms, [&worker, shards = waiter->shards, wake_keys] {
+      worker.node().scheduler().Submit(&worker, Job::Kind::kBorrow, shards, wake_keys);
+    });
+  });
+}
+
 void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter) {
+  waiter->alarm = nullptr;
   const ShardSet shards = waiter->shards;
   worker.node().scheduler().Submit(&worker, Job::Kind::kBorrow, shards,
                                    [waiter = std::move(waiter)](Work& work) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "node/commands/request.h"
+#include "node/net/event_loop.h"
 #include "node/shard/owned_key.h"
 #include "node/shard/shard_set.h"
 #include "storage/types/type.h"
@@ -37,11 +38,15 @@ struct Waiter {
   int64_t timeout_ms = 0;
   ShardSet shards;  // Of all the command's keys, a destination included.
   std::vector<Place> places;
+  EventLoop::Timer alarm;  // For the client's thread.
 
   // Held while the command runs again, so that only one shard pops for it.
   std::mutex mutex;
   bool ended = false;
 };
+
+// Treats the waiter's keys as changed after some time. Any thread.
+void SetAlarm(const std::shared_ptr<Waiter>& waiter, int64_t ms);
 
 // Takes a waiter that has ended out of the lines that it is still in, some time later.
 void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter);

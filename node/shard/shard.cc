@@ -10,7 +10,9 @@ namespace holdfast {
 
 Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
              std::atomic<uint64_t>& fence_counter)
-    : keyspace_(databases, seed, *this, fence_counter), chores_(*this, worker) {}
+    : keyspace_(databases, seed, *this, fence_counter),
+      chores_(*this, worker),
+      census_(databases) {}
 
 void Shard::BeginTurn(Work& work, Turn turn) {
   work_ = &work;
@@ -32,9 +34,24 @@ void Shard::EndTurn() {
     node.marks().AddUncommitted(static_cast<int64_t>(effects->bytes.size() - effects_before_));
     work_->worker().WakeLogSoon();
   }
-  if (work_->ticket().loading) saved_changes_ = keyspace_.changes();
-  changes_ = keyspace_.changes() - saved_changes_;
+  TakeCensus();
   if (keyspace_.reaper().HasWork()) chores_.Wake(work_->worker());
+}
+
+void Shard::TakeCensus() {
+  const uint64_t changes = keyspace_.changes();
+  if (work_->ticket().loading) saved_changes_ = changes;
+  census_.changes_since_snapshot = changes - saved_changes_;
+  census_.tracked_keys = tracked_.size();
+  if (std::exchange(counted_changes_, changes) == changes) return;
+  for (const int db : keyspace_.databases_in_use()) {
+    if (db < 0) continue;
+    const Database& database = *keyspace_.DatabaseIfAny(db);
+    Census::Counts& counts = census_.databases[db];
+    counts.keys = database.table.size();
+    counts.expiring = database.expiring;
+    counts.expiry_sum = static_cast<double>(database.expiry_sum);
+  }
 }
 
 void Shard::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
@@ -84,6 +101,9 @@ void Shard::Replacing(int db, std::optional<int> swapped_with) {
   });
   if (blocked_.DatabaseChanged(db)) work_->NoteReady();
   if (db >= 0) {
+    census_.databases[db].keys = 0;
+    census_.databases[db].expiring = 0;
+    census_.databases[db].expiry_sum = 0;
     tracked_.Clear();
     work_->NoteFlush();
   }

@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "node/pubsub/tracking.h"
-#include "node/relaxed.h"
 #include "node/shard/blocking.h"
+#include "node/shard/census.h"
 #include "node/shard/chores.h"
 #include "node/shard/watch.h"
 #include "storage/keyspace/keyspace.h"
@@ -24,7 +24,7 @@ class Shard final : private KeyObserver {
   TrackedKeys& tracked() { return tracked_; }
   // Any thread.
   Chores& chores() { return chores_; }
-  uint64_t changes_since_snapshot() const { return changes_; }
+  const Census& census() const { return census_; }
 
   // Only two epochs are ever open. The log takes the older one's effects once its work has ended.
   EffectBuffer& effects(uint64_t epoch) { return effects_[epoch % 2].buffer; }
@@ -39,6 +39,7 @@ class Shard final : private KeyObserver {
   }
 
  private:
+  void TakeCensus();
   void Changed(const Key& key) override;
   void Happened(KeyEvent event, const Key& key) override;
   void Replacing(int db, std::optional<int> swapped_with) override;
@@ -56,7 +57,8 @@ class Shard final : private KeyObserver {
   size_t reported_memory_ = 0;
   size_t effects_before_ = 0;
   uint64_t saved_changes_ = 0;
-  Relaxed<uint64_t> changes_;
+  uint64_t counted_changes_ = 0;
+  Census census_;
   std::array<PaddedBuffer, 2> effects_;
 };
 

@@ -18,6 +18,7 @@ struct Database {
   Table table;
   size_t entry_bytes = 0;
   size_t expiring = 0;  // Keys that have an expiry.
+  __int128_t expiry_sum = 0;
 
   // While a snapshot has yet to pass over it: its number when that began, which SWAPDB may have
   // changed since, and how far the snapshot has come.

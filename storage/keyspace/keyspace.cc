@@ -79,7 +79,9 @@ void Keyspace::Account(Database& database, const Entry& entry, int sign) {
   const size_t bytes = entry.MemoryUsage() * sign;
   database.entry_bytes += bytes;
   memory_ += bytes;
-  if (entry.expiry() != kNever) database.expiring += sign;
+  if (entry.expiry() == kNever) return;
+  database.expiring += sign;
+  database.expiry_sum += __int128_t{entry.expiry()} * sign;
 }
 
 void Keyspace::Install(const Key& key, Entry* old, Entry* entry) {
@@ -117,9 +119,14 @@ void Keyspace::Release(Database& database, Entry& entry) {
 void Keyspace::SetString(const Key& key, Entry* entry, std::string_view value, int64_t expiry) {
   if (std::string* log = Log()) PutSetString(*log, key, value, expiry);
   if (entry != nullptr) SaveForSnapshot(*DatabaseIfAny(key.db), *entry);
+  const int64_t old_expiry = entry != nullptr ? entry->expiry() : kNever;
   if (entry != nullptr && entry->ReplaceInPlace(value, expiry)) {
     Touch(*entry);
-    if (expiry != kNever) DatabaseFor(key.db).table.Replace(key.hash, entry, entry);
+    if (expiry != old_expiry) {
+      Database& database = DatabaseFor(key.db);
+      database.expiry_sum += __int128_t{expiry} - old_expiry;
+      database.table.Replace(key.hash, entry, entry);
+    }
   } else {
     Install(key, entry, MakeStringEntry(key.name, value, expiry));
   }

@@ -36,7 +36,7 @@ void Keyspace::Expire(const Key& key, Entry& entry) {
 
 size_t Keyspace::ExpireParts(const Key& key, Entry& entry, size_t limit) {
   const size_t removed = Edit(key, entry).ExpireParts(turn_.now_ms, limit);
-  if (removed != 0) observer_.Happened(KeyEvent::kPartsExpired, key);
+  if (removed != 0 && entry.type() == Type::kHash) observer_.Happened(KeyEvent::kPartsExpired, key);
   EndLastEdit();
   return removed;
 }

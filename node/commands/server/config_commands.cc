@@ -1,0 +1,70 @@
+#include "node/commands/call.h"
+#include "node/config/settings.h"
+#include "node/introspection/traffic.h"
+#include "node/node.h"
+
+namespace holdfast {
+namespace {
+
+// CONFIG GET pattern [pattern ...]
+Status ConfigGet(Call& call) {
+  const auto found = GetSettings(*call.node().settings(), call.ArgsFrom(2));
+  call.reply().Map(found.size());
+  for (const auto& [name, value] : found) {
+    call.reply().Bulk(name);
+    call.reply().Bulk(value);
+  }
+  return Ok();
+}
+
+// CONFIG SET name value [name value ...]
+Status ConfigSet(Call& call) {
+  if (call.ArgCount() % 2 != 0) return SyntaxError();
+  TRY(call.node().ChangeSettings(call.ArgsFrom(2)));
+  return call.ReplyOk();
+}
+
+// CONFIG REWRITE
+Status ConfigRewrite(Call& call) {
+  TRY(call.node().RewriteSettings());
+  return call.ReplyOk();
+}
+
+// CONFIG RESETSTAT
+Status ConfigResetStat(Call& call) {
+  call.node().traffic().Reset();
+  return call.ReplyOk();
+}
+
+constexpr uint32_t kOperator = kAdmin | kDangerous | kNoScript | kWhileLoading | kWhileStale;
+
+constexpr Command kCommands[] = {
+    {.name = "config|get",
+     .run = ConfigGet,
+     .arity = -3,
+     .flags = kOperator,
+     .syntax = "pattern [pattern ...]",
+     .summary = "Gives the settings whose names match."},
+    {.name = "config|set",
+     .run = ConfigSet,
+     .arity = -4,
+     .flags = kOperator | kSecret,
+     .syntax = "name value [name value ...]",
+     .summary = "Changes settings, all of them or none."},
+    {.name = "config|rewrite",
+     .run = ConfigRewrite,
+     .arity = 2,
+     .flags = kOperator,
+     .summary = "Writes the settings to the file that the server was started with."},
+    {.name = "config|resetstat",
+     .run = ConfigResetStat,
+     .arity = 2,
+     .flags = kOperator,
+     .summary = "Zeroes the counters that INFO shows."},
+};
+
+}  // namespace
+
+std::span<const Command> ConfigCommands() { return kCommands; }
+
+}  // namespace holdfast
