@@ -13,6 +13,7 @@
 #include "node/client/client_registry.h"
 #include "node/clock.h"
 #include "node/commands/command_table.h"
+#include "node/config/settings.h"
 #include "node/introspection/traffic.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
