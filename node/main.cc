@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "node/commands/reference.h"
 #include "node/config/settings.h"
 #include "node/log.h"
 #include "node/server.h"
@@ -14,6 +15,10 @@ namespace holdfast {
 namespace {
 
 Status Main(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 1 && arguments[0] == "--commands-doc") {
+    fmt::print("{}", CommandReference());
+    return Ok();
+  }
   TRY(const CommandLine line, ParseCommandLine(arguments, DetectResources()));
   if (!line.output.empty()) {
     fmt::print("{}", line.output);

@@ -1,0 +1,89 @@
+#include "node/commands/categories.h"
+
+#include <array>
+
+namespace holdfast {
+namespace {
+
+constexpr std::string_view kCategories[] = {
+    "keyspace",  "read",       "write",       "set",         "sortedset", "list",
+    "hash",      "string",     "bitmap",      "hyperloglog", "geo",       "stream",
+    "bloom",     "pubsub",     "admin",       "fast",        "slow",      "blocking",
+    "dangerous", "connection", "transaction", "scripting",
+};
+
+bool InCategory(const Command& command, std::string_view category) {
+  if (category == "read") return command.Has(kReadOnly) && command.family != Family::kScripting;
+  if (category == "write") return command.Has(kWrite);
+  if (category == "admin") return command.Has(kAdmin);
+  if (category == "fast") return command.Has(kFast);
+  if (category == "slow") return !command.Has(kFast);
+  if (category == "blocking") return command.Has(kBlocking);
+  if (category == "dangerous") return command.Has(kDangerous | kAdmin);
+  // SORT is filed under the types that it sorts.
+  if (command.name.starts_with("sort"))
+    return category == "set" || category == "sortedset" || category == "list";
+  return category == NamesOf(command.family).category;
+}
+
+}  // namespace
+
+std::span<const std::string_view> CategoryNames() { return kCategories; }
+
+std::vector<std::string_view> CategoriesOf(const Command& command) {
+  std::vector<std::string_view> categories;
+  for (const std::string_view category : kCategories) {
+    if (InCategory(command, category)) categories.push_back(category);
+  }
+  return categories;
+}
+
+KeyAccess AccessOf(const Command& command, bool first_key) {
+  const KeyAccess access = first_key ? command.first_key : command.other_keys;
+  if (access != KeyAccess::kByFlags) return access;
+  return command.Has(kReadOnly) ? KeyAccess::kReads : KeyAccess::kReadsAndWrites;
+}
+
+FamilyNames NamesOf(Family family) {
+  switch (family) {
+    case Family::kString:
+      return {"Strings", "string", "string"};
+    case Family::kBitmap:
+      return {"Bitmaps", "bitmap", "bitmap"};
+    case Family::kHyperLogLog:
+      return {"HyperLogLog", "hyperloglog", "hyperloglog"};
+    case Family::kHash:
+      return {"Hashes", "hash", "hash"};
+    case Family::kList:
+      return {"Lists", "list", "list"};
+    case Family::kSet:
+      return {"Sets", "set", "set"};
+    case Family::kSortedSet:
+      return {"Sorted sets", "sorted-set", "sortedset"};
+    case Family::kGeo:
+      return {"Geo", "geo", "geo"};
+    case Family::kStream:
+      return {"Streams", "stream", "stream"};
+    case Family::kBloom:
+      return {"Bloom filters", "bf", "bloom"};
+    case Family::kKeyspace:
+      return {"Keys and databases", "generic", "keyspace"};
+    case Family::kTransaction:
+      return {"Transactions", "transactions", "transaction"};
+    case Family::kScripting:
+      return {"Scripts and functions", "scripting", "scripting"};
+    case Family::kPubSub:
+      return {"Publish and subscribe", "pubsub", "pubsub"};
+    case Family::kConnection:
+      return {"Connections", "connection", "connection"};
+    case Family::kServer:
+      return {"Server", "server", ""};
+    case Family::kReplication:
+      return {"Replica groups", "server", ""};
+    case Family::kSentinel:
+      return {"The Sentinel port", "sentinel", ""};
+  }
+  return {};
+}
+
+}  // namespace holdfast
