@@ -156,7 +156,9 @@ def position(d):
     return [d.one("0", "0", "$", entry_id(d)), d.maybe("ENTRIESREAD", d.one(-1, 0, 3, 1000))]
 
 
-family.add("XGROUP CREATE", lambda d: [key(d), group(d), position(d), d.maybe("MKSTREAM")], weight=3)
+family.add(
+    "XGROUP CREATE", lambda d: [key(d), group(d), position(d), d.maybe("MKSTREAM")], weight=3
+)
 family.add("XGROUP SETID", lambda d: [key(d), group(d), position(d)])
 family.add("XGROUP DESTROY", lambda d: [key(d), group(d)], weight=0.2)
 family.add(
@@ -196,7 +198,9 @@ def describe(name, arguments, **options):
     family.add(name, arguments, compare=same_but_for_clocks, **options)
 
 
-describe("XINFO STREAM", lambda d: [key(d), d.maybe("FULL", d.maybe("COUNT", d.count()), chance=0.6)])
+describe(
+    "XINFO STREAM", lambda d: [key(d), d.maybe("FULL", d.maybe("COUNT", d.count()), chance=0.6)]
+)
 describe("XINFO GROUPS", key, weight=3)
 describe("XINFO CONSUMERS", lambda d: [key(d), group(d)])
 
