@@ -79,7 +79,7 @@ class TrimParser {
 };
 
 // As TrimParser::Take, for the options of XADD alone.
-Result<size_t> TakeAddOption(const Call& call, size_t at, AddOptions& options) {
+Result<size_t> TakeAddOption(const Call& call, size_t at, StreamAddOptions& options) {
   if (call.ArgIs(at, "nomkstream")) {
     options.may_create = false;
     return 1;
@@ -103,7 +103,7 @@ Result<size_t> TakeAddOption(const Call& call, size_t at, AddOptions& options) {
   return width;
 }
 
-Status ParseNewId(std::string_view text, AddOptions& options) {
+Status ParseNewId(std::string_view text, StreamAddOptions& options) {
   if (text == "*") return Ok();
   const bool open = text.ends_with("-*") && text.find('-') == text.size() - 2;
   TRY(const StreamId id, ParseStreamId(open ? text.substr(0, text.size() - 2) : text));
@@ -117,8 +117,8 @@ Status ParseNewId(std::string_view text, AddOptions& options) {
 
 }  // namespace
 
-Result<AddOptions> ParseAddOptions(const Call& call) {
-  AddOptions options;
+Result<StreamAddOptions> ParseAddOptions(const Call& call) {
+  StreamAddOptions options;
   TrimParser trim(call);
   size_t at = 2;
   for (size_t taken = 1; taken != 0 && at < call.ArgCount() && call.Arg(at) != "*"; at += taken) {

@@ -10,7 +10,7 @@
 
 namespace holdfast {
 
-struct AddOptions {
+struct StreamAddOptions {
   std::optional<TrimRule> trim;
   bool may_create = true;
   std::string_view producer;  // Empty without IDMP or IDMPAUTO.
@@ -21,7 +21,7 @@ struct AddOptions {
   Args pairs;
 };
 
-Result<AddOptions> ParseAddOptions(const Call& call);
+Result<StreamAddOptions> ParseAddOptions(const Call& call);
 Result<TrimRule> ParseTrimOptions(const Call& call);
 
 }  // namespace holdfast

@@ -11,13 +11,13 @@ namespace {
 
 constexpr size_t kKeyAt = 2;
 
-struct GroupOptions {
+struct PositionOptions {
   bool make_stream = false;
   int64_t entries_read = GroupPosition::kUnknown;
 };
 
-Result<GroupOptions> ParseGroupOptions(const Call& call, bool creates) {
-  GroupOptions options;
+Result<PositionOptions> ParsePositionOptions(const Call& call, bool creates) {
+  PositionOptions options;
   for (size_t at = 5; at < call.ArgCount(); ++at) {
     if (creates && call.ArgIs(at, "mkstream")) {
       options.make_stream = true;
@@ -50,7 +50,7 @@ GroupPosition PositionAt(const Stream& stream, StreamId id, int64_t entries_read
 }
 
 Status GroupCreate(Call& call) {
-  TRY(const GroupOptions options, ParseGroupOptions(call, true));
+  TRY(const PositionOptions options, ParsePositionOptions(call, true));
   TRY(Stream * stream, options.make_stream ? call.Write<Stream>(kKeyAt) : WriteExisting(call));
   if (call.ArgCount() > 8) return SubcommandSyntaxError(call);
   const StreamId last_id = stream == nullptr ? StreamId() : stream->history().last_id;
@@ -68,7 +68,7 @@ Status GroupCreate(Call& call) {
 }
 
 Status GroupSetId(Call& call) {
-  TRY(const GroupOptions options, ParseGroupOptions(call, false));
+  TRY(const PositionOptions options, ParsePositionOptions(call, false));
   TRY(Stream * stream, WriteExisting(call));
   TRY(RequireSubcommandGroup(call, *stream));
   if (call.ArgCount() > 7) return SubcommandSyntaxError(call);

@@ -12,7 +12,7 @@
 namespace holdfast {
 namespace {
 
-Result<StreamId> ChooseId(const AddOptions& options, StreamId last, uint64_t now_ms) {
+Result<StreamId> ChooseId(const StreamAddOptions& options, StreamId last, uint64_t now_ms) {
   if (last == StreamId::Max()) {
     return Error("ERR The stream has exhausted the last possible ID, unable to add more items");
   }
@@ -39,7 +39,7 @@ std::optional<StreamId> CountRepeat(Stream& stream, std::string_view producer,
 }
 
 Status StreamAdd(Call& call) {
-  TRY(const AddOptions options, ParseAddOptions(call));
+  TRY(const StreamAddOptions options, ParseAddOptions(call));
   TRY(Stream * stream, options.may_create ? call.WriteOrCreate<Stream>(1) : call.Write<Stream>(1));
   if (stream == nullptr) return call.ReplyNull();
   std::string token(options.token);

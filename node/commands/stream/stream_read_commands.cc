@@ -206,7 +206,9 @@ Status StreamReadGroup(Call& call) {
     Deliver(call, turn, options, batch);
   }
   if (!reply.empty() || !options.timeout_ms || !call.CanWait()) return reply.Finish();
-  return call.Block(options.first_key, options.key_count, Type::kStream, *options.timeout_ms);
+  TRY(call.Block(options.first_key, options.key_count, Type::kStream, *options.timeout_ms));
+  if (next_claim_ms != kNever) call.RunAgainAt(next_claim_ms);
+  return Ok();
 }
 
 constexpr Command kCommands[] = {
