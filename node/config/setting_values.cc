@@ -201,7 +201,8 @@ std::string FormatHostPort(const HostPort& address) {
 Result<HostPort> ParseHostPort(std::string_view text) {
   const size_t colon = std::min(text.rfind(':'), text.size());
   std::string_view host = text.substr(0, colon);
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  const bool bracketed =
+      host.starts_with('[') && host.ends_with(']') && host.find(':') != std::string_view::npos;
   if (bracketed) host = host.substr(1, host.size() - 2);
   const auto belongs = [bracketed](char c) {
     return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '_' ||

@@ -156,7 +156,8 @@ class Server:
 class Redis(Server):
     """The Redis to compare with: $HOLDFAST_REDIS, the one that tools/test installs, or PATH's."""
 
-    base_flags = ("--save", "", "--appendonly", "no")
+    # Redis ends a blocking command's wait only on its timer's next tick.
+    base_flags = ("--save", "", "--appendonly", "no", "--hz", 200)
 
     def program(self):
         installed = shutil.which(TOOLS_DIR / "redis/bin/redis-server")

@@ -121,6 +121,7 @@ TEST_F(SettingsTest, AnErrorNamesTheFileTheLineAndTheCause) {
            {"cluster-enabled yes", "cannot honour"},
            {"peers a:1,a:1", "listed twice"},
            {"peers a", "host:port"},
+           {"peers [a%b]:2", "host:port"},
            {"peers a:1\nappendonly no", "need 'appendonly yes'"},
            {"peers a:1\nport 50000", "set 'sentinel-port'"},
            {"port 0", "nothing to listen on"},
