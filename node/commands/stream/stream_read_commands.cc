@@ -185,7 +185,7 @@ void Deliver(Call& call, ConsumerTurn& turn, const ReadOptions& options, const B
 }
 
 Status StreamReadGroup(Call& call) {
-  TRY(const ReadOptions options, ParseReadOptions(call, true));
+  TRY(ReadOptions options, ParseReadOptions(call, true));
   std::vector<Source<Stream>> sources;
   for (size_t at = options.first_key; sources.size() < options.key_count; ++at) {
     TRY(sources.emplace_back(), FindGroupSource(call, options, at));
@@ -197,6 +197,7 @@ Status StreamReadGroup(Call& call) {
     if (after != kUndelivered) {
       reply.Begin(call.Arg(key_at));
       AddHistory(call.reply(), turn, *after.Next(), options.count);
+      options.claim_idle_ms.reset();  // As in Redis, for the streams that follow as well.
       continue;
     }
     const Batch batch = GatherBatch(turn, options);

@@ -129,7 +129,7 @@ CONSUMED = [
     *(f"XADD k {AHEAD + i // 7}-* n {i}" + " other field" * (i % 3) for i in range(250)),
     "XGROUP CREATE k g 0",
     "XGROUP CREATE k late $",
-    "XGROUP CREATECONSUMER k g idle",
+    "XGROUP CREATECONSUMER k g spare",
     "XREADGROUP GROUP g ann COUNT 20 STREAMS k >",
     "XREADGROUP GROUP g bob COUNT 20 STREAMS k >",
     f"XDEL k {AHEAD}-0 {AHEAD}-3",
