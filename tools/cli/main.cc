@@ -1,0 +1,112 @@
+// `holdfast`: runs a local group, and inspects and changes any group.
+#include <fmt/core.h>
+
+#include <boost/program_options.hpp>
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <sstream>
+
+#include "tools/cli/subcommand.h"
+
+namespace holdfast::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr int kFailed = 1;
+constexpr int kMisused = 2;
+
+std::string Overview(const std::vector<Subcommand>& subcommands) {
+  std::string text = "Usage: holdfast COMMAND [options]\n\n";
+  for (const Subcommand& subcommand : subcommands) {
+    text += fmt::format("  {:<10}{}\n", subcommand.name, subcommand.summary);
+  }
+  return text + "\n`holdfast COMMAND --help` lists a command's options.\n";
+}
+
+po::options_description Describe(const Subcommand& subcommand) {
+  po::options_description description("Options", 100);
+  for (const Option& option : subcommand.options) {
+    if (option.default_value == nullptr) {
+      description.add_options()(option.name, option.help);
+    } else {
+      description.add_options()(
+          option.name, po::value<std::string>()->default_value(option.default_value), option.help);
+    }
+  }
+  description.add_options()("help", "show this help");
+  return description;
+}
+
+std::string Help(const Subcommand& subcommand) {
+  std::ostringstream options;
+  options << Describe(subcommand);
+  return fmt::format("Usage: holdfast {} [options] {}\n\n{}\n\n{}", subcommand.name,
+                     subcommand.usage, subcommand.summary, options.str());
+}
+
+Result<Arguments> Parse(const Subcommand& subcommand, const std::vector<std::string>& words) {
+  try {
+    const po::options_description description = Describe(subcommand);
+    const po::parsed_options parsed = po::command_line_parser(words).options(description).run();
+    po::variables_map values;
+    po::store(parsed, values);
+    Arguments arguments{.words = po::collect_unrecognized(parsed.options, po::include_positional)};
+    for (const auto& [name, value] : values) arguments.options[name] = value.as<std::string>();
+    return arguments;
+  } catch (const po::error& error) {
+    return Error(error.what());
+  }
+}
+
+int Run(const Subcommand& subcommand, const std::vector<std::string>& words) {
+  const Result<Arguments> arguments = Parse(subcommand, words);
+  if (!arguments.ok()) {
+    fmt::print(stderr, "holdfast: {}\n", arguments.status().message());
+    return kMisused;
+  }
+  if (arguments->options.contains("help")) {
+    fmt::print("{}", Help(subcommand));
+    return 0;
+  }
+  const size_t count = arguments->words.size();
+  if (count < subcommand.min_words || count > subcommand.max_words) {
+    fmt::print(stderr, "{}", Help(subcommand));
+    return kMisused;
+  }
+  const Status status = subcommand.run(*arguments);
+  if (status.ok()) return 0;
+  fmt::print(stderr, "holdfast: {}\n", status.message());
+  return kFailed;
+}
+
+int Main(const std::vector<std::string>& words) {
+  const std::vector<Subcommand> subcommands{DevSubcommand(), StatusSubcommand(), MemberSubcommand(),
+                                            FailoverSubcommand(), RecoverSubcommand()};
+  const std::string name = words.empty() ? "--help" : words.front();
+  if (name == "--help" || name == "help") {
+    fmt::print("{}", Overview(subcommands));
+    return 0;
+  }
+  for (const Subcommand& subcommand : subcommands) {
+    if (name == subcommand.name) return Run(subcommand, {words.begin() + 1, words.end()});
+  }
+  fmt::print(stderr, "holdfast: there is no command '{}'\n\n{}", name, Overview(subcommands));
+  return kMisused;
+}
+
+}  // namespace
+}  // namespace holdfast::cli
+
+int main(int argc, char** argv) {
+  // A node that closes the connection is an error to report.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  try {
+    return holdfast::cli::Main({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "holdfast: %s\n", error.what());
+    return holdfast::cli::kFailed;
+  }
+}

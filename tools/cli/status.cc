@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "tools/cli/subcommand.h"
+#include "tools/cli/survey.h"
+
+namespace holdfast::cli {
+namespace {
+
+using Row = std::array<std::string, 8>;
+
+void PrintTable(const std::vector<Row>& rows) {
+  std::array<size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : rows) {
+    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + 2);
+  }
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      fmt::print("{}{}", row[i], std::string(widths[i] - std::min(widths[i], row[i].size()), ' '));
+    }
+    fmt::print("\n");
+  }
+}
+
+// Each member speaks for itself, so the table also shows nodes that disagree.
+void PrintMembers(const NodeReport& view) {
+  std::vector<Row> rows{{"ADDRESS", "ROLE", "KIND", "PRIORITY", "TERM", "APPLIED", "LAG", "ID"}};
+  std::string problems;
+  for (const ListedMember& member : view.members) {
+    const std::string address = FormatHostPort(member.address);
+    const Result<NodeReport> report = AskMember(view, member);
+    if (!report.ok()) {
+      rows.push_back({address, "unreachable", member.kind, "-", "-", "-", "-", member.id});
+      problems += fmt::format("{}\n", report.status().message());
+      continue;
+    }
+    const int64_t lag = std::max<int64_t>(view.commit_index - report->applied_index, 0);
+    rows.push_back({address, report->role, member.kind, std::to_string(member.priority),
+                    std::to_string(report->term), std::to_string(report->applied_index),
+                    view.IsPrimary() ? std::to_string(lag) : "-", member.id});
+  }
+  PrintTable(rows);
+  fmt::print("{}", problems);
+}
+
+Status Run(const Arguments& arguments) {
+  TRY(const Remote node, Remote::FromArguments(arguments));
+  TRY(NodeReport view, AskStatus(node));
+  if (view.role == "forming") {
+    return Error(fmt::format("{} is loading, or waits for its peers or to be added to a group",
+                             FormatHostPort(node.address)));
+  }
+  if (!view.IsPrimary() && view.primary) {
+    Result<NodeReport> primary = AskStatus(node.At(*view.primary));
+    if (primary.ok() && primary->IsPrimary()) view = *std::move(primary);
+  }
+  fmt::print("Group {}\n", view.group_id);
+  PrintMembers(view);
+  return view.IsPrimary() ? Ok() : Error("no primary was found");
+}
+
+}  // namespace
+
+Subcommand StatusSubcommand() {
+  return {.name = "status",
+          .usage = "",
+          .summary = "Show each member's role, term and lag. Fails if there is no primary.",
+          .options = Remote::Options(),
+          .run = Run};
+}
+
+}  // namespace holdfast::cli

@@ -1,0 +1,42 @@
+// A subcommand of the `holdfast` program, which has one thread. Each has a file of its own, and a
+// row in main.cc.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "storage/result.h"
+
+namespace holdfast::cli {
+
+struct Option {
+  const char* name;
+  const char* default_value;  // Null for a switch, which takes no value.
+  const char* help;
+};
+
+struct Arguments {
+  std::vector<std::string> words;
+  // Every option that takes a value, and the switches that were given.
+  std::map<std::string, std::string> options;
+};
+
+struct Subcommand {
+  const char* name;
+  const char* usage;  // Of its words.
+  const char* summary;
+  size_t min_words = 0;
+  size_t max_words = 0;
+  std::vector<Option> options;
+  Status (*run)(const Arguments& arguments) = nullptr;
+};
+
+Subcommand DevSubcommand();
+Subcommand FailoverSubcommand();
+Subcommand MemberSubcommand();
+Subcommand RecoverSubcommand();
+Subcommand StatusSubcommand();
+
+}  // namespace holdfast::cli

@@ -1,0 +1,80 @@
+#include "tools/cli/survey.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+namespace holdfast::cli {
+
+using namespace std::chrono_literals;
+
+Result<NodeReport> AskStatus(const Remote& node) {
+  const std::vector<std::string> request{"HOLDFAST", "STATUS"};
+  TRY(const Value reply, node.Call(request, 3s));
+  NodeReport report{.node = node,
+                    .role = reply.Field("role").text,
+                    .group_id = reply.Field("group").text,
+                    .node_id = reply.Field("id").text,
+                    .term = reply.Field("term").integer,
+                    .last_term = reply.Field("last-term").integer,
+                    .last_index = reply.Field("last-index").integer,
+                    .commit_index = reply.Field("commit-index").integer,
+                    .applied_index = reply.Field("applied-index").integer};
+  if (const std::string primary = reply.Field("primary").text; !primary.empty()) {
+    TRY(report.primary, ParseHostPort(primary));
+  }
+  const Value members = reply.Field("members");
+  for (const Value& member : members.elements) {
+    const std::string id = member.Field("id").text;
+    const bool self = id == report.node_id;
+    // A single node may not know its own address.
+    Result<HostPort> address = ParseHostPort(member.Field("address").text);
+    if (!address.ok() && !self) return address.status();
+    report.members.push_back({.id = id,
+                              .address = address.ok() ? *address : node.address,
+                              .kind = member.Field("kind").text,
+                              .self = self,
+                              .priority = member.Field("priority").integer});
+  }
+  return report;
+}
+
+Result<NodeReport> AskMember(const NodeReport& asker, const ListedMember& member) {
+  if (member.self) return asker;
+  TRY(NodeReport report, AskStatus(asker.node.At(member.address)));
+  if (report.node_id != member.id) {
+    return Error(fmt::format("{}: another node has this address", FormatHostPort(member.address)));
+  }
+  return report;
+}
+
+Result<NodeReport> FindPrimary(const Remote& node, int64_t after_term) {
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  while (std::chrono::steady_clock::now() < deadline) {
+    Result<NodeReport> report = AskStatus(node);
+    // While a primary steps down it closes its connections, this one perhaps among them.
+    if (!report.ok() && after_term == 0) return report;
+    if (report.ok() && !report->IsPrimary() && report->primary) {
+      report = AskStatus(node.At(*report->primary));
+    }
+    if (report.ok() && report->IsPrimary() && report->term > after_term) return report;
+    std::this_thread::sleep_for(20ms);
+  }
+  return Error(fmt::format("{} knows of no {}primary that answers; see `holdfast status`",
+                           FormatHostPort(node.address), after_term == 0 ? "" : "new "));
+}
+
+Result<NodeReport> HandOver(const NodeReport& primary, const std::optional<HostPort>& target) {
+  std::vector<std::string> request{"FAILOVER"};
+  if (target) request.insert(request.end(), {"TO", target->host, std::to_string(target->port)});
+  TRY(primary.node.Call(request));
+  TRY(NodeReport next, FindPrimary(primary.node, primary.term));
+  const std::string address = FormatHostPort(next.node.address);
+  if (next.node_id == primary.node_id || (target && next.node.address != *target)) {
+    return Error(fmt::format("the handover failed, and the primary is {}", address));
+  }
+  fmt::print("The primary is now {}, in term {}.\n", address, next.term);
+  return next;
+}
+
+}  // namespace holdfast::cli
