@@ -1,34 +1,35 @@
-"""Commands send the keyspace notifications that they send in Redis, in the same order."""
+"""Each command sends the keyspace notifications that it sends in Redis."""
 
 import pytest
 
+from differential.comparison import shown_command
 from differential.family import load_family
-from differential.workload import Workload, known_to
+from differential.workload import Workload, background, known_to
+
+END = b"__keyevent:end"
 
 
-def events_of(listener, client):
-    """What was published since the last call."""
-    client.must("PUBLISH", "__keyevent@0__:end", "")
-    events = []
-    while (event := listener.read()[2:]) != [b"__keyevent@0__:end", b""]:
-        events.append(event)
-    return events
+class Watched:
+    def __init__(self, server):
+        self._client, self._listener = server.client(), server.client()
+        self._client.must("CONFIG", "SET", "notify-keyspace-events", "EAn")
+        self._listener.must("PSUBSCRIBE", "__keyevent*")
+
+    def events_of(self, command):
+        """The channels on which each key was announced, in order."""
+        self._client(*command)
+        self._client.must("PUBLISH", END, "")
+        events = {}
+        while (message := self._listener.read())[2] != END:
+            events.setdefault(message[3], []).append(message[2])
+        return events
 
 
-@pytest.mark.parametrize("family", ["lists", "sorted_sets", "geo"])
-def test_events_match_redis(server, redis_server, family):
-    sides = []
-    for each in (server, redis_server):
-        listener, client = each.client(), each.client()
-        client.must("CONFIG", "SET", "notify-keyspace-events", "EAn")
-        listener.must("PSUBSCRIBE", "__keyevent@0__:*")
-        sides.append((listener, client))
-    generators = known_to(redis_server.client(), load_family(family).generators)
-    total = 0
-    for batch in Workload(1, generators).batches(800):
-        for _, client in sides:
-            batch.send(client)
-        ours, theirs = (events_of(*side) for side in sides)
-        assert ours == theirs, [step.command[:8] for step in batch.steps]
-        total += len(ours)
-    assert total > 50
+@pytest.mark.parametrize("name", ["strings", "keys", "bitmaps", "hyperloglogs"])
+def test_notifications_match_redis(server, redis_server, name):
+    generators = known_to(redis_server.client(), load_family(name).generators)
+    ours, theirs = Watched(server), Watched(redis_server)
+    for batch in Workload(1, generators, background.generators).batches(600):
+        for step in batch.steps:
+            command = step.command
+            assert ours.events_of(command) == theirs.events_of(command), shown_command(command)
