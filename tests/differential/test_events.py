@@ -26,7 +26,8 @@ class Watched:
 
 
 @pytest.mark.parametrize("name", ["strings", "keys", "bitmaps", "hyperloglogs"])
-def test_notifications_match_redis(server, redis_server, name):
+def test_notifications_match_redis(start_server, redis_server, name):
+    server = start_server("--appendonly", "no", "--save", "")
     generators = known_to(redis_server.client(), load_family(name).generators)
     ours, theirs = Watched(server), Watched(redis_server)
     for batch in Workload(1, generators, background.generators).batches(600):

@@ -70,9 +70,8 @@ Result<RdbValue> Decode(std::string_view bytes, const Settings& settings) {
 
 Status Restore(Call& call) {
   TRY(const RestoreOptions options, ParseRestoreOptions(call));
-  if (!options.replace && call.Find(1) != nullptr) {
-    return Error("BUSYKEY Target key name already exists.");
-  }
+  const bool exists = call.Find(1) != nullptr;
+  if (exists && !options.replace) return Error("BUSYKEY Target key name already exists.");
   TRY(const int64_t ttl, call.Integer(2));
   if (ttl < 0) return Error("ERR Invalid TTL value, must be >= 0");
   TRY(RdbValue value, Decode(call.Arg(3), call.settings()));
@@ -90,6 +89,8 @@ Status Restore(Call& call) {
   }
   if (options.idle_seconds) call.SetIdleSeconds(1, *options.idle_seconds);
   if (options.frequency) call.SetFrequency(1, static_cast<int>(*options.frequency));
+  // Redis counts the key as new even if it replaces one.
+  if (exists) call.Notify(kNewKeyEvents, "new", 1);
   call.Notify(kGenericEvents, "restore", 1);
   return call.ReplyOk();
 }

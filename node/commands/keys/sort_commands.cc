@@ -212,7 +212,7 @@ constexpr Command kCommands[] = {
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] "
                "[STORE destination]",
      .summary = "Sorts the elements of a list, set or sorted set, and returns or stores them.",
-     .differs = "ALPHA compares bytes, whatever the locale."},
+     .differs = "ALPHA compares every byte, whatever the locale."},
     {.name = "sort_ro",
      .run = Sort,
      .arity = -2,
@@ -221,7 +221,7 @@ constexpr Command kCommands[] = {
      .keys = {.first = 1, .last = 1, .find = FindSortKeys<false>},
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA]",
      .summary = "SORT without STORE, so that a replica can run it.",
-     .differs = "ALPHA compares bytes, whatever the locale."},
+     .differs = "ALPHA compares every byte, whatever the locale."},
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ def _(d):
 
 @family.command(["SORT", "SORT_RO"], weight=2, mangle=False)
 def _(d):
-    order = d.one([], "ALPHA", ["BY", "string:*"], ["BY", "hash:*->a"])
+    order = d.one([], ["BY", "string:*"], ["BY", "hash:*->a"])
     store = d.maybe("STORE", d.key("list"), chance=0.2)
     return [d.key(d.one("list", "set", "zset")), order, sort_options(d), limit(d), store]
 
@@ -72,6 +72,9 @@ def _(d):
     return [ordered_key(d), d.maybe("BY", "nosort", chance=0.7), sort_options(d), limit(d)]
 
 
+# Without STORE, Redis compares by its locale and stops at a zero byte, which these keys never hold.
+family.add("SORT_RO", lambda d: [ordered_key(d), "ALPHA", sort_options(d), limit(d)], mangle=False)
+family.add("SORT", lambda d: [d.key(), "ALPHA", limit(d), "STORE", d.key()], mangle=False)
 family.add("SORT", lambda d: [d.key("set"), "BY", "nosort", "STORE", d.key()], mangle=False)
 family.add(
     "SORT", lambda d: [ordered_key(d), "BY", "string:*", "ALPHA", "STORE", d.key()], mangle=False
