@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <new>
 
 namespace holdfast {
 namespace {
@@ -30,6 +31,8 @@ std::string ErrorText(lua_State* lua) {
 
 Interpreter::Interpreter() : lua_(lua_newstate(Allocate, this)) {
   INVARIANT(lua_ != nullptr);
+  // Lua would exit if a coroutine that is not running failed to grow. See GuardResume.
+  lua_atpanic(lua_, [](lua_State* /*lua*/) -> int { throw std::bad_alloc(); });
   lua_pushcfunction(lua_, NoteErrorPlace);
   error_handler_ = LuaRef(lua_, lua_);
 }
@@ -101,7 +104,7 @@ Status Interpreter::Run(int arguments, Supervisor& supervisor) {
   supervisor_ = nullptr;
   for (const auto& [subject, undo] : undo_) undo();
   undo_.clear();
-  return code == 0 ? Ok() : TakeError(code);
+  return code == 0 && !stopped() ? Ok() : TakeError(code);
 }
 
 Status Interpreter::TakeError(int code) {

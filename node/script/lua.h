@@ -56,15 +56,20 @@ inline void SetFunctions(lua_State* lua, std::initializer_list<luaL_Reg> functio
   }
 }
 
-// Replaces C functions of the table on top with guards, which end in `return CallGuarded(lua)`.
-// Upvalue 1 of a guard is that of its original, so the original runs in the guard's frame, at no
-// cost and with the same names and positions in its errors.
+// Replaces the C function on top with a guard, which runs it by CallGuarded. Upvalue 1 of a guard
+// is that of its original, so the original runs in the guard's frame, at no cost and with the same
+// names and positions in its errors.
+inline void GuardTop(lua_State* lua, lua_CFunction guard) {
+  if (lua_getupvalue(lua, -1, 1) == nullptr) lua_pushnil(lua);
+  lua_insert(lua, -2);
+  lua_pushcclosure(lua, guard, 2);
+}
+
+// The same for functions of the table on top.
 inline void GuardFunctions(lua_State* lua, std::initializer_list<luaL_Reg> guards) {
   for (const luaL_Reg& guard : guards) {
     lua_getfield(lua, -1, guard.name);
-    if (lua_getupvalue(lua, -1, 1) == nullptr) lua_pushnil(lua);
-    lua_insert(lua, -2);
-    lua_pushcclosure(lua, guard.func, 2);
+    GuardTop(lua, guard.func);
     lua_setfield(lua, -2, guard.name);
   }
 }

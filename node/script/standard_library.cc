@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <new>
 #include <string>
 
 #include "node/script/interpreter.h"
@@ -50,10 +51,20 @@ int GuardXpcall(lua_State* lua) {
   return GuardCatch(lua);
 }
 
-// Each coroutine counts its instructions afresh, so a tree of short ones would never be checked.
-int GuardNewCoroutine(lua_State* lua) {
+int GuardResume(lua_State* lua) {
+  // Each coroutine counts its instructions afresh, so a tree of short ones would never be checked.
   Interpreter::Of(lua).Checkpoint(lua);
-  return CallGuarded(lua);
+  try {
+    return GuardCatch(lua);
+  } catch (const std::bad_alloc&) {
+    return luaL_error(lua, "not enough memory");
+  }
+}
+
+int GuardWrap(lua_State* lua) {
+  CallGuarded(lua);
+  GuardTop(lua, GuardResume);
+  return 1;
 }
 
 int ReturnCompiled(lua_State* lua, std::string_view source, const char* name) {
@@ -172,8 +183,7 @@ void PushStandardLibrary(lua_State* lua) {
                        {"xpcall", GuardXpcall},
                        {"collectgarbage", GuardCollectGarbage},
                        {"unpack", GuardUnpack}});
-  GuardLibrary(lua, "coroutine",
-               {{"create", GuardNewCoroutine}, {"wrap", GuardNewCoroutine}, {"resume", GuardCatch}});
+  GuardLibrary(lua, "coroutine", {{"resume", GuardResume}, {"wrap", GuardWrap}});
   GuardLibrary(lua, "string",
                {{"find", GuardFind},
                 {"match", GuardPattern},
