@@ -33,6 +33,9 @@ Interpreter::Interpreter() : lua_(lua_newstate(Allocate, this)) {
   INVARIANT(lua_ != nullptr);
   // Lua would exit if a coroutine that is not running failed to grow. See GuardResume.
   lua_atpanic(lua_, [](lua_State* /*lua*/) -> int { throw std::bad_alloc(); });
+  // The head of luaL_ref's free list. With it in place, dropping a LuaRef never allocates.
+  lua_pushinteger(lua_, 0);
+  lua_rawseti(lua_, LUA_REGISTRYINDEX, 0);
   lua_pushcfunction(lua_, NoteErrorPlace);
   error_handler_ = LuaRef(lua_, lua_);
 }

@@ -1,10 +1,12 @@
 #include "node/script/scripts.h"
 
+#include "node/script/engine.h"
+
 namespace holdfast {
 
-Scripts::Scripts() : stats_(std::make_unique<ScriptStats>()) {}
+Scripts::Scripts() : engine_(std::make_unique<ScriptEngine>()) {}
 Scripts::~Scripts() = default;
 
-ScriptStats Scripts::stats() const { return *stats_; }
+ScriptStats Scripts::stats() const { return engine_->stats(); }
 
 }  // namespace holdfast

@@ -25,11 +25,12 @@ class Scripts {
   Scripts& operator=(const Scripts&) = delete;
   ~Scripts();
 
-  // Any thread may call this.
+  // Any thread may call these.
   ScriptStats stats() const;
+  ScriptEngine& engine() { return *engine_; }
 
  private:
-  std::unique_ptr<ScriptStats> stats_;
+  std::unique_ptr<ScriptEngine> engine_;
 };
 
 }  // namespace holdfast

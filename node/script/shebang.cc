@@ -6,8 +6,8 @@
 #include <cctype>
 #include <vector>
 
+#include "node/config/words.h"
 #include "storage/text/ascii.h"
-#include "storage/text/words.h"
 
 namespace holdfast {
 namespace {
@@ -39,7 +39,7 @@ Result<uint8_t> ParseScriptFlags(std::string_view source) {
   const size_t end = source.find('\n');
   if (end == std::string_view::npos) return Error("ERR Invalid script shebang");
   const auto words = SplitWords(source.substr(0, end));
-  if (!words) return Error("ERR Invalid engine in script shebang");
+  if (!words.ok()) return Error("ERR Invalid engine in script shebang");
   if (words->front() != "#!lua") {
     return Error(fmt::format("ERR Unexpected engine in script shebang: {}", words->front()));
   }
@@ -60,7 +60,7 @@ Result<std::string> ParseLibraryName(std::string_view source) {
   if (!source.starts_with(kShebang)) return Error("ERR Missing library metadata");
   const size_t end = source.find('\n');
   const auto words = SplitWords(source.substr(0, end));
-  if (end == std::string_view::npos || !words) return Error("ERR Invalid library metadata");
+  if (end == std::string_view::npos || !words.ok()) return Error("ERR Invalid library metadata");
   std::optional<std::string> name;
   for (size_t at = 1; at < words->size(); ++at) {
     constexpr std::string_view kOption = "name=";
