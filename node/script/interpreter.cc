@@ -14,7 +14,8 @@ constexpr int kInstructionsPerCheck = 500;
 constexpr size_t kMaxSourceBytes = size_t{512} << 20;
 // Garbage that may stay between scripts, beyond as much again as is live.
 constexpr size_t kIdleGarbageBytes = size_t{4} << 20;
-constexpr std::string_view kOutOfMemory = "not enough memory: scripts have reached lua-memory-limit";
+constexpr std::string_view kOutOfMemory =
+    "not enough memory: scripts have reached lua-memory-limit";
 
 // The text of the error value on top, with a code in front.
 std::string ErrorText(lua_State* lua) {

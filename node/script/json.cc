@@ -165,10 +165,11 @@ int GuardSharedSetting(lua_State* lua) {
   lua_call(lua, 0, LUA_MULTRET);
   auto call = std::make_shared<std::vector<LuaRef>>();
   while (lua_gettop(lua) > arguments) call->emplace(call->begin(), interpreter.lua(), lua);
-  interpreter.UndoAfterRun(lua_topointer(lua, lua_upvalueindex(2)), [call, main = interpreter.lua()] {
-    for (const LuaRef& value : *call) value.Push(main);
-    lua_call(main, static_cast<int>(call->size()) - 1, 0);
-  });
+  interpreter.UndoAfterRun(lua_topointer(lua, lua_upvalueindex(2)),
+                           [call, main = interpreter.lua()] {
+                             for (const LuaRef& value : *call) value.Push(main);
+                             lua_call(main, static_cast<int>(call->size()) - 1, 0);
+                           });
   return CallGuarded(lua);
 }
 

@@ -99,7 +99,8 @@ Status Libraries::CheckFunctionNames(const ByName& added, Policy policy) const {
   std::set<std::string_view> taken;
   for (const auto& [name, library] : added) {
     for (const auto& [key, function] : library.functions) {
-      const bool stays = policy != Policy::kFlush && functions_.contains(key) && !freed.contains(key);
+      const bool stays =
+          policy != Policy::kFlush && functions_.contains(key) && !freed.contains(key);
       if (stays || !taken.insert(key).second) {
         return Error(fmt::format("ERR Function {} already exists", function.script.name));
       }

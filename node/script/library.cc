@@ -65,7 +65,8 @@ Result<uint8_t> ReadFlags(lua_State* lua) {
   }
   uint8_t flags = 0;
   for (int at = 1; lua_rawgeti(lua, -1, at), !lua_isnil(lua, -1); ++at) {
-    const std::optional<uint8_t> flag = FindScriptFlag(absl::AsciiStrToLower(std::string(ViewAt(lua, -1))));
+    const std::optional<uint8_t> flag =
+        FindScriptFlag(absl::AsciiStrToLower(std::string(ViewAt(lua, -1))));
     if (!flag) return Error("ERR unknown flag given");
     flags |= *flag;
     lua_pop(lua, 1);

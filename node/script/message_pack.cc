@@ -91,7 +91,8 @@ class Packer {
     if (number >= -0x1p63 && number < 0x1p63 && number == std::trunc(number)) {
       return Integer(static_cast<int64_t>(number));
     }
-    const bool in_range = std::isinf(number) || std::abs(number) <= std::numeric_limits<float>::max();
+    const bool in_range =
+        std::isinf(number) || std::abs(number) <= std::numeric_limits<float>::max();
     if (in_range && static_cast<float>(number) == number) {
       return Put(kFloat, std::bit_cast<uint32_t>(static_cast<float>(number)), sizeof(float));
     }
@@ -155,7 +156,9 @@ class Unpacker {
     const auto tag = static_cast<uint8_t>(Unsigned(1));
     // Whether the tag is one of `count` from `first`, and then which.
     int nth = 0;
-    const auto among = [&](int first, int count) { return nth = tag - first, nth >= 0 && nth < count; };
+    const auto among = [&](int first, int count) {
+      return nth = tag - first, nth >= 0 && nth < count;
+    };
 
     if (tag < kShortMap || tag >= kShortNegative) return PushNumber(static_cast<int8_t>(tag));
     if (among(kShortString, 32)) return PushView(lua_, Take(nth));

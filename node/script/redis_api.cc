@@ -141,7 +141,8 @@ int Log(lua_State* lua) {
     line += ViewAt(lua, index).substr(0, kMaxLogBytes - line.size());
   }
   // A script must not forge lines of the log, or drive the terminal that shows it.
-  std::replace_if(line.begin(), line.end(), [](unsigned char c) { return std::iscntrl(c); }, ' ');
+  std::replace_if(
+      line.begin(), line.end(), [](unsigned char c) { return std::iscntrl(c); }, ' ');
   spdlog::log(kLevels[level], "Script: {}", line);
   return 0;
 }

@@ -3,18 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <new>
-#include <string>
 
 #include "node/script/interpreter.h"
+#include "node/script/string_search.h"
 
 extern "C" int luaopen_bit(lua_State* lua);  // NOLINT(readability-identifier-naming)
 
 namespace holdfast {
 namespace {
-
-// The matcher recurses once for each of these, with no check of its own.
-constexpr std::string_view kRecursingInPattern = "?*+-()";
-constexpr ptrdiff_t kMaxPatternDepth = 2000;
 
 // For a function that catches errors: a stop goes on up.
 int GuardCatch(lua_State* lua) {
@@ -118,22 +114,6 @@ int GuardUnpack(lua_State* lua) {
   return CallGuarded(lua);
 }
 
-int GuardPattern(lua_State* lua) {
-  if (lua_type(lua, 2) == LUA_TSTRING && lua_objlen(lua, 2) > kMaxPatternDepth) {
-    const std::string_view pattern = ViewAt(lua, 2);
-    const auto recurses = [](char c) { return kRecursingInPattern.find(c) != std::string::npos; };
-    if (std::count_if(pattern.begin(), pattern.end(), recurses) > kMaxPatternDepth) {
-      return luaL_error(lua, "pattern too complex");
-    }
-  }
-  return CallGuarded(lua);
-}
-
-int GuardFind(lua_State* lua) {
-  const bool plain = lua_toboolean(lua, 4);
-  return plain ? CallGuarded(lua) : GuardPattern(lua);
-}
-
 // `bit` negates the width, and for the lowest int then writes outside its buffer (CVE-2024-31449).
 int GuardToHex(lua_State* lua) {
   if (lua_isnumber(lua, 2)) {
@@ -168,11 +148,10 @@ void PushStandardLibrary(lua_State* lua) {
     lua_call(lua, 0, 0);
   }
   PushCopy(lua, LUA_GLOBALSINDEX,
-           {"_VERSION", "assert",       "bit",      "collectgarbage", "coroutine", "error",
-            "gcinfo",   "getmetatable", "ipairs",   "math",           "next",      "pcall",
-            "rawequal", "rawget",       "rawset",   "select",         "setmetatable",
-            "string",   "table",        "tonumber", "tostring",       "type",      "unpack",
-            "xpcall"});
+           {"_VERSION", "assert",       "bit",      "collectgarbage", "coroutine",    "error",
+            "gcinfo",   "getmetatable", "ipairs",   "math",           "next",         "pcall",
+            "rawequal", "rawget",       "rawset",   "select",         "setmetatable", "string",
+            "table",    "tonumber",     "tostring", "type",           "unpack",       "xpcall"});
   lua_getglobal(lua, "os");
   PushCopy(lua, lua_gettop(lua), {"clock"});
   lua_setfield(lua, -3, "os");
@@ -184,12 +163,9 @@ void PushStandardLibrary(lua_State* lua) {
                        {"collectgarbage", GuardCollectGarbage},
                        {"unpack", GuardUnpack}});
   GuardLibrary(lua, "coroutine", {{"resume", GuardResume}, {"wrap", GuardWrap}});
-  GuardLibrary(lua, "string",
-               {{"find", GuardFind},
-                {"match", GuardPattern},
-                {"gmatch", GuardPattern},
-                {"gfind", GuardPattern},
-                {"gsub", GuardPattern}});
+  lua_getfield(lua, -1, "string");
+  UseStoppableSearch(lua);
+  lua_pop(lua, 1);
   GuardLibrary(lua, "bit", {{"tohex", GuardToHex}});
 }
 

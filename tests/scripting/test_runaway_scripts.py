@@ -15,6 +15,7 @@ RUNAWAYS = [
     f"while true do pcall(coroutine.wrap({SPIN})) end",
     f"while true do pcall(load, {SPIN}) end",
     f"pcall({SPIN}) redis.call('SET', 'k', 'written after the kill')",
+    "string.find(string.rep('a', 1000), string.rep('.-', 20) .. 'b')",
     # No coroutine of these runs more than a few instructions.
     "local function f(n) for i = 1, n > 0 and 9 or 0 do coroutine.wrap(f)(n - 1) end end f(40)",
 ]
@@ -111,6 +112,6 @@ def test_a_runaway_script_causes_no_failover(start_group):
     primary = group.primary()
     client = primary.client()
     term = client.info("replication")["holdfast_term"]
-    slow = "local start = os.clock() while os.clock() - start < 2 do end return redis.call('INCR', 'n')"
+    slow = "local stop = os.clock() + 2 while os.clock() < stop do end return redis.call('INCR', 1)"
     assert client("EVAL", slow, 0) == 1
     assert client.info("replication")["holdfast_term"] == term

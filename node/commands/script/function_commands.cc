@@ -156,7 +156,8 @@ void WriteRunning(const SlowScript::Description& running, Reply& reply) {
   reply.Array(running.command.size());
   for (const std::string& word : running.command) reply.Bulk(word);
   reply.Bulk("duration_ms");
-  reply.Integer((std::chrono::steady_clock::now() - running.started) / std::chrono::milliseconds(1));
+  reply.Integer((std::chrono::steady_clock::now() - running.started) /
+                std::chrono::milliseconds(1));
 }
 
 // FUNCTION STATS

@@ -86,6 +86,43 @@ def struct_script(d):
     )
 
 
+PATTERN_PARTS = (
+    *(
+        "a",
+        "b",
+        ".",
+        "%a",
+        "%D",
+        "%s",
+        "%W",
+        "%z",
+        "%.",
+        "[ab]",
+        "[^a-c]",
+        "[]%d-]",
+        "%b()",
+        "%baa",
+    ),
+    *("*", "+", "-", "?", "(", ")", "()", "(.)", "(%w+)", "%1", "%2", "%f[%w]", "^", "$", "%", "["),
+)
+SEARCHES = (
+    "return {ARGV[1]:find(ARGV[2], ARGV[3])}",
+    "return {ARGV[1]:find(ARGV[2], ARGV[3], true)}",
+    "return {ARGV[1]:match(ARGV[2], ARGV[3])}",
+    "local all = {} for a, b in ARGV[1]:gmatch(ARGV[2]) do all[#all + 1] = {a, b} end return all",
+    "return {ARGV[1]:gsub(ARGV[2], '<%0%%%1>')}",
+    "return {ARGV[1]:gsub(ARGV[2], '%2%', ARGV[3])}",
+    "return {ARGV[1]:gsub(ARGV[2], {a = 1, b = false, aa = {}})}",
+    "return {ARGV[1]:gsub(ARGV[2], function(a, b) return b or a .. a end)}",
+)
+
+
+def search(d):
+    text = "".join(d.choices("aaabbc1 .()]\0", k=d.randrange(10)))
+    pattern = "".join(d.choices(PATTERN_PARTS, k=d.randrange(5)))
+    return [d.choice(SEARCHES), 0, text, pattern, d.one(1, 1, 1, d.index())]
+
+
 def library_script(d):
     value = lua_value(d)
     return d.one(
@@ -102,6 +139,7 @@ def library_script(d):
 family.add("EVAL", lambda d: [d.choice(SCRIPTS), keys_and_command(d)], weight=6)
 family.add("EVAL_RO", lambda d: [d.choice(SCRIPTS), keys_and_command(d)])
 family.add("EVAL", lambda d: [library_script(d), 0], weight=6)
+family.add("EVAL", search, weight=6)
 family.add(["EVALSHA", "EVALSHA_RO"], lambda d: [sha(d), keys_and_command(d)])
 family.add("SCRIPT LOAD", lambda d: d.choice(SCRIPTS), weight=0.5)
 family.add("SCRIPT EXISTS", lambda d: d.many(lambda: sha(d)), weight=0.5)
