@@ -31,3 +31,12 @@ holdfast_fuzzer(
   SOURCES node/config/foreign_settings.cc node/config/setting_*.cc node/config/settings.cc
           node/config/settings_reader.cc node/config/words.cc
   LIBRARIES absl::strings)
+
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.1-c++)
+foreach(name cmsgpack struct)
+  holdfast_fuzzer(
+    ${name}
+    SOURCES node/script/binary_struct.cc node/script/interpreter.cc node/script/message_pack.cc
+            node/script/pattern.cc node/script/standard_library.cc node/script/string_search.cc
+    LIBRARIES lua5.1-bitop PkgConfig::LUA)
+endforeach()

@@ -8,7 +8,7 @@
 #include "node/node.h"
 #include "node/script/engine.h"
 #include "node/script/shebang.h"
-#include "storage/rdb/function_payload.h"
+#include "node/script/library_payload.h"
 #include "storage/text/glob.h"
 
 namespace holdfast {
@@ -122,7 +122,7 @@ Status FunctionDump(Call& call) {
   TRY(engine.libraries().Refresh(call));
   std::vector<std::string_view> sources;
   for (const auto& [name, library] : engine.libraries().all()) sources.push_back(library.source);
-  return call.ReplyBulk(DumpFunctions(sources));
+  return call.ReplyBulk(WriteLibraryPayload(sources));
 }
 
 Result<Policy> RestorePolicy(const Call& call) {
@@ -136,7 +136,7 @@ Result<Policy> RestorePolicy(const Call& call) {
 // FUNCTION RESTORE payload [FLUSH|APPEND|REPLACE]
 Status FunctionRestore(Call& call) {
   TRY(const Policy policy, RestorePolicy(call));
-  TRY(const std::vector<std::string> sources, ParseFunctions(call.Arg(2)));
+  TRY(const std::vector<std::string> sources, ReadLibraryPayload(call.Arg(2), call.settings().lua_memory_limit));
   const std::vector<std::string_view> views(sources.begin(), sources.end());
   TRY(ScriptEngine::Use(call).libraries().Add(call, views, policy));
   return call.ReplyOk();
