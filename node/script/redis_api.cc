@@ -12,12 +12,13 @@
 #include "node/script/conversion.h"
 #include "node/script/script_run.h"
 #include "node/script/sha1.h"
+#include "node/version.h"
 
 namespace holdfast {
 namespace {
 
-constexpr std::string_view kRedisVersion = "8.8.0";
 constexpr int kRedisVersionNumber = 0x080800;
+static_assert(kRedisVersion == "8.8.0");
 constexpr int kReplicateEverywhere = 3;
 constexpr size_t kMaxLogBytes = 1024;
 

@@ -1,11 +1,9 @@
 #include "node/script/script_run.h"
 
 #include <fmt/core.h>
-#include <spdlog/spdlog.h>
 
-#include <cstdlib>
-
-#include "node/client.h"
+#include "node/client/client.h"
+#include "node/log.h"
 #include "node/node.h"
 #include "node/script/conversion.h"
 #include "node/script/sandbox.h"
@@ -125,14 +123,7 @@ Status ScriptRun::Check() {
   if (!busy_ && threshold_ms > 0 && elapsed.count() >= threshold_ms) BecomeBusy(elapsed);
   call_.work().ServeSockets();
   next_service_ = Clock::now() + kServiceInterval;
-  if (slow_script_.killed()) return Killed();
-  if (!call_.node().stopping()) return Ok();
-  if (!has_written_) return Error("ERR Script stopped because the server is shutting down");
-  // A script may finish until it is overdue. After that, its writes so far must never be logged.
-  if (!busy_) return Ok();
-  spdlog::warn("Exiting at once, and dropping the writes of unfinished script {}", script_.name);
-  spdlog::default_logger()->flush();
-  std::_Exit(0);
+  return slow_script_.killed() ? Killed() : Ok();
 }
 
 void ScriptRun::BecomeSlow() {
@@ -146,8 +137,8 @@ void ScriptRun::BecomeSlow() {
 
 void ScriptRun::BecomeBusy(Clock::duration elapsed) {
   busy_ = true;
-  spdlog::warn("Script {} is still running after {} ms; other clients now get BUSY", script_.name,
-               elapsed / std::chrono::milliseconds(1));
+  LogWarning(fmt::format("Script {} is still running after {} ms; other clients now get BUSY", script_.name,
+               elapsed / std::chrono::milliseconds(1)));
   call_.node().SetBusy(BusyError(script_.kind));
 }
 
