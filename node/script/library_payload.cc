@@ -32,10 +32,12 @@ Result<std::vector<std::string>> ReadLibraryPayload(std::string_view bytes, uint
   std::vector<std::string> sources;
   while (!body.AtEnd()) {
     TRY(const uint8_t opcode, in.Byte());
-    if (static_cast<char>(opcode) != kLibraryOpcode) return Error("ERR given type is not a function");
+    if (static_cast<char>(opcode) != kLibraryOpcode)
+      return Error("ERR given type is not a function");
     Result<std::string> source = in.String();
     if (!source.ok()) {
-      return Error(fmt::format("ERR Failed loading library payload: {}", source.status().message()));
+      return Error(
+          fmt::format("ERR Failed loading library payload: {}", source.status().message()));
     }
     sources.push_back(*std::move(source));
   }

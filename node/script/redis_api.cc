@@ -1,7 +1,6 @@
 #include "node/script/redis_api.h"
 
 #include <fmt/core.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "node/log.h"
 #include "node/script/conversion.h"
 #include "node/script/script_run.h"
 #include "node/script/sha1.h"
@@ -126,8 +126,7 @@ int SetRepl(lua_State* lua) {
 }
 
 int Log(lua_State* lua) {
-  constexpr std::array kLevels = {spdlog::level::trace, spdlog::level::debug, spdlog::level::info,
-                                  spdlog::level::warn};
+  constexpr std::array kLevels = {LogVerbose, LogVerbose, LogNotice, LogWarning};
   const int count = lua_gettop(lua);
   if (count < 2) return RaiseReply(lua, "ERR redis.log() requires two arguments or more.");
   if (!lua_isnumber(lua, 1)) {
@@ -144,7 +143,7 @@ int Log(lua_State* lua) {
   // A script must not forge lines of the log, or drive the terminal that shows it.
   std::replace_if(
       line.begin(), line.end(), [](unsigned char c) { return std::iscntrl(c); }, ' ');
-  spdlog::log(kLevels[level], "Script: {}", line);
+  kLevels[level]("Script: " + line);
   return 0;
 }
 

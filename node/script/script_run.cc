@@ -137,8 +137,8 @@ void ScriptRun::BecomeSlow() {
 
 void ScriptRun::BecomeBusy(Clock::duration elapsed) {
   busy_ = true;
-  LogWarning(fmt::format("Script {} is still running after {} ms; other clients now get BUSY", script_.name,
-               elapsed / std::chrono::milliseconds(1)));
+  LogWarning(fmt::format("Script {} is still running after {} ms; other clients now get BUSY",
+                         script_.name, elapsed / std::chrono::milliseconds(1)));
   call_.node().SetBusy(BusyError(script_.kind));
 }
 

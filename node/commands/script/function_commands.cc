@@ -7,8 +7,8 @@
 #include "node/commands/call.h"
 #include "node/node.h"
 #include "node/script/engine.h"
-#include "node/script/shebang.h"
 #include "node/script/library_payload.h"
+#include "node/script/shebang.h"
 #include "storage/text/glob.h"
 
 namespace holdfast {
@@ -136,7 +136,8 @@ Result<Policy> RestorePolicy(const Call& call) {
 // FUNCTION RESTORE payload [FLUSH|APPEND|REPLACE]
 Status FunctionRestore(Call& call) {
   TRY(const Policy policy, RestorePolicy(call));
-  TRY(const std::vector<std::string> sources, ReadLibraryPayload(call.Arg(2), call.settings().lua_memory_limit));
+  TRY(const std::vector<std::string> sources,
+      ReadLibraryPayload(call.Arg(2), call.settings().lua_memory_limit));
   const std::vector<std::string_view> views(sources.begin(), sources.end());
   TRY(ScriptEngine::Use(call).libraries().Add(call, views, policy));
   return call.ReplyOk();
