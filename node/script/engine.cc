@@ -1,5 +1,6 @@
 #include "node/script/engine.h"
 
+#include "node/config/settings.h"
 #include "node/node.h"
 
 namespace holdfast {

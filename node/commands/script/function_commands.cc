@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "node/commands/call.h"
+#include "node/config/settings.h"
 #include "node/node.h"
 #include "node/script/engine.h"
 #include "node/script/library_payload.h"
