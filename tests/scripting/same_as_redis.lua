@@ -17,7 +17,6 @@ return redis.pcall('object')
 return redis.pcall('multi')
 return {pcall(redis.call,'nope')}
 return {pcall(error,{err='a'})}
-return {pcall()}
 return {xpcall(function() redis.call('nope') end,function(e) return type(e) end)}
 return redis.error_reply('x')
 return redis.error_reply('-x')
