@@ -157,7 +157,7 @@ Result<ReleaseOptions> ParseReleaseOptions(const Call& call) {
     const bool has_value = at + 1 < call.ArgCount();
     if (has_value && call.ArgIs(at, "ids")) {
       TRY(const size_t count,
-          call.IntegerIn(++at, 1, INT64_MAX, "ERR numids must be a positive integer"));
+          call.IntegerIn(++at, 1, INT32_MAX, "ERR numids must be a positive integer"));
       if (count >= call.ArgCount() - at) return Error("ERR number of IDs doesn't match numids");
       options.ids = call.ArgsFrom(at + 1).first(count);
       at += count;
