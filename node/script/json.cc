@@ -56,6 +56,7 @@ class Measure {
  private:
   void Add(size_t bytes) {
     bytes_ += bytes;
+    if (bytes_ > interpreter_.memory_limit()) interpreter_.RequireRoom(lua_, bytes_);
     if (bytes_ > kMaxTextBytes) luaL_error(lua_, "Cannot serialise, the text would be too long");
     if (++values_ % kValuesPerCheck == 0) interpreter_.Checkpoint(lua_);
   }
