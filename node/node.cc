@@ -99,7 +99,9 @@ Status Node::ChangeSettings(std::span<const std::string_view> names_and_values) 
 
 Status Node::RewriteSettings() {
   const std::lock_guard changing(change_mutex_);
-  return RewriteConfigFile(*settings());
+  Settings stored = *settings();
+  if (stored.aclfile.empty()) stored.users = UserLines(acl_->users(), stored, commands());
+  return RewriteConfigFile(stored);
 }
 
 Status Node::StaleError() const {

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
 
+#include "node/acl/acl_log.h"
+#include "node/acl/user_file.h"
 #include "node/commands/command.h"
 #include "storage/result.h"
 
@@ -11,7 +15,7 @@ namespace holdfast {
 
 class Client;
 class Node;
-struct Settings;
+struct Denial;
 
 // Where a command was asked for. A dry run logs no refusal.
 enum class AclContext : uint8_t { kTopLevel, kMulti, kScript, kDryRun };
@@ -21,12 +25,8 @@ class Acl {
  public:
   explicit Acl(Node& node) : node_(node) {}
 
-  Status Load(const Settings& settings);
-  // `requirepass`. Empty is none.
-  void SetDefaultPassword(std::string_view password);
   // Whether a client needs no password.
   bool OpenToAll() const;
-
   // Makes the client the default user, authenticated if that takes no password.
   void Welcome(Client& client) const;
   Status Authenticate(Client& client, std::string_view user, std::string_view password);
@@ -34,10 +34,30 @@ class Acl {
   bool Restricts(Client& client) const;
   Status Check(Client& client, const Command& command, Args args, AclContext context);
 
+  Users users() const;
+  // Changes the users, unless `change` fails. Clients lose their connection if their user is gone,
+  // or may no longer hear a channel that they listen to. `asker`, if any, first gets its reply.
+  Status Change(Client* asker, const std::function<Status(Users&)>& change);
+  Status Load(const Settings& settings, Client* asker = nullptr);
+  // `requirepass`. Empty is none.
+  void SetDefaultPassword(std::string_view password);
+
+  AclLog& log() { return log_; }
+
  private:
+  void LogIn(Client& client, std::shared_ptr<const User> user) const;
+  void Log(const Client& client, std::string_view reason, AclContext context,
+           std::string_view object, std::string_view user);
+
   Node& node_;
+  AclLog log_;
   mutable std::mutex mutex_;
-  std::string password_;
+  Users users_;
+  std::atomic<uint64_t> version_ = 1;
 };
+
+// Why a request is refused. Only `names_object` lets it say which key or channel.
+std::string DescribeDenial(const Denial& denial, const User& user, const Command& command,
+                           Args args, bool names_object);
 
 }  // namespace holdfast

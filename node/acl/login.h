@@ -1,10 +1,18 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+
 namespace holdfast {
+
+struct User;
 
 // Who a client is, as Acl keeps it. It belongs to the client.
 struct Login {
   bool authenticated = false;
+  // The user's rules as of that version of the node's users.
+  std::shared_ptr<const User> user;
+  uint64_t version = 0;
 };
 
 }  // namespace holdfast

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "node/acl/acl.h"
 #include "node/client/client.h"
 #include "node/clock.h"
 #include "node/commands/call.h"
@@ -188,7 +189,8 @@ bool Work::RunAgain(Waiter& waiter, const Key* only, Reply& reply) {
   Call call(*this, client, command, waiter.request.args(), reply);
   call.RunsAgain(only);
   client_ = &client;
-  Status status = Admit(command, false);
+  Status status = node_.acl().Check(client, command, waiter.request.args(), AclContext::kTopLevel);
+  if (status.ok()) status = Admit(command, false);
   if (status.ok()) status = call.Run();
   client_ = nullptr;
   if (!status.ok()) {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/acl/selector.h"
+
+namespace holdfast {
+
+// One user's passwords and permissions. A value: a change makes a new one, which clients pick up.
+struct User {
+  // A rule that does not apply, and why.
+  struct BadRule {
+    std::string rule;
+    std::string why;
+  };
+
+  // One that is off and may do nothing. `channels_open` is acl-pubsub-default.
+  User(std::string user_name, const CommandTable& table, bool channels_open);
+
+  // A selector in parentheses may run over several words. On failure the user is half changed.
+  std::optional<BadRule> Apply(Args rules, const CommandTable& table, bool channels_open);
+  // Empty is `nopass`.
+  void SetOnlyPassword(std::string_view password);
+
+  bool Accepts(std::string_view password) const;
+  std::optional<Denial> Check(const Command& command, Args args) const;
+  bool AllowsChannel(std::string_view channel, bool is_pattern) const;
+
+  std::vector<std::string_view> Flags() const;
+  // The rules that make this user.
+  std::string Describe() const;
+
+  std::string name;
+  bool enabled = false;
+  bool no_password = false;
+  bool unrestricted = false;
+  std::vector<std::string> password_hashes;  // SHA-256, in hexadecimal.
+  std::vector<Selector> selectors;           // The user's own comes first.
+
+ private:
+  Status ApplyRule(std::string_view rule, const CommandTable& table, bool channels_open);
+  Status ChangePasswords(std::string_view rule);
+};
+
+}  // namespace holdfast
