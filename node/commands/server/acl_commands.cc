@@ -118,7 +118,9 @@ Status Categories(Call& call) {
 Status GeneratePassword(Call& call) {
   if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
   int64_t bits = 256;
-  if (call.ArgCount() == 3) TRY(bits, call.Integer(2));
+  if (call.ArgCount() == 3) {
+    TRY(bits, call.Integer(2));
+  }
   if (bits <= 0 || bits > 4096) {
     return Error(
         "ERR ACL GENPASS argument must be the number of bits for the output password, a positive "
@@ -152,7 +154,9 @@ Status Log(Call& call) {
     log.Clear();
     return call.ReplyOk();
   }
-  if (call.ArgCount() == 3) TRY(count, call.Integer(2));
+  if (call.ArgCount() == 3) {
+    TRY(count, call.Integer(2));
+  }
   const auto entries = log.Entries(std::max<int64_t>(count, 0));
   Reply& reply = call.reply();
   const auto add_number = [&](std::string_view name, auto number) {

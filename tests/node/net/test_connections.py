@@ -44,7 +44,9 @@ def test_a_malformed_frame_closes_that_connection_alone(server, client, frame, c
 
 
 def test_requests_may_arrive_a_byte_at_a_time(client):
-    requests = encode("SET", "k", "v" * 120) + b"*0\r\n\r\nECHO 'it\\'s' \r\n" + b'ECHO "\\x41\\n"\n'
+    requests = (
+        encode("SET", "k", "v" * 120) + b"*0\r\n\r\nECHO 'it\\'s' \r\n" + b'ECHO "\\x41\\n"\n'
+    )
     for byte in requests + encode("STRLEN", "k"):
         client.send_raw(bytes([byte]))
     assert [client.read() for _ in range(4)] == [OK, b"it's", b"A\n", 120]
@@ -62,7 +64,9 @@ def test_big_values_and_long_requests_come_back_whole(server, client):
     value = bytes(range(256)) * 80_000
     assert client("SET", "big", value) == OK
     assert client("RPUSH", "list", *range(100_000)) == 100_000
-    assert client.pipeline([["GET", "big"], ["MGET", *["a", "big"], *"bcdefghijklmnopqrstuvwxyz"]]) == [
+    assert client.pipeline(
+        [["GET", "big"], ["MGET", *["a", "big"], *"bcdefghijklmnopqrstuvwxyz"]]
+    ) == [
         value,
         [None, value] + [None] * 25,
     ]

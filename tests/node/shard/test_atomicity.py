@@ -148,7 +148,9 @@ def test_watched_transfers_between_shards_keep_the_total(start_server):
     def transfer(client, offset):
         for n in range(offset, offset + 100):
             source, target = accounts[n % 4], accounts[(n + 1) % 4]
-            _, (have, other) = client.pipeline([["WATCH", source, target], ["MGET", source, target]])
+            _, (have, other) = client.pipeline(
+                [["WATCH", source, target], ["MGET", source, target]]
+            )
             moves = [["SET", source, int(have) - n], ["SET", target, int(other) + n]]
             client.pipeline([["MULTI"], *moves, ["EXEC"]])
 

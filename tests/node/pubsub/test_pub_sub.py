@@ -1,0 +1,147 @@
+"""Channels, and the invalidations of client-side caching."""
+
+import pytest
+
+from harness import OK, Push, Status, is_error, wait_until
+
+CONVERSATION = [
+    ["UNSUBSCRIBE"],
+    ["SUBSCRIBE", "a"],
+    ["SUBSCRIBE", "a"],
+    ["PSUBSCRIBE", "b*"],
+    ["SSUBSCRIBE", "c"],
+    ["PING"],
+    ["PING", "text"],
+    ["GET", "k"],
+    ["UNSUBSCRIBE", "never"],
+    ["UNSUBSCRIBE"],
+    ["SUNSUBSCRIBE"],
+    ["PUNSUBSCRIBE"],
+    ["PUBLISH", "a", "m"],
+    ["PUBSUB", "NUMSUB", "a", "b"],
+    ["PUBSUB", "CHANNELS", "a", "b"],
+    ["CLIENT", "TRACKINGINFO"],
+    ["CLIENT", "CACHING", "yes"],
+    ["CLIENT", "TRACKING", "on", "PREFIX", "a"],
+    ["CLIENT", "TRACKING", "on", "REDIRECT", 999],
+    ["CLIENT", "TRACKING", "on", "BCAST", "PREFIX", "a", "PREFIX", "ab"],
+    ["CLIENT", "TRACKING", "on", "BCAST", "PREFIX", "a", "NOLOOP"],
+    ["CLIENT", "TRACKING", "on", "BCAST", "PREFIX", "ab"],
+    ["CLIENT", "TRACKING", "on"],
+    ["CLIENT", "TRACKINGINFO"],
+    ["CLIENT", "TRACKING", "off"],
+    ["CLIENT", "TRACKING", "on", "OPTIN"],
+    ["CLIENT", "TRACKING", "on", "OPTOUT"],
+    ["CLIENT", "CACHING", "no"],
+    ["CLIENT", "CACHING", "yes"],
+    ["CLIENT", "TRACKINGINFO"],
+    ["CLIENT", "GETREDIR"],
+    ["SUBSCRIBE", "a"],
+    ["RESET"],
+]
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_a_conversation_goes_as_with_redis(server, redis_server, protocol):
+    ours, theirs = server.client(protocol), redis_server.client(protocol)
+    for command in CONVERSATION:
+        assert ours(*command) == theirs(*command), command
+
+
+def test_subscribers_on_every_thread_get_messages_in_order(server, client):
+    subscribers = [server.client() for _ in range(5)]
+    for subscriber in subscribers:
+        subscriber.pipeline([["SUBSCRIBE", "news"], ["PSUBSCRIBE", "n*"], ["SSUBSCRIBE", "news"]])
+    messages = [b"%d" % n for n in range(200)] + [b"long" * 5000]
+    commands = [c for m in messages for c in (["SET", m[:9], 1], ["PUBLISH", "news", m])]
+    assert client.pipeline(commands)[1::2] == [10] * len(messages)
+    assert client("SPUBLISH", "news", "sharded") == 5
+    for subscriber in subscribers:
+        for message in messages:
+            assert subscriber.read() == [b"message", b"news", message]
+            assert subscriber.read() == [b"pmessage", b"n*", b"news", message]
+        assert subscriber.read() == [b"smessage", b"news", b"sharded"]
+        subscriber.close()
+    wait_until(lambda: client("PUBSUB", "CHANNELS") == [])
+
+
+def test_a_subscriber_that_does_not_read_is_closed(server, client):
+    client.must("CONFIG", "SET", "client-output-buffer-limit", "pubsub 1mb 0 0")
+    server.client()("SUBSCRIBE", "news")
+    wait_until(lambda: client("PUBLISH", "news", "x" * 500_000) == 0)
+
+
+def test_subscribers_on_replicas_get_messages_and_events(start_group):
+    group = start_group("--notify-keyspace-events", "KEA")
+    subscriber = group.replicas()[0].client()
+    subscriber.pipeline([["SUBSCRIBE", "news"], ["SUBSCRIBE", "__keyevent@0__:set"]])
+    primary = group.primary().client()
+    wait_until(lambda: primary("WAIT", 2, 100) == 2)
+    primary.pipeline([["SET", "k", 1], ["PUBLISH", "news", "m"]])
+    assert subscriber.read() == [b"message", b"__keyevent@0__:set", b"k"]
+    assert subscriber.read() == [b"message", b"news", b"m"]
+
+
+def invalidated(client):
+    """The keys of the invalidations that have been sent so far."""
+    keys = []
+    reply = client("PING")
+    while reply != Status("PONG"):
+        assert isinstance(reply, Push)
+        kind, names = reply.items
+        assert kind == b"invalidate"
+        keys += names or [None]
+        reply = client.read()
+    return keys
+
+
+@pytest.mark.parametrize(
+    ("options", "reads", "expected"),
+    [
+        ([], [["GET", "a"], ["MGET", "b", "x", "y"]], [b"a", b"b"]),
+        ([], [["EVAL", "return redis.call('GET', 'c')", 0]], [b"c"]),
+        (
+            ["OPTIN"],
+            [["GET", "a"], ["CLIENT", "CACHING", "yes"], ["GET", "b"], ["GET", "c"]],
+            [b"b"],
+        ),
+        (["OPTOUT"], [["GET", "a"], ["CLIENT", "CACHING", "no"], ["GET", "b"]], [b"a"]),
+        (["BCAST", "PREFIX", "b"], [], [b"b", b"b"]),
+    ],
+)
+def test_a_tracker_hears_once_of_what_it_read(server, client, options, reads, expected):
+    tracker = server.client(3)
+    tracker.must("CLIENT", "TRACKING", "on", *options)
+    tracker.pipeline(reads)
+    for key in "abcabc":
+        client.must("SET", key, 1)
+    assert invalidated(tracker) == expected
+    client.must("FLUSHALL")
+    assert invalidated(tracker) == [None]
+
+
+def test_noloop_skips_own_writes_but_not_expiry(server):
+    tracker = server.client(3)
+    tracker.must("CLIENT", "TRACKING", "on", "NOLOOP")
+    tracker.pipeline([["GET", "a"], ["SET", "a", 1]])
+    assert invalidated(tracker) == []
+    tracker.pipeline([["MULTI"], ["SET", "a", 1, "PX", 1], ["GET", "a"], ["EXEC"]])
+    assert tracker.read() == Push([b"invalidate", [b"a"]])
+
+
+def test_invalidations_can_be_redirected_to_a_resp2_subscriber(server, client):
+    listener = server.client()
+    listener_id = listener("CLIENT", "ID")
+    listener("SUBSCRIBE", "__redis__:invalidate")
+    assert client("CLIENT", "TRACKING", "on", "REDIRECT", listener_id) == OK
+    client.pipeline([["GET", "a"], ["SET", "a", 1]])
+    assert listener.read() == [b"message", b"__redis__:invalidate", [b"a"]]
+    assert is_error(listener("GET", "a"), "ERR Can't execute")
+
+
+def test_the_tracking_table_is_bounded(start_server):
+    tracker = start_server("--tracking-table-max-keys", 40).client(3)
+    tracker.must("CLIENT", "TRACKING", "on")
+    tracker.send("EXISTS", *range(1000))
+    assert tracker.read() == 0
+    assert len(invalidated(tracker)) == 960
