@@ -33,7 +33,7 @@ std::optional<User::BadRule> User::Apply(Args rules, const CommandTable& table,
     std::string rule(rules[at]);
     for (const size_t first = at; rule.starts_with('(') && !rule.ends_with(')');) {
       if (++at == rules.size())
-        return BadRule{std::string(rules[first]), "Unmatched parenthesis in acl selector"};
+        return BadRule{std::string(rules[first]), "Unmatched parenthesis in acl selector", true};
       rule.append(" ").append(rules[at]);
     }
     if (const Status applied = ApplyRule(rule, table, channels_open); !applied.ok()) {

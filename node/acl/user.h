@@ -15,6 +15,7 @@ struct User {
   struct BadRule {
     std::string rule;
     std::string why;
+    bool unclosed = false;  // It opens a selector that no later word closes.
   };
 
   // One that is off and may do nothing. `channels_open` is acl-pubsub-default.

@@ -15,11 +15,14 @@ constexpr std::string_view kCategories[] = {
 bool InCategory(const Command& command, std::string_view category) {
   if (category == "read") return command.Has(kReadOnly) && command.family != Family::kScripting;
   if (category == "write") return command.Has(kWrite);
-  if (category == "admin") return command.Has(kAdmin);
+  if (category == "admin") {
+    return command.Has(kAdmin) || command.name == "lastsave" || command.name == "role";
+  }
   if (category == "fast") return command.Has(kFast);
   if (category == "slow") return !command.Has(kFast);
   if (category == "blocking") return command.Has(kBlocking);
   if (category == "dangerous") return command.Has(kDangerous | kAdmin);
+  if (command.run == nullptr || command.name == "pubsub|help") return false;
   // SORT is filed under the types that it sorts.
   if (command.name.starts_with("sort"))
     return category == "set" || category == "sortedset" || category == "list";

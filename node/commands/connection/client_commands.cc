@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "node/acl/acl.h"
 #include "node/client/client.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
@@ -71,8 +72,11 @@ Result<Filter> KillFilter(Call& call, size_t at) {
     return Filter([value](const Client& c) { return c.endpoints.remote == value; });
   if (call.ArgIs(at, "laddr"))
     return Filter([value](const Client& c) { return c.endpoints.local == value; });
-  if (call.ArgIs(at, "user"))
+  if (call.ArgIs(at, "user")) {
+    if (!call.node().acl().users().contains(value))
+      return Error(fmt::format("ERR No such user '{}'", value));
     return Filter([value](const Client& c) { return c.labels().user == value; });
+  }
   if (call.ArgIs(at, "id")) {
     TRY(const uint64_t id,
         call.IntegerIn(at + 1, 1, INT64_MAX, "ERR client-id should be greater than 0"));

@@ -40,6 +40,7 @@ Status SetUser(Call& call) {
     std::shared_ptr<const User>& kept = users[name];
     User user = kept != nullptr ? *kept : User(name, table, channels_open);
     if (const auto bad = user.Apply(call.ArgsFrom(3), table, channels_open)) {
+      if (bad->unclosed) return Error(fmt::format("ERR {} starting at '{}'.", bad->why, bad->rule));
       return Error(fmt::format("ERR Error in ACL SETUSER modifier '{}': {}", bad->rule, bad->why));
     }
     kept = std::make_shared<const User>(std::move(user));

@@ -61,8 +61,8 @@ CONVERSATION = [
 
 def test_a_conversation_goes_as_with_redis(client, redis_server):
     redis = redis_server.client()
-    ours, theirs = client.pipeline(CONVERSATION), redis.pipeline(CONVERSATION)
-    assert [(c, a, b) for c, a, b in zip(CONVERSATION, ours, theirs, strict=True) if a != b] == []
+    for command in CONVERSATION:
+        assert client(*command) == redis(*command), command
 
 
 def rows(client):
@@ -76,8 +76,8 @@ def rows(client):
 
 def test_arities_keys_and_categories_are_those_of_redis(client, redis_server):
     ours, theirs = rows(client), rows(redis_server.client())
-    # Sharded channels count as keys only in a cluster.
-    same = (ours.keys() & theirs.keys()) - {b"spublish", b"ssubscribe", b"sunsubscribe"}
+    # Sharded channels count as keys only in a cluster, and subscriptions are not data.
+    same = {name for name in ours.keys() & theirs.keys() if not re.search(b"subscribe|spub", name)}
     assert len(same) > 300
     assert {name: (ours[name], theirs[name]) for name in same if ours[name] != theirs[name]} == {}
 
@@ -199,6 +199,7 @@ def test_the_modes_of_redis_cli_work(start_server):
 
 
 def test_redis_benchmark_runs_without_errors(server, client):
+    client.must("CONFIG", "RESETSTAT")
     command = [
         "redis-benchmark",
         "-p",

@@ -117,7 +117,7 @@ def test_every_type_gives_its_memory_back(client):
         ["HSET", "k", *pairs],
         ["ZADD", "k", *pairs],
         ["XADD", "k", "*", *pairs],
-        ["BF.RESERVE", "k", 0.01, 100_000],
+        ["BF.INSERT", "k", "CAPACITY", 100_000, "ITEMS", *words],
     ]
     client.pipeline([["SET", "k", 1], ["DEL", "k"]])
     empty = used(client)
