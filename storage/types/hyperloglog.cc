@@ -107,18 +107,38 @@ double Tau(double x) {
   }
 }
 
-}  // namespace
+// How many registers have each rank.
+using Histogram = std::array<int, kRegisterMask + 1>;
 
-int64_t EstimateCount(const Registers& registers) {
+int64_t EstimateFrom(const Histogram& histogram) {
   constexpr double kAlpha = 0.721347520444481703680;  // 1 / (2 ln 2)
   constexpr double kSize = kRegisterCount;
-  std::array<int, kRegisterMask + 1> histogram = {};
-  for (const uint8_t rank : registers) ++histogram[rank];
   double sum = kSize * Tau((kSize - histogram[kRankBits + 1]) / kSize);
   for (int rank = kRankBits; rank >= 1; --rank) sum = (sum + histogram[rank]) / 2;
   sum += kSize * Sigma(histogram[0] / kSize);
   const double estimate = kAlpha * kSize * kSize / sum;
   return estimate < 0x1p63 ? std::llround(estimate) : INT64_MAX;
+}
+
+// Calls `visit(index, rank)` for each register of the dense form, where three bytes hold four.
+template <typename Visit>
+void ForEachDense(std::string_view bytes, Visit visit) {
+  const auto* in = reinterpret_cast<const uint8_t*>(bytes.data()) + HyperLogLog::kHeaderSize;
+  for (size_t i = 0; i < kRegisterCount; i += 4, in += 3) {
+    const unsigned four = in[0] | in[1] << 8 | in[2] << 16;
+    visit(i, four & kRegisterMask);
+    visit(i + 1, four >> kRegisterBits & kRegisterMask);
+    visit(i + 2, four >> 2 * kRegisterBits & kRegisterMask);
+    visit(i + 3, four >> 3 * kRegisterBits);
+  }
+}
+
+}  // namespace
+
+int64_t EstimateCount(const Registers& registers) {
+  Histogram histogram = {};
+  for (const uint8_t rank : registers) ++histogram[rank];
+  return EstimateFrom(histogram);
 }
 
 HyperLogLog::HyperLogLog() : bytes_(kMagic) {
@@ -144,16 +164,28 @@ Result<HyperLogLog> HyperLogLog::Parse(std::string_view bytes) {
 
 bool HyperLogLog::dense() const { return bytes_[kEncodingAt] == kDense; }
 
-std::optional<int64_t> HyperLogLog::SavedCount() const {
-  const int64_t count = SignedLittleEndian(bytes().substr(kCountAt, 8));
-  return count < 0 ? std::nullopt : std::optional(count);
+int64_t HyperLogLog::Count() const {
+  const int64_t saved = SignedLittleEndian(bytes().substr(kCountAt, 8));
+  if (saved >= 0) return saved;
+  Histogram histogram = {};
+  if (dense()) {
+    ForEachDense(bytes_, [&](size_t /*index*/, uint8_t rank) { ++histogram[rank]; });
+  } else {
+    for (size_t at = kHeaderSize; at < bytes_.size();) {
+      const Run run = RunAt(bytes_, at);
+      histogram[run.rank] += static_cast<int>(run.length);
+      at += run.encoded_size;
+    }
+  }
+  return EstimateFrom(histogram);
 }
 
 void HyperLogLog::ForgetCount() { bytes_[kHeaderSize - 1] |= '\x80'; }
 
 void HyperLogLog::MergeInto(Registers& registers) const {
   if (dense()) {
-    for (size_t i = 0; i < kRegisterCount; ++i) registers[i] = std::max(registers[i], DenseAt(i));
+    ForEachDense(bytes_,
+                 [&](size_t i, uint8_t rank) { registers[i] = std::max(registers[i], rank); });
     return;
   }
   for (size_t at = kHeaderSize, first = 0; at < bytes_.size();) {

@@ -29,8 +29,8 @@ class HyperLogLog {
 
   std::string_view bytes() const { return bytes_; }
   bool dense() const;
-  // The estimate that Redis keeps in the header, unless it is marked as out of date.
-  std::optional<int64_t> SavedCount() const;
+  // Uses the estimate that Redis keeps in the header, unless that is marked as out of date.
+  int64_t Count() const;
   // Raises each register to at least this one's.
   void MergeInto(Registers& registers) const;
 

@@ -29,7 +29,8 @@ void UseAsHyperLogLog(std::string_view bytes) {
   INVARIANT(HyperLogLog::Parse(sketch->bytes()).ok());
   Registers registers = {};
   sketch->MergeInto(registers);
-  INVARIANT(EstimateCount(registers) >= 0);
+  sketch->ForgetCount();
+  INVARIANT(sketch->Count() == EstimateCount(registers));
 }
 
 void Check(std::string_view body) {

@@ -116,13 +116,17 @@ Status BitField(Call& call) {
   TRY(const Entry* entry, call.FindString(1));
   TRY(CheckStringSize(call, written_size));
 
-  // The string grows even for a step that then fails.
-  bool changed = written_size > StringOrEmpty(entry).size();
-  if (changed) call.PatchString(1, written_size - 1, std::string_view("\0", 1));
+  bool changed = false;
   call.reply().Array(steps.size());
   for (const Step& step : steps) {
-    if (changed) entry = call.Peek(1);
-    changed |= RunStep(call, StringOrEmpty(entry), step);
+    if (!RunStep(call, StringOrEmpty(entry), step)) continue;
+    entry = call.Peek(1);
+    changed = true;
+  }
+  // The string grows even for a step that fails, or that writes only zeros.
+  if (written_size > StringOrEmpty(entry).size()) {
+    call.PatchString(1, written_size - 1, std::string_view("\0", 1));
+    changed = true;
   }
   if (changed) call.Notify(kStringEvents, "setbit", 1);
   return Ok();

@@ -44,9 +44,7 @@ Status PfCount(Call& call) {
   for (size_t at = 1; at < call.ArgCount(); ++at) {
     TRY(const Entry* entry, call.FindString(at));
     TRY(const HyperLogLog sketch, ParseOrEmpty(entry));
-    if (const auto saved = sketch.SavedCount(); saved && call.ArgCount() == 2) {
-      return call.ReplyInteger(*saved);
-    }
+    if (call.ArgCount() == 2) return call.ReplyInteger(sketch.Count());
     sketch.MergeInto(registers);
   }
   return call.ReplyInteger(EstimateCount(registers));
