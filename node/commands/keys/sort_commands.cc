@@ -1,7 +1,4 @@
 #include <algorithm>
-#include <cerrno>
-#include <cmath>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +6,7 @@
 
 #include "node/commands/call.h"
 #include "node/commands/keys/largest_value.h"
+#include "storage/text/number.h"
 #include "storage/types/hash.h"
 #include "storage/types/list.h"
 #include "storage/types/set.h"
@@ -112,13 +110,8 @@ Result<std::vector<Item>> ItemsOf(const Entry* entry) {
   return items;
 }
 
-// Laxer than a sorted set's score: it may be empty, or start with spaces.
 Result<double> ParseSortScore(std::string_view text) {
-  const std::string terminated(text);
-  char* end = nullptr;
-  errno = 0;
-  const double score = std::strtod(terminated.c_str(), &end);
-  if (*end == '\0' && errno != ERANGE && !std::isnan(score)) return score;
+  if (const std::optional<double> score = ParseDouble(text)) return *score;
   return Error("ERR One or more scores can't be converted into double");
 }
 

@@ -18,7 +18,7 @@ def limit(d):
 
 
 def ordered_key(d):
-    """Never a set, whose elements come in any order where they tie or are not sorted."""
+    """Never a set, whose elements come in any order when they are not sorted."""
     return Key(d.one("ordered:list", "ordered:zset"))
 
 
@@ -77,7 +77,7 @@ family.add("SORT_RO", lambda d: [ordered_key(d), "ALPHA", sort_options(d), limit
 family.add("SORT", lambda d: [d.key(), "ALPHA", limit(d), "STORE", d.key()], mangle=False)
 family.add("SORT", lambda d: [d.key("set"), "BY", "nosort", "STORE", d.key()], mangle=False)
 family.add(
-    "SORT", lambda d: [ordered_key(d), "BY", "string:*", "ALPHA", "STORE", d.key()], mangle=False
+    "SORT", lambda d: ["ordered:list", "BY", "string:*", "ALPHA", "STORE", d.key()], mangle=False
 )
 
 # What Redis 8.8 dumps for a string, a list, a set, a hash and a sorted set.
@@ -92,7 +92,7 @@ PAYLOADS = (
 
 @family.command("RESTORE", weight=2)
 def _(d):
-    absolute = [d.deadline_ms(), d.choice(PAYLOADS), "ABSTTL"]
+    absolute = [d.deadline_ms(), d.choice(PAYLOADS), Keep("ABSTTL")]
     relative = [d.one(0, d.milliseconds()), d.choice(PAYLOADS)]
     options = d.options("REPLACE", "REPLACE", ["IDLETIME", 100], ["FREQ", 7], chance=0.3)
     return [d.key(), d.one(absolute, relative), options]
