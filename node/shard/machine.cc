@@ -173,7 +173,10 @@ void Machine::SetPause(unsigned who, bool paused) {
 
 bool Machine::EndLeading() {
   // Nobody may read until it is known whether memory holds writes that the group will never have.
-  const Ticket former = ChangeRole([](Ticket& ticket) {
+  // Connections wait, and learn nothing of the new role, until they are closed: client libraries
+  // retry a command after a close, but fail it on LOADING or READONLY.
+  Pause(true);
+  const Ticket former = node_.scheduler().Change([](Ticket& ticket) {
     ++ticket.epoch;
     ticket.leading = false;
     ticket.loading = true;
