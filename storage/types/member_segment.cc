@@ -10,7 +10,7 @@ namespace holdfast {
 namespace {
 
 // Up to here a walk over the records is quick enough to save the index's memory.
-constexpr size_t kMaxUnindexed = 64;
+constexpr size_t kMaxUnindexed = 128;
 constexpr size_t kMaxShortMember = 253;
 constexpr size_t kLongRecordBody = sizeof(void*) + sizeof(uint64_t);
 
