@@ -31,15 +31,15 @@ struct Hash::Expiries {
   OrderedMap<std::pair<int64_t, uint64_t>> by_time;
 };
 
+static_assert(sizeof(Hash) <= 32, "Most hashes are small, so each byte here counts.");
+
 Hash::Hash() = default;
 Hash::~Hash() = default;
 
 Hash::Hash(const Hash& other)
     : Object(other),
       fields_(other.fields_),
-      expiries_(other.expiries_ ? std::make_unique<Expiries>(*other.expiries_) : nullptr),
-      outgrown_(other.outgrown_),
-      ever_expired_(other.ever_expired_) {}
+      expiries_(other.expiries_ ? std::make_unique<Expiries>(*other.expiries_) : nullptr) {}
 
 int64_t Hash::FindExpiry(std::string_view field) const {
   const auto bytes = expiries_->by_field.Find(field);
@@ -56,8 +56,10 @@ void Hash::ForgetExpiry(std::string_view field) {
 
 bool Hash::Put(std::string_view field, std::string_view value) {
   const bool added = fields_.Set(field, value);
-  outgrown_ = outgrown_ || field.size() > kMaxSmallBytes || value.size() > kMaxSmallBytes ||
-              size() > MemberMap::kMaxInOrder;
+  if (field.size() > kMaxSmallBytes || value.size() > kMaxSmallBytes ||
+      size() > MemberMap::kMaxInOrder) {
+    fields_.set_mark(kHashtable);
+  }
   return added;
 }
 
@@ -86,7 +88,7 @@ void Hash::SetExpiry(std::string_view field, int64_t expiry) {
   if (expiries_ == nullptr) expiries_ = std::make_unique<Expiries>();
   expiries_->by_field.Set(field, {reinterpret_cast<const char*>(&expiry), sizeof expiry});
   expiries_->by_time.Insert({expiry, HashBytes(field)});
-  ever_expired_ = true;
+  if (small()) fields_.set_mark(kListpackWithExpiry);
 }
 
 int64_t Hash::NextPartExpiry() const {
@@ -109,8 +111,8 @@ size_t Hash::ExpireParts(int64_t now_ms, size_t limit) {
 }
 
 std::string_view Hash::encoding() const {
-  if (outgrown_) return "hashtable";
-  return ever_expired_ ? "listpackex" : "listpack";
+  if (!small()) return "hashtable";
+  return fields_.mark() == kListpackWithExpiry ? "listpackex" : "listpack";
 }
 
 size_t Hash::MemoryUsage() const {

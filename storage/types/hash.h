@@ -26,7 +26,7 @@ class Hash final : public Object {
     return expiries_ == nullptr ? kNever : FindExpiry(field);
   }
   // Whether Redis would still have it in a listpack, which HSCAN returns whole.
-  bool small() const { return !outgrown_; }
+  bool small() const { return fields_.mark() != kHashtable; }
 
   // Returns whether the field is new. It no longer expires. The arguments are not from this hash.
   bool Set(std::string_view field, std::string_view value);
@@ -49,6 +49,8 @@ class Hash final : public Object {
 
  private:
   struct Expiries;
+  // What Redis would hold it in, kept as the mark of `fields_`. It only ever rises.
+  enum Encoding : uint8_t { kListpack, kListpackWithExpiry, kHashtable };
 
   int64_t FindExpiry(std::string_view field) const;
   void ForgetExpiry(std::string_view field);
@@ -56,8 +58,6 @@ class Hash final : public Object {
 
   MemberMap fields_;
   std::unique_ptr<Expiries> expiries_;  // Null unless some field expires.
-  bool outgrown_ = false;
-  bool ever_expired_ = false;
 };
 
 }  // namespace holdfast

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "storage/allocation.h"
@@ -28,22 +29,19 @@ void Store(char* bytes, size_t index, size_t width, int64_t value) {
 
 }  // namespace
 
-IntegerSet::IntegerSet(const IntegerSet& other)
-    : capacity_(other.capacity_), size_(other.size_), width_(other.width_) {
-  if (capacity_ == 0) return;
-  bytes_ = std::make_unique_for_overwrite<char[]>(capacity_);
-  std::memcpy(bytes_.get(), other.bytes_.get(), size() * width_);
+IntegerSet::IntegerSet(const IntegerSet& other) {
+  if (other.block_ != nullptr) Rebuild(other, other.size(), other.block_->width);
 }
 
 int64_t IntegerSet::At(size_t index) const {
-  if (width_ == sizeof(int16_t)) return Load<int16_t>(bytes_.get(), index);
-  if (width_ == sizeof(int32_t)) return Load<int32_t>(bytes_.get(), index);
-  return Load<int64_t>(bytes_.get(), index);
+  if (block_->width == sizeof(int16_t)) return Load<int16_t>(block_->bytes(), index);
+  if (block_->width == sizeof(int32_t)) return Load<int32_t>(block_->bytes(), index);
+  return Load<int64_t>(block_->bytes(), index);
 }
 
 size_t IntegerSet::LowerBound(int64_t value) const {
   size_t low = 0;
-  for (size_t high = size_; low < high;) {
+  for (size_t high = size(); low < high;) {
     const size_t middle = (low + high) / 2;
     if (At(middle) < value) {
       low = middle + 1;
@@ -54,34 +52,43 @@ size_t IntegerSet::LowerBound(int64_t value) const {
   return low;
 }
 
-void IntegerSet::Reallocate(size_t count, size_t width) {
-  const size_t capacity = AllocatedSize(count * width);
-  auto bytes = capacity == 0 ? nullptr : std::make_unique_for_overwrite<char[]>(capacity);
-  for (size_t i = 0; i < size_; ++i) Store(bytes.get(), i, width, At(i));
-  bytes_ = std::move(bytes);
-  capacity_ = static_cast<uint16_t>(capacity);
-  width_ = static_cast<uint8_t>(width);
+// Takes the integers of `from`, which may be this set, into a block with room for `room`.
+void IntegerSet::Rebuild(const IntegerSet& from, size_t room, size_t width) {
+  const size_t allocated = AllocatedSize(sizeof(Block) + room * width);
+  auto* block = new (::operator new(allocated))
+      Block{static_cast<uint16_t>(allocated), static_cast<uint16_t>(from.size()),
+            static_cast<uint16_t>(width)};
+  for (size_t i = 0; i < from.size(); ++i) Store(block->bytes(), i, width, from.At(i));
+  block_.reset(block);
 }
 
 bool IntegerSet::Insert(int64_t value) {
   const size_t index = LowerBound(value);
   if (Holds(index, value)) return false;
-  const size_t width = std::max<size_t>(width_, WidthOf(value));
-  if (width != width_ || (size() + 1) * width > capacity_) Reallocate(size() + 1, width);
-  char* at = bytes_.get() + index * width;
+  const size_t old_width = block_ == nullptr ? 0 : block_->width;
+  const size_t width = std::max(old_width, WidthOf(value));
+  if (width != old_width || sizeof(Block) + (size() + 1) * width > MemoryUsage()) {
+    Rebuild(*this, size() + 1, width);
+  }
+  char* at = block_->bytes() + index * width;
   std::memmove(at + width, at, (size() - index) * width);
-  Store(bytes_.get(), index, width, value);
-  ++size_;
+  Store(block_->bytes(), index, width, value);
+  ++block_->size;
   return true;
 }
 
 bool IntegerSet::Erase(int64_t value) {
   const size_t index = LowerBound(value);
   if (!Holds(index, value)) return false;
-  --size_;
-  char* at = bytes_.get() + index * width_;
-  std::memmove(at, at + width_, (size() - index) * width_);
-  if (AllocatedSize(size() * width_) * 2 < capacity_) Reallocate(size(), width_);
+  const size_t width = block_->width;
+  char* at = block_->bytes() + index * width;
+  --block_->size;
+  std::memmove(at, at + width, (size() - index) * width);
+  if (size() == 0) {
+    block_.reset();
+  } else if (AllocatedSize(sizeof(Block) + size() * width) * 2 < MemoryUsage()) {
+    Rebuild(*this, size(), width);
+  }
   return true;
 }
 

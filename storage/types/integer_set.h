@@ -15,8 +15,8 @@ class IntegerSet {
   IntegerSet(const IntegerSet& other);
   IntegerSet& operator=(IntegerSet&&) noexcept = default;
 
-  size_t size() const { return size_; }
-  size_t MemoryUsage() const { return capacity_; }
+  size_t size() const { return block_ == nullptr ? 0 : block_->size; }
+  size_t MemoryUsage() const { return block_ == nullptr ? 0 : block_->allocated; }
   int64_t At(size_t index) const;
   bool Contains(int64_t value) const { return Holds(LowerBound(value), value); }
 
@@ -25,14 +25,23 @@ class IntegerSet {
   bool Erase(int64_t value);
 
  private:
-  size_t LowerBound(int64_t value) const;
-  bool Holds(size_t index, int64_t value) const { return index < size_ && At(index) == value; }
-  void Reallocate(size_t count, size_t width);
+  // The integers follow.
+  struct Block {
+    uint16_t allocated;
+    uint16_t size : 12;
+    uint16_t width : 4;
 
-  std::unique_ptr<char[]> bytes_;
-  uint16_t capacity_ = 0;  // In bytes.
-  uint16_t size_ = 0;
-  uint8_t width_ = sizeof(int16_t);
+    char* bytes() { return reinterpret_cast<char*>(this + 1); }
+  };
+  struct Free {
+    void operator()(Block* block) const { ::operator delete(block); }
+  };
+
+  size_t LowerBound(int64_t value) const;
+  bool Holds(size_t index, int64_t value) const { return index < size() && At(index) == value; }
+  void Rebuild(const IntegerSet& from, size_t room, size_t width);
+
+  std::unique_ptr<Block, Free> block_;  // Null when there are none.
 };
 
 }  // namespace holdfast

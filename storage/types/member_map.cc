@@ -46,17 +46,27 @@ struct MemberMap::Directory {
   }
 };
 
-// NOLINTBEGIN(performance-no-int-to-ptr): the low bit of the root tells what it points to.
+// NOLINTBEGIN(performance-no-int-to-ptr): the root packs an address with other bits.
 MemberMap::Directory& MemberMap::directory() const {
-  return *reinterpret_cast<Directory*>(root_ - 1);
+  return *reinterpret_cast<Directory*>(uintptr_t{root_.address} << 3);
 }
-MemberSegment* MemberMap::only_segment() const { return reinterpret_cast<MemberSegment*>(root_); }
+MemberSegment* MemberMap::only_segment() const {
+  return reinterpret_cast<MemberSegment*>(uintptr_t{root_.address} << 3);
+}
 // NOLINTEND(performance-no-int-to-ptr)
+
+void MemberMap::SetRoot(MemberSegment* segment) {
+  root_ = {reinterpret_cast<uintptr_t>(segment) >> 3, 0, root_.mark};
+}
+
+void MemberMap::SetRoot(Directory* directory) {
+  root_ = {reinterpret_cast<uintptr_t>(directory) >> 3, 1, root_.mark};
+}
 
 MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
   if (big()) {
     auto* copy = new Directory(other.directory());
-    root_ = reinterpret_cast<uintptr_t>(copy) + 1;
+    SetRoot(copy);
     const MemberSegment* previous = nullptr;
     for (MemberSegment* segment : copy->entries) {
       if (segment != std::exchange(previous, segment)) segment->Retain();
@@ -66,7 +76,7 @@ MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
   }
 }
 
-MemberMap::~MemberMap() {
+void MemberMap::Clear() {
   while (!FreeSome()) {
   }
 }
@@ -85,7 +95,7 @@ bool MemberMap::FreeSome() {
   } else if (!empty()) {
     only_segment()->Release();
   }
-  root_ = 0;
+  root_ = {.mark = root_.mark};
   return true;
 }
 
@@ -150,7 +160,7 @@ void MemberMap::Sample(size_t count, Random& random, const Visit& visit) const {
 void MemberMap::Install(MemberProbe& probe, const MemberSegment* old, size_t old_usage,
                         MemberSegment* now) {
   if (!big()) {
-    root_ = reinterpret_cast<uintptr_t>(now);
+    SetRoot(now);
     return;
   }
   directory().segment_bytes += now->MemoryUsage() - old_usage;
@@ -160,7 +170,7 @@ void MemberMap::Install(MemberProbe& probe, const MemberSegment* old, size_t old
 bool MemberMap::Put(std::string_view key, std::string_view value, bool overwrite) {
   MemberProbe probe(key);
   if (empty()) {
-    root_ = reinterpret_cast<uintptr_t>(MemberSegment::MakeWith(probe, value));
+    SetRoot(MemberSegment::MakeWith(probe, value));
     return true;
   }
   MemberSegment* segment = SegmentFor(probe);
@@ -185,7 +195,7 @@ bool MemberMap::Erase(std::string_view key) {
   const uint32_t offset = segment->Find(probe);
   if (offset == kNone) return false;
   if (size() == 1) {
-    *this = MemberMap();
+    Clear();
     return true;
   }
   const size_t usage = segment->MemoryUsage();
@@ -201,7 +211,7 @@ void MemberMap::Split(uint64_t hash) {
   if (!big()) {
     auto* made = new Directory{
         .entries = {only_segment()}, .members = size(), .segment_bytes = MemoryUsage()};
-    root_ = reinterpret_cast<uintptr_t>(made) + 1;
+    SetRoot(made);
   }
   Directory& all = directory();
   MemberSegment* full = all.entries[all.IndexOf(hash)];
@@ -231,7 +241,7 @@ void MemberMap::MergeAround(uint64_t hash) {
     all.Point(index, merged);
     if (all.deepest == 0) all.Resize(all.depth - 1);
   }
-  root_ = reinterpret_cast<uintptr_t>(all.entries[0]);
+  SetRoot(all.entries[0]);
   delete &all;
 }
 

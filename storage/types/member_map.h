@@ -50,17 +50,21 @@ class MemberMap {
 
   MemberMap() = default;
   MemberMap(const MemberMap& other);
-  MemberMap(MemberMap&& other) noexcept : root_(std::exchange(other.root_, 0)) {}
+  MemberMap(MemberMap&& other) noexcept : root_(std::exchange(other.root_, {})) {}
   MemberMap& operator=(MemberMap other) noexcept {
     std::swap(root_, other.root_);
     return *this;
   }
-  ~MemberMap();
+  ~MemberMap() { Clear(); }
 
   size_t size() const;
-  bool empty() const { return root_ == 0; }
+  bool empty() const { return root_.address == 0; }
   // Heap bytes, without the map itself. Constant time.
   size_t MemoryUsage() const;
+
+  // A number under 4 that the map keeps for its owner, who so stays in a smaller size class.
+  uint8_t mark() const { return root_.mark; }
+  void set_mark(uint8_t mark) { root_.mark = mark; }
 
   std::optional<std::string_view> Find(std::string_view key) const;
   bool Contains(std::string_view key) const { return Find(key).has_value(); }
@@ -95,20 +99,29 @@ class MemberMap {
  private:
   struct Directory;
 
-  bool big() const { return (root_ & 1) != 0; }
+  // Addresses are multiples of eight, which leaves three bits.
+  struct Root {
+    uintptr_t address : 61 = 0;  // Of the only segment, or of a Directory, divided by eight.
+    uintptr_t big : 1 = 0;
+    uintptr_t mark : 2 = 0;
+  };
+
+  bool big() const { return root_.big != 0; }
+  void SetRoot(MemberSegment* segment);
+  void SetRoot(Directory* directory);
   Directory& directory() const;
   MemberSegment* only_segment() const;
   MemberSegment* SegmentFor(MemberProbe& probe) const;
   MemberSegment* SegmentAt(size_t index) const;
   Iterator After(size_t index) const;
 
+  void Clear();
   bool Put(std::string_view key, std::string_view value, bool overwrite);
   void Install(MemberProbe& probe, const MemberSegment* old, size_t old_usage, MemberSegment* now);
   void Split(uint64_t hash);
   void MergeAround(uint64_t hash);
 
-  // Null, a segment's address, or a Directory's plus one.
-  uintptr_t root_ = 0;
+  Root root_;
 };
 
 }  // namespace holdfast

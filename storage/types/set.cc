@@ -14,6 +14,8 @@ constexpr size_t kMaxSmallBytes = 64;
 
 }  // namespace
 
+static_assert(sizeof(Set) <= 32, "Most sets are small, so each byte here counts.");
+
 bool Set::Contains(std::string_view member) const {
   if (!members_.empty()) return members_.Contains(member);
   const auto integer = ParseInteger(member);
@@ -21,7 +23,7 @@ bool Set::Contains(std::string_view member) const {
 }
 
 uint64_t Set::Scan(uint64_t cursor, size_t count, const Visit& visit) const {
-  if (outgrown_) return members_.Scan(cursor, count, [&](Member member) { visit(member.key); });
+  if (outgrown()) return members_.Scan(cursor, count, [&](Member member) { visit(member.key); });
   ForEach(visit);
   return 0;
 }
@@ -46,7 +48,7 @@ void Set::Sample(size_t count, Random& random, const Visit& visit) const {
 bool Set::Insert(std::string_view member) {
   if (members_.empty()) {
     const auto integer = ParseInteger(member);
-    outgrown_ = false;
+    members_.set_mark(0);
     if (integer && (size() < IntegerSet::kMaxSize || integers_.Contains(*integer))) {
       return integers_.Insert(*integer);
     }
@@ -55,7 +57,7 @@ bool Set::Insert(std::string_view member) {
     integers_ = IntegerSet();
   }
   if (!members_.Insert(member)) return false;
-  outgrown_ = outgrown_ || member.size() > kMaxSmallBytes || size() > kMaxSmallSize;
+  if (member.size() > kMaxSmallBytes || size() > kMaxSmallSize) members_.set_mark(1);
   return true;
 }
 
@@ -78,7 +80,7 @@ bool Set::Remove(std::string_view member) {
 
 std::string_view Set::encoding() const {
   if (members_.empty()) return "intset";
-  return outgrown_ ? "hashtable" : "listpack";
+  return outgrown() ? "hashtable" : "listpack";
 }
 
 size_t Set::MemoryUsage() const {

@@ -57,12 +57,13 @@ class Set final : public Object {
   bool Apply(uint8_t op, FieldReader& in) override;
 
  private:
+  // Whether Redis would have moved it to a hash table.
+  bool outgrown() const { return members_.mark() != 0; }
   bool Insert(std::string_view member);
 
   // At most one of the two has members.
   MemberMap members_;
-  [[no_unique_address]] IntegerSet integers_;
-  bool outgrown_ = false;
+  IntegerSet integers_;
 };
 
 }  // namespace holdfast
