@@ -171,7 +171,7 @@ void Node::EvictInBackground() {
   const auto evicted = std::make_shared<bool>(false);
   scheduler_->Submit(
       &worker(0), Job::Kind::kBorrow, all_shards(),
-      [evicted](Work& work) { *evicted = work.MayGrow().ok(); },
+      [evicted](Work& work) { *evicted = work.MayChangeUnasked() && work.MayGrow().ok(); },
       [this, evicted] {
         evicting_ = false;
         if (*evicted) worker(0).loop().Post([this] { EvictInBackground(); });

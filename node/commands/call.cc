@@ -123,7 +123,7 @@ Result<const Command*> Call::Lookup(Args args) const {
 }
 
 Status Call::MayWrite() const { return work_.MayWrite(); }
-Status Call::MayGrow() { return work_.MayGrow(); }
+Status Call::MayGrow() { return work_.RoomAtStart(); }
 
 int Call::db() const { return client_.db; }
 int64_t Call::now_ms() const { return work_.now_ms(); }

@@ -193,7 +193,7 @@ const Entry* Call::RandomEntry() {
   // A replica cannot delete expired keys, so it has to give up at some point.
   constexpr int kReplicaTries = 100;
   edited_ = true;
-  for (int tries = 0; work_.ticket().primary() || tries < kReplicaTries; ++tries) {
+  for (int tries = 0; work_.DeletesKeys() || tries < kReplicaTries; ++tries) {
     const size_t size = DatabaseSize(db());
     if (size == 0) break;
     size_t pick = random().Below(size);

@@ -138,6 +138,7 @@ void Connection::ReadMail() {
 }
 
 void Connection::Flush() {
+  if (closed_) return;
   Reply nothing;
   Reply& ready = running_ ? nothing : staged_;
   if (ready.overflowed()) {

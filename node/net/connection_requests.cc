@@ -151,7 +151,10 @@ Connection::Next Connection::FinishBatch() {
 // Ends what holds for one request only. Such a request is never in a batch with others.
 void Connection::FinishRequest(const Command* command) {
   if (replies != Replies::kOn) {
-    staged_.Rewind(request_start_);
+    // What SUBSCRIBE and its kin write are pushes, not replies.
+    const bool pushes =
+        command != nullptr && command->family == Family::kPubSub && command->Has(kWhileSubscribed);
+    if (!pushes) staged_.Rewind(request_start_);
     if (replies == Replies::kSkipThis) replies = Replies::kOn;
     if (replies == Replies::kSkipNext) replies = Replies::kSkipThis;
   }

@@ -134,6 +134,9 @@ void Machine::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
 
 void Machine::BeginLeading(bool logging) {
   ChangeRole([&](Ticket& ticket) {
+    // Keys may still be marked with an epoch of an earlier term, which nobody will report. Its
+    // clients are gone, and what it wrote has either committed or been undone.
+    node_.marks().Commit(ticket.epoch - 1);
     ticket.leading = true;
     ticket.logging = logging;
   });

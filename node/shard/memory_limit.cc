@@ -33,7 +33,7 @@ Status MemoryLimit::MakeRoom(Work& work) {
   const bool has_all = work.held().size() == work.node().shard_count();
   if (evicts && !has_all && now - limit <= kStepBytes) return Ok();
 
-  if (evicts && !work.held().empty() && work.MayChangeUnasked()) {
+  if (evicts && !work.held().empty() && work.DeletesKeys()) {
     // Going a little under the limit spreads the cost of the loan over many writes.
     const uint64_t target = std::max(Less(limit, std::min(limit / 256, kStepBytes)),
                                      Less(std::min(level_.load(), now), kStepBytes));

@@ -5,6 +5,7 @@
 #include "node/node.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
+#include "replication/group.h"
 
 namespace holdfast {
 
@@ -33,6 +34,7 @@ void Shard::EndTurn() {
       effects != nullptr && effects->bytes.size() != effects_before_) {
     node.marks().AddUncommitted(static_cast<int64_t>(effects->bytes.size() - effects_before_));
     work_->worker().WakeLogSoon();
+    if (node.marks().saturated()) node.group().SyncSoon();
   }
   TakeCensus();
   if (keyspace_.reaper().HasWork()) chores_.Wake(work_->worker());

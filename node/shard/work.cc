@@ -54,9 +54,9 @@ void Work::BeginTurns(bool replaying) {
   events_ = announces ? settings.notify_keyspace_events : 0;
   using enum Turn::Expiry;
   const Turn turn{.now_ms = now_ms_,
-                  .expiry = replaying                              ? kIgnore
-                            : ticket_.primary() && !ticket_.paused ? kDelete
-                                                                   : kHide,
+                  .expiry = replaying       ? kIgnore
+                            : DeletesKeys() ? kDelete
+                                            : kHide,
                   .usage = Usage(settings.maxmemory_policy, settings.lfu_log_factor,
                                  settings.lfu_decay_minutes, now_ms_),
                   .epoch = ticket_.epoch,
@@ -95,8 +95,7 @@ Status Work::MayWrite() const {
 Status Work::MayGrow() { return settings_->maxmemory == 0 ? Ok() : node_.memory().MakeRoom(*this); }
 
 bool Work::MayChangeUnasked() const {
-  return ticket_.primary() && !ticket_.paused && !ticket_.refusing && !node_.pause().writes() &&
-         !node_.marks().saturated();
+  return DeletesKeys() && !node_.pause().writes() && !node_.marks().saturated();
 }
 
 inline Status Work::Admit(const Command& command, bool check_memory) {
@@ -137,6 +136,7 @@ void Work::Execute(Client& client, const Command& command, Args args, Reply& rep
                    const Key* first_key) {
   const Reply::Mark start = reply.mark();
   Status status = Admit(command, true);
+  if (command.Has(kMayWrite | kRunsQueue)) room_at_start_ = MayGrow();
   if (status.ok()) {
     client_ = &client;
     Call call(*this, client, command, args, reply, first_key);

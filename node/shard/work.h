@@ -63,7 +63,12 @@ class Work {
 
   Status MayWrite() const;
   Status MayGrow();
-  // Whether keys may be expired or evicted.
+  // Makes room as MayGrow does, but only once, before the running script or transaction began, so
+  // that no key is evicted from under it.
+  const Status& RoomAtStart() const { return room_at_start_; }
+  // Whether expired keys are deleted, and not just hidden.
+  bool DeletesKeys() const { return ticket_.primary() && !ticket_.paused && !ticket_.refusing; }
+  // Whether keys may be expired or evicted in the background.
   bool MayChangeUnasked() const;
 
   // What a reply that is written now has to wait for.
@@ -106,6 +111,7 @@ class Work {
   Shard* sole_shard_ = nullptr;
   Keyspace* sole_keyspace_ = nullptr;
   Client* client_ = nullptr;
+  Status room_at_start_;
   uint32_t events_ = 0;
   bool times_all_ = false;
   bool keys_ready_ = false;

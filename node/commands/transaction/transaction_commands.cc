@@ -33,7 +33,7 @@ bool WatchedKeyChanged(Call& call) {
     // Looking deletes a key that has expired, which is a change. A replica only hides it.
     Keyspace& keyspace = call.work().KeyspaceOf(key);
     if (keyspace.Find(key) == nullptr && keyspace.FindStored(key) != nullptr &&
-        !call.work().ticket().primary()) {
+        !call.work().DeletesKeys()) {
       return true;
     }
   }

@@ -133,6 +133,12 @@ def test_replies_can_be_skipped(client):
     assert [client.read() for _ in range(3)] == [2, OK, b"3"]
 
 
+def test_pushes_come_though_replies_are_off(server):
+    client = server.client(3)
+    client.send_raw(b"CLIENT REPLY OFF\r\nPING\r\nSUBSCRIBE news\r\n")
+    assert client.read().items == [b"subscribe", b"news", 1]
+
+
 def test_a_pause_holds_writes_and_lets_reads_pass(server, client):
     writer = server.client()
     client.must("CLIENT", "PAUSE", 600_000, "WRITE")
