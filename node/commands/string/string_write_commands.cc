@@ -23,10 +23,11 @@ Result<bool> MayReplace(const SetOptions& options, const Entry* old) {
   if (old == nullptr) {
     return !options.only_if_present && !(options.condition && options.condition->wants_equal);
   }
-  if ((options.get || options.condition) && old->type() != Type::kString) return WrongType();
+  if (options.get && old->type() != Type::kString) return WrongType();
   if (options.only_if_absent) return false;
-  if (options.condition) return options.condition->HoldsFor(old->string());
-  return true;
+  if (!options.condition) return true;
+  if (old->type() != Type::kString) return WrongType();
+  return options.condition->HoldsFor(old->string());
 }
 
 [[gnu::noinline]] Status SetWithOptions(Call& call) {

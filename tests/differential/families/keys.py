@@ -35,8 +35,13 @@ family.add("HSET", lambda d: [d.key("hash"), "a", small(d)])
 
 family.add(["DEL", "UNLINK"], lambda d: d.keys(), weight=0.5)
 family.add(["EXISTS", "TOUCH"], lambda d: d.keys(most=6))
-family.add(["TYPE", "PERSIST", "OBJECT REFCOUNT", "OBJECT FREQ"], lambda d: d.key())
-family.add(["OBJECT IDLETIME", "DUMP"], lambda d: d.key(), compare=same_shape, weight=0.3)
+family.add(["TYPE", "PERSIST", "OBJECT FREQ"], lambda d: d.key())
+family.add(
+    ["OBJECT IDLETIME", "OBJECT REFCOUNT", "DUMP"],
+    lambda d: d.key(),
+    compare=same_shape,
+    weight=0.3,
+)
 family.add(["RENAME", "RENAMENX"], lambda d: [d.key(), d.key()])
 family.add("MOVE", lambda d: [d.key(), d.database()])
 family.add("COPY", lambda d: [d.key(), d.key(), d.options("REPLACE", ["DB", d.database()])])

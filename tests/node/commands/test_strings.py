@@ -17,6 +17,17 @@ def test_delifeq_deletes_only_the_given_string(client):
     assert client("KEYS", "*") == [b"list"]
 
 
+def test_object_encoding_names_strings_as_redis_does(client):
+    for value, name in [
+        ("-12", b"int"),
+        ("012", b"embstr"),
+        ("x" * 45, b"raw"),
+        ("x" * 9000, b"raw"),
+    ]:
+        client.must("SET", "k", value)
+        assert client("OBJECT", "ENCODING", "k") == name
+
+
 def test_a_malformed_digest_gets_one_reply_even_with_get(client):
     client.must("SET", "k", "old")
     assert client.pipeline([["SET", "k", "new", "IFDEQ", "abc", "GET"], ["GET", "k"]]) == [
