@@ -76,7 +76,7 @@ class Evictor {
            entry->expiry() == kNever) {
       entry = table.SampleTimed(random_);
     }
-    __builtin_prefetch(entry);
+    Prefetch(entry);
     return {0, source, entry};
   }
 

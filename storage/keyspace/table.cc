@@ -170,7 +170,7 @@ void Table::Split(uint64_t hash, const Link& link) {
                                           [](uint64_t slot) { return (slot >> 63) == 0; });
   // The halves' tags reach one bit further into the hash, and only the keys can give that bit.
   const Link half{.depth = static_cast<uint8_t>(link.depth + 1)};
-  for (const uint64_t slot : slots) __builtin_prefetch(EntryIn(slot));
+  for (const uint64_t slot : slots) Prefetch(EntryIn(slot));
   for (uint64_t& slot : slots) {
     const uint64_t tag = half.TagOf(HashBytes(EntryIn(slot)->key()));
     slot = (tag << kTagShift) | (slot << 16 >> 16);
@@ -236,7 +236,7 @@ uint64_t Table::Scan(uint64_t cursor, size_t count, std::vector<Entry*>& out) co
         return link.FirstHash(cursor) | (TagIn(*slot) << (kTagShift - link.depth));
       }
       last_tag = TagIn(*slot);
-      __builtin_prefetch(EntryIn(*slot));
+      Prefetch(EntryIn(*slot));
       out.push_back(EntryIn(*slot));
     }
     cursor = link.EndHash(cursor);
@@ -250,7 +250,7 @@ uint64_t Table::ScanDue(uint64_t cursor, int64_t now_ms, std::vector<Entry*>& ou
   if (segment.first_expiry > now_ms) return link.EndHash(cursor);
   const auto timed = [](uint64_t slot) { return slot != kEmpty && (slot & kTimed) != 0; };
   for (const uint64_t slot : link.all()) {
-    if (timed(slot)) __builtin_prefetch(EntryIn(slot));
+    if (timed(slot)) Prefetch(EntryIn(slot));
   }
   segment.first_expiry = kNever;
   for (const uint64_t slot : link.all()) {

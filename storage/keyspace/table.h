@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/keyspace/entry.h"
+#include "storage/prefetch.h"
 #include "storage/random.h"
 
 namespace holdfast {
@@ -44,16 +45,16 @@ class Table {
   void PrefetchSlot(uint64_t hash) const {
     const Link& link = LinkFor(hash);
     const uint64_t* home = link.Home(link.TagOf(hash));
-    __builtin_prefetch(home);
-    __builtin_prefetch(home + 6);
+    Prefetch(home);
+    Prefetch(home + 6);
   }
   void PrefetchEntry(uint64_t hash) const {
     const Link& link = LinkFor(hash);
     const uint64_t tag = link.TagOf(hash);
     if (const uint64_t slot = *link.Seek(tag); TagIn(slot) == tag) {
       const auto* bytes = reinterpret_cast<const char*>(EntryIn(slot));
-      __builtin_prefetch(bytes);
-      __builtin_prefetch(bytes + 64);
+      Prefetch(bytes);
+      Prefetch(bytes + 64);
     }
   }
 
