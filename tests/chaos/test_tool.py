@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from chaos.scenarios import SCENARIOS
 from harness import BUILD_DIR, Redis, wait_until
 
 PROGRAM = BUILD_DIR / "holdfast-chaos"
@@ -16,6 +17,16 @@ PROGRAM = BUILD_DIR / "holdfast-chaos"
 def chaos(*arguments):
     command = [PROGRAM, "--duration", "0", "--seed", "1", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_a_group_keeps_its_promises_through_each_fault(tmp_path):
+    scenarios = [name for name, scenario in SCENARIOS.items() if scenario.fault]
+    run = chaos(*scenarios, "--jobs", 4, "--rate", 150, "--out", tmp_path)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert run.stdout.count("PASS ") == len(scenarios)
+    assert "failover: median" in run.stdout
+    assert "handover: median" in run.stdout
+    assert (tmp_path / "report.html").read_text().count("<svg") == len(scenarios)
 
 
 def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):

@@ -2,6 +2,7 @@
 
 import asyncio
 from asyncio.subprocess import PIPE, STDOUT
+from contextlib import suppress
 from pathlib import Path
 
 from .plan import SetupError
@@ -14,7 +15,12 @@ class ProgramError(SetupError):
 async def run_program(*command: str | Path, stdin: str = "") -> str:
     """Returns what the program printed."""
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
-    printed, _ = await process.communicate(stdin.encode())
+    try:
+        printed, _ = await process.communicate(stdin.encode())
+    except asyncio.CancelledError:
+        with suppress(ProcessLookupError):
+            process.kill()
+        raise
     output = printed.decode(errors="replace").strip()
     if process.returncode != 0:
         raise ProgramError(f"`{' '.join(map(str, command))}` failed: {output}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from . import faults
+from . import faults, storm
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,12 @@ SCENARIOS = {
     ),
     "handover": Scenario("ask for a planned failover", faults.hand_over),
     "terminate": Scenario("stop the primary with SIGTERM", faults.terminate),
+    "storm": Scenario(
+        "overlap kills, pauses, stalls, handovers and cut links",
+        storm.storm,
+        snapshots=True,
+        needs_shim=True,
+    ),
     "mixed": Scenario(
         "all of the above, in random order",
         mixed=True,

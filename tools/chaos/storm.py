@@ -1,0 +1,69 @@
+"""Faults that overlap, and so strike during elections, loads and catch-ups."""
+
+import asyncio
+import signal
+from contextlib import suppress
+from random import Random
+
+from .faults import Round
+from .group import Group
+from .node import Node
+from .programs import ProgramError
+from .resp import ReplyError
+
+_SECONDS = 8
+
+
+async def storm(turn: Round) -> None:
+    """No disk is wiped, so nothing acknowledged may be lost, however many nodes are down."""
+    group = turn.group
+    turn.mark("kills, pauses, stalls, handovers and cut links, overlapping")
+    until = group.history.now() + _SECONDS
+    await asyncio.gather(
+        _rewire(group, Random(turn.random.random()), until),
+        *(_harass(group, node, Random(turn.random.random()), until) for node in group.members),
+    )
+    turn.episode.end = group.history.now()
+
+
+async def _rewire(group: Group, random: Random, until: float) -> None:
+    sites = group.member_sites()
+    links = [(a, b) for a in sites for b in sites if a is not b]
+    while group.history.now() < until:
+        cut = random.sample(links, random.randint(0, len(links) // 3))
+        group.members[0].note("cut: " + ", ".join(f"{a.name} to {b.name}" for a, b in cut))
+        await group.network.cut(cut)
+        await asyncio.sleep(random.uniform(0.2, 2))
+    await group.network.heal()
+
+
+async def _harass(group: Group, node: Node, random: Random, until: float) -> None:
+    while group.history.now() < until:
+        await asyncio.sleep(random.uniform(0, 3))
+        blow, seconds = random.choice((_kill, _pause, _stall, _hand_over)), random.uniform(0, 1.5)
+        node.note(f"{blow.__name__.strip('_')} for {seconds:.2f} s")
+        await blow(group, node, seconds)
+
+
+async def _kill(group: Group, node: Node, seconds: float) -> None:
+    await node.stop()
+    await asyncio.sleep(seconds)
+    group.start(node)
+
+
+async def _pause(_group: Group, node: Node, seconds: float) -> None:
+    node.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(seconds)
+    node.send_signal(signal.SIGCONT)
+
+
+async def _stall(_group: Group, node: Node, seconds: float) -> None:
+    node.shim.stall_disk(True)
+    await asyncio.sleep(seconds)
+    node.shim.stall_disk(False)
+
+
+async def _hand_over(group: Group, node: Node, seconds: float) -> None:
+    with suppress(OSError, ProgramError, ReplyError):
+        async with asyncio.timeout(seconds):
+            await group.system.hand_over(node)
