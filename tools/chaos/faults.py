@@ -3,15 +3,13 @@
 import asyncio
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from random import Random
 
-from .group import PATIENCE, Group, UnsettledError
+from .group import Group
 from .history import Blow, Episode
 from .node import Node
-from .programs import ProgramError
-from .resp import ReplyError
 
 _BAD_DISK_SECONDS = 10
 _CLOCK_JUMPS = (-86400, -3600, -5, 5, 3600, 86400)
@@ -201,11 +199,11 @@ async def replace_member(turn: Round) -> None:
     turn.mark(f"{spare.name} joins")
     group.members.append(spare)
     group.start(spare)
-    await _insist(group, lambda: group.system.add_member(spare, group.primary))
+    await group.insist(lambda: group.system.add_member(spare, group.primary))
     await group.settle()
     leaver = turn.any_replica()
     group.members.remove(leaver)
-    await _insist(group, lambda: group.system.remove_member(leaver, group.primary, group.members))
+    await group.insist(lambda: group.system.remove_member(leaver, group.primary, group.members))
     await leaver.stop()
     leaver.wipe()
     turn.episode.detail += f", {leaver.name} leaves"
@@ -216,7 +214,7 @@ async def hand_over(turn: Round) -> None:
     group, node = turn.group, turn.group.primary
     turn.episode.blow = Blow.HANDOVER
     turn.mark(f"{node.name} is asked to hand over")
-    await _insist(group, lambda: group.system.hand_over(group.primary))
+    await group.insist(lambda: group.system.hand_over(group.primary))
     await group.await_successor(node, turn.max_outage)
 
 
@@ -228,18 +226,3 @@ async def terminate(turn: Round) -> None:
     await turn.group.await_successor(node, turn.max_outage)
     turn.episode.end = turn.group.history.now()
     turn.group.start(node)
-
-
-async def _insist(group: Group, request: Callable[[], Awaitable[None]]) -> None:
-    """Repeats an administrator's request while it is refused, as an administrator would."""
-    refusal = "no answer"
-    with suppress(TimeoutError):
-        async with asyncio.timeout(PATIENCE):
-            while True:
-                try:
-                    return await request()
-                except (OSError, ProgramError, ReplyError) as error:
-                    refusal = str(error)
-                    group.history.errors[refusal] += 1
-                await asyncio.sleep(1)
-    raise UnsettledError(f"a request failed for {PATIENCE} s: {refusal}")

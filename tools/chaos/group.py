@@ -7,11 +7,12 @@ from contextlib import suppress
 from .history import History, RoleChange, Violation
 from .network import Network, Site
 from .node import Node
+from .programs import ProgramError
 from .resp import ReplyError, ask, parse_info
 from .systems.system import System
 
 _POLL_INTERVAL = 0.1
-PATIENCE = 90
+_PATIENCE = 90
 
 
 class UnsettledError(Exception):
@@ -61,19 +62,19 @@ class Group:
 
         for member in self.members:
             self.start(member)
-        if not await _within(PATIENCE, is_decided):
+        if not await _within(_PATIENCE, is_decided):
             raise self._unsettled()
         if self.crashes:
             raise UnsettledError(self.crashes[0].message)
 
     async def settle(self) -> None:
         """Waits until there is one primary, and every other member could take over from it."""
-        if not await _within(PATIENCE, self._is_settled):
+        if not await _within(_PATIENCE, self._is_settled):
             raise self._unsettled()
 
     def _unsettled(self) -> UnsettledError:
         roles = ", ".join(f"{node.name} {self._roles[node].role}" for node in self.members)
-        return UnsettledError(f"the group was not whole after {PATIENCE} s: {roles}")
+        return UnsettledError(f"the group was not whole after {_PATIENCE} s: {roles}")
 
     async def await_successor(self, old: Node, patience: float) -> None:
         """Waits until a node other than `old` is a primary, or for `patience` seconds."""
@@ -82,6 +83,25 @@ class Group:
             return any(self._roles[n].role == "primary" for n in self.members if n is not old)
 
         await _within(patience, has_successor)
+
+    async def insist(self, request: Callable[[], Awaitable[None]]) -> None:
+        """Repeats a request to the primary while it fails, as an administrator would."""
+        failure = "no answer"
+
+        async def is_granted() -> bool:
+            nonlocal failure
+            try:
+                await request()
+            except (OSError, ProgramError, ReplyError) as error:
+                failure = str(error) or type(error).__name__
+                self.history.errors[failure] += 1
+                await asyncio.sleep(1)
+                await self._is_settled()  # The primary may have changed.
+                return False
+            return True
+
+        if not await _within(_PATIENCE, is_granted):
+            raise UnsettledError(f"a request failed for {_PATIENCE} s: {failure}")
 
     async def _is_settled(self) -> bool:
         infos = {member: await self._observe(member) for member in self.members}

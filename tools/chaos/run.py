@@ -7,6 +7,7 @@ import json
 import shutil
 from collections.abc import AsyncIterator, Coroutine, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -19,7 +20,7 @@ from .network import Network
 from .node import Node
 from .plan import Plan, SetupError
 from .report import Report, fill_buckets
-from .resp import ReplyError, ask
+from .resp import Command, ReplyError, ask
 from .scenarios import SCENARIOS, schedule
 from .systems import SYSTEMS
 from .workloads import WORKLOADS
@@ -44,6 +45,10 @@ async def _beside(loops: Iterable[Coroutine[None, None, None]]) -> AsyncIterator
                 task.cancel()
     except* SetupError as errors:
         raise errors.exceptions[0] from None
+
+
+async def _ask_primary(group: Group, command: Command) -> None:
+    await ask(group.primary.site, command, timeout=30)
 
 
 class _Run:
@@ -83,9 +88,9 @@ class _Run:
         try:
             await group.form()
             for command in load.setup_commands(self._plan):
-                await ask(group.primary.site, command, timeout=30)
+                await group.insist(partial(_ask_primary, group, command))
             await self._read_copies(group)
-        except (UnsettledError, OSError, ReplyError) as error:
+        except UnsettledError as error:
             message = f"the group did not start ({error}); see the logs in {self._plan.directory}"
             raise SetupError(message) from error
 
