@@ -105,14 +105,14 @@ class Call {
     return static_cast<T*>(object);
   }
   // These replace a value of any type. `expiry` is in Unix milliseconds, and after now_ms().
-  void SetString(KeyArg key, std::string_view value, int64_t expiry = kNever);
-  void Store(KeyArg key, std::unique_ptr<Object> object, int64_t expiry = kNever);
+  void SetString(KeyArg which, std::string_view value, int64_t expiry = kNever);
+  void Store(KeyArg which, std::unique_ptr<Object> object, int64_t expiry = kNever);
   // Overwrites part of a string, or of a new one, padding with zero bytes. Only `bytes` are logged.
   // They must not point into the value.
-  void PatchString(KeyArg key, size_t offset, std::string_view bytes);
+  void PatchString(KeyArg which, size_t offset, std::string_view bytes);
   // The key exists. kNever takes its expiry away.
-  void SetExpiry(KeyArg key, int64_t expiry);
-  bool Delete(KeyArg key);
+  void SetExpiry(KeyArg which, int64_t expiry);
+  bool Delete(KeyArg which);
   // `from` exists and differs from `to`, which is replaced. The expiry goes along.
   void Move(KeyArg from, KeyArg to) { Transfer(Resolve(from), Resolve(to), false); }
   void Copy(KeyArg from, KeyArg to) { Transfer(Resolve(from), Resolve(to), true); }
@@ -122,8 +122,8 @@ class Call {
   // What eviction knows, for OBJECT and RESTORE. Which of the two is kept depends on the policy.
   int64_t IdleSeconds(const Entry& entry) const;
   int Frequency(const Entry& entry) const;
-  void SetIdleSeconds(KeyArg key, int64_t seconds);
-  void SetFrequency(KeyArg key, int frequency);
+  void SetIdleSeconds(KeyArg which, int64_t seconds);
+  void SetFrequency(KeyArg which, int frequency);
 
   // The whole keyspace, for commands with kAllShards.
 
@@ -165,8 +165,6 @@ class Call {
   void ReplaceArg(size_t at, std::string_view value);
   // Has it run again at this Unix time too, whether or not a key has changed. Call it after Block.
   void RunAgainAt(int64_t unix_ms);
-  // Whether this is such a later run.
-  bool WasBlocked() const { return again_; }
   // For a command without shards that answers later. The connection runs nothing else until then.
   Resume Suspend();
 
@@ -211,7 +209,7 @@ class Call {
   void Transfer(const Key& from, const Key& to, bool keep_source);
   const Usage& usage() const;
   Result<const Object*> ReadObject(KeyArg key, Type type);
-  Result<Object*> WriteObject(KeyArg key, Type type, bool create);
+  Result<Object*> WriteObject(KeyArg which, Type type, bool create);
 
   Work& work_;
   Client& client_;

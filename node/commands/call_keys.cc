@@ -72,8 +72,8 @@ Result<const Object*> Call::ReadObject(KeyArg key, Type type) {
   return entry->object();
 }
 
-Result<Object*> Call::WriteObject(KeyArg arg, Type type, bool create) {
-  const Key key = Resolve(arg);
+Result<Object*> Call::WriteObject(KeyArg which, Type type, bool create) {
+  const Key key = Resolve(which);
   Entry* entry = FindEntry(key, true);
   if (entry == nullptr && !create) return nullptr;
   if (entry != nullptr && entry->type() != type) return WrongType();
@@ -82,8 +82,8 @@ Result<Object*> Call::WriteObject(KeyArg arg, Type type, bool create) {
   return entry != nullptr ? &keyspace.Edit(key, *entry) : &keyspace.Create(key, MakeObject(type));
 }
 
-void Call::SetString(KeyArg arg, std::string_view value, int64_t expiry) {
-  const Key key = Resolve(arg);
+void Call::SetString(KeyArg which, std::string_view value, int64_t expiry) {
+  const Key key = Resolve(which);
   Keyspace& keyspace = work_.KeyspaceOf(key);
   Entry* entry = keyspace.Find(key);
   if (expiry == kKeepExpiry) {
@@ -94,28 +94,28 @@ void Call::SetString(KeyArg arg, std::string_view value, int64_t expiry) {
   keyspace.SetString(key, entry, value, expiry);
 }
 
-void Call::Store(KeyArg arg, std::unique_ptr<Object> object, int64_t expiry) {
-  const Key key = Resolve(arg);
+void Call::Store(KeyArg which, std::unique_ptr<Object> object, int64_t expiry) {
+  const Key key = Resolve(which);
   Keyspace& keyspace = work_.KeyspaceOf(key);
   Entry* entry = keyspace.Find(key);
   NoteOverwrite(key, entry, object->type());
   keyspace.Store(key, entry, std::move(object), expiry);
 }
 
-void Call::PatchString(KeyArg arg, size_t offset, std::string_view bytes) {
-  const Key key = Resolve(arg);
+void Call::PatchString(KeyArg which, size_t offset, std::string_view bytes) {
+  const Key key = Resolve(which);
   Keyspace& keyspace = work_.KeyspaceOf(key);
   keyspace.PatchString(key, keyspace.Find(key), offset, bytes);
 }
 
-void Call::SetExpiry(KeyArg arg, int64_t expiry) {
-  const Key key = Resolve(arg);
+void Call::SetExpiry(KeyArg which, int64_t expiry) {
+  const Key key = Resolve(which);
   Keyspace& keyspace = work_.KeyspaceOf(key);
   keyspace.SetExpiry(key, *keyspace.FindStored(key), expiry);
 }
 
-bool Call::Delete(KeyArg arg) {
-  const Key key = Resolve(arg);
+bool Call::Delete(KeyArg which) {
+  const Key key = Resolve(which);
   Keyspace& keyspace = work_.KeyspaceOf(key);
   Entry* entry = keyspace.Find(key);
   if (entry != nullptr) keyspace.Delete(key, *entry);
@@ -139,15 +139,15 @@ int64_t Call::IdleSeconds(const Entry& entry) const { return usage().IdleMs(entr
 
 int Call::Frequency(const Entry& entry) const { return usage().Frequency(entry.usage()); }
 
-void Call::SetIdleSeconds(KeyArg arg, int64_t seconds) {
-  const Key key = Resolve(arg);
+void Call::SetIdleSeconds(KeyArg which, int64_t seconds) {
+  const Key key = Resolve(which);
   if (Entry* entry = work_.KeyspaceOf(key).FindStored(key); entry != nullptr && !usage().counts()) {
     entry->set_usage(usage().WithIdleMs(std::min<int64_t>(seconds, INT32_MAX) * 1000));
   }
 }
 
-void Call::SetFrequency(KeyArg arg, int frequency) {
-  const Key key = Resolve(arg);
+void Call::SetFrequency(KeyArg which, int frequency) {
+  const Key key = Resolve(which);
   if (Entry* entry = work_.KeyspaceOf(key).FindStored(key); entry != nullptr && usage().counts()) {
     entry->set_usage(usage().WithFrequency(frequency));
   }

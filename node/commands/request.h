@@ -26,7 +26,7 @@ class Request {
   size_t MemoryUsage() const {
     size_t bytes = sizeof *this;
     for (const std::string& word : words_)
-      bytes += sizeof word + sizeof(std::string_view) + word.size();
+      bytes += sizeof(std::string) + sizeof(std::string_view) + word.size();
     return bytes;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "node/shard/work.h"
@@ -8,25 +9,37 @@
 
 namespace holdfast {
 
+constexpr size_t kPrefetchWindow = 32;
+
+// Finding a value misses the cache at the slot, at the entry and at the object. Taking each step
+// for all the items before the next lets their misses overlap.
+template <typename Item>
+void PrefetchKeys(Work& work, std::span<Item> window) {
+  std::array<const Table*, kPrefetchWindow> tables{};
+  std::array<const Entry*, kPrefetchWindow> entries{};
+  for (size_t i = 0; i < window.size(); ++i) {
+    const Key& key = window[i].key;
+    if (key.name.data() == nullptr) continue;
+    if (const Database* database = work.KeyspaceOf(key).DatabaseIfAny(key.db)) {
+      tables[i] = &database->table;
+      tables[i]->PrefetchSlot(key.hash);
+    }
+  }
+  for (size_t i = 0; i < window.size(); ++i) {
+    if (tables[i] != nullptr) entries[i] = tables[i]->PrefetchEntry(window[i].key.hash);
+  }
+  for (const Entry* entry : entries) {
+    if (entry != nullptr && entry->object() != nullptr) Prefetch(entry->object());
+  }
+}
+
 // Calls `run` for each item until it returns false, having started to load the items' keys into the
 // cache some way ahead. An item has a `key`, whose name is null if it has none.
 template <typename Item, typename Run>
 void RunPrefetched(Work& work, std::span<Item> items, const Run& run) {
-  constexpr size_t kWindow = 32;
   while (!items.empty()) {
-    const std::span<Item> window = items.first(std::min(items.size(), kWindow));
-    const auto for_each_table = [&](auto prefetch) {
-      for (const Item& item : window) {
-        if (item.key.name.data() == nullptr) continue;
-        if (const Database* database = work.KeyspaceOf(item.key).DatabaseIfAny(item.key.db)) {
-          prefetch(database->table, item.key.hash);
-        }
-      }
-    };
-    if (window.size() > 1) {
-      for_each_table([](const Table& table, uint64_t hash) { table.PrefetchSlot(hash); });
-      for_each_table([](const Table& table, uint64_t hash) { table.PrefetchEntry(hash); });
-    }
+    const std::span<Item> window = items.first(std::min(items.size(), kPrefetchWindow));
+    if (window.size() > 1) PrefetchKeys(work, window);
     for (Item& item : window) {
       if (!run(item)) return;
     }

@@ -48,14 +48,16 @@ class Table {
     Prefetch(home);
     Prefetch(home + 6);
   }
-  void PrefetchEntry(uint64_t hash) const {
+  // Returns the entry that is most likely the key's, or null.
+  const Entry* PrefetchEntry(uint64_t hash) const {
     const Link& link = LinkFor(hash);
     const uint64_t tag = link.TagOf(hash);
-    if (const uint64_t slot = *link.Seek(tag); TagIn(slot) == tag) {
-      const auto* bytes = reinterpret_cast<const char*>(EntryIn(slot));
-      Prefetch(bytes);
-      Prefetch(bytes + 64);
-    }
+    const uint64_t slot = *link.Seek(tag);
+    if (slot == kEmpty || TagIn(slot) != tag) return nullptr;
+    const auto* bytes = reinterpret_cast<const char*>(EntryIn(slot));
+    Prefetch(bytes);
+    Prefetch(bytes + 64);
+    return EntryIn(slot);
   }
 
   // The key is not in the table.

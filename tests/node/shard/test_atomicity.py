@@ -113,7 +113,7 @@ def test_kill_9_keeps_what_was_acknowledged_and_tears_nothing(server, commands, 
         control.must(*mset(0)[0])
         with Writer(server, commands) as writer:
             wait_until(lambda: writer.acknowledged > 10)
-            # Killed with no snapshot, after one that the writes ran through, and in the middle of one.
+            # Killed with no snapshot, after one that the writes ran through, and during one.
             if round_number > 0:
                 control.must("SAVE")
             if round_number > 1:
