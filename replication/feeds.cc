@@ -39,7 +39,8 @@ Status Feeds::Serve(Link& link, const Hello& hello) {
   const auto feed = feeds_.emplace(feeds_.end());
   feed->reader = {.card = hello.card, .heard_at = BootTime()};
   lock.unlock();
-  spdlog::info("The read replica {} is connected", hello.card.address);
+  hooks_.changed();
+spdlog::info("The read replica {} is connected", hello.card.address);
   Status ended = Run(link, *feed);
   spdlog::info("The read replica {} is gone: {}", hello.card.address, ended.message());
   lock.lock();
@@ -109,7 +110,7 @@ void Feeds::Broadcast(const SharedMessage& message) {
   if (feeds_.empty()) return;
   for (Feed& feed : feeds_) feed.broadcasts.Push(message);
   lock.unlock();
-  hooks_.queued();
+  hooks_.changed();
 }
 
 std::vector<Feeds::Reader> Feeds::readers() const {

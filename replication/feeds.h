@@ -18,7 +18,8 @@ class Feeds {
   struct Hooks {
     std::function<std::optional<Address>()> primary;  // If this node is in touch with one.
     std::function<void()> progress;
-    std::function<void()> queued;  // Must soon lead to Driver::Poke.
+    // A replica has come or a broadcast is queued. Must soon lead to Driver::Poke.
+std::function<void()> changed;
   };
   struct Reader {
     Card card;

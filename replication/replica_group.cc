@@ -54,7 +54,7 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
                   [this] {
                     if (!waits_.empty()) ticker_.Notify();
                   },
-              .queued = [this] { ticker_.Notify(); }}),
+              .changed = [this] { ticker_.Notify(); }}),
       upstream_(*store_, driver_, presence_, options_.replica_of,
                 [this](std::string message) { Deliver(std::move(message)); }),
       roster_(options_, driver_, primary_, presence_, mesh_) {}
