@@ -9,7 +9,9 @@ constexpr int kSentinelPortOffset = 20000;
 
 Address ToAddress(const HostPort& address) { return {address.host, address.port}; }
 
-GroupPasswords PasswordsIn(const Settings& settings) { return {.own = settings.requirepass}; }
+GroupPasswords PasswordsIn(const Settings& settings) {
+  return {settings.requirepass, settings.masteruser, settings.masterauth};
+}
 
 }  // namespace
 

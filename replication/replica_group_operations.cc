@@ -28,7 +28,7 @@ Status Await(const std::function<void(Group::Done)>& call) {
 void ReplicaGroup::SetLogging(bool logging, Done done) {
   const LogView view = driver_.view();
   if (!logging && !view.following && (!view.alone || !feeds_.readers().empty())) {
-    return done(Error("ERR a node with replicas or in a group needs appendonly yes"));
+    return done(Error("a node with replicas or in a group needs its log"));
   }
   primary_.SetLogging(logging, std::move(done));
 }

@@ -111,14 +111,14 @@ void Snapshotter::Stop() {
     if (job_) job_->Leave();
   }
   worker_.Stop();
-  for (const Done& done : unserved) done(Error("ERR the server is shutting down"));
+  for (const Done& done : unserved) done(Error("the server is shutting down"));
 }
 
 void Snapshotter::Request(Done done) {
   std::unique_lock lock(mutex_);
   if (stopped_) {
     lock.unlock();
-    return done(Error("ERR the server is shutting down"));
+    return done(Error("the server is shutting down"));
   }
   requests_.push_back(std::move(done));
   worker_.Notify();
@@ -157,10 +157,8 @@ void Snapshotter::Round() {
 
   std::optional<SnapshotJob::Place> place;
   Status status = Take(*job, place);
-  if (!status.ok()) {
-    if (!worker_.stopping()) spdlog::warn("The snapshot failed: {}", status.message());
-    status = Error(fmt::format("ERR the snapshot failed: {}", status.message()));
-  }
+  if (!status.ok() && !worker_.stopping())
+    spdlog::warn("The snapshot failed: {}", status.message());
   if (place && place->ended) place->ended(status);
 
   lock.lock();

@@ -56,8 +56,7 @@ Status CheckGroupPorts(const Settings& settings) {
   if (settings.port == 0 || settings.port + kPeerOffset > UINT16_MAX) {
     return Error("'port' must be between 1 and 55535 for replication: peers use port + 10000");
   }
-  if (!settings.peers.empty() && settings.sentinel_port < 0 &&
-      settings.port + kSentinelOffset > UINT16_MAX) {
+  if (settings.sentinel_port < 0 && settings.port + kSentinelOffset > UINT16_MAX) {
     return Error("with a 'port' above 45535, set 'sentinel-port': its default is port + 20000");
   }
   return Ok();
@@ -73,12 +72,12 @@ Status CheckCombination(const Settings& settings) {
   if (!settings.aclfile.empty() && !settings.users.empty()) {
     return Error("define users either in 'aclfile' or with 'user', not both");
   }
-  if (settings.peers.empty() && !settings.replicaof) return Ok();
-  if (!settings.peers.empty() && settings.replicaof) {
+  if (settings.peers.empty()) return Ok();
+  if (settings.replicaof) {
     return Error("set either 'peers' or 'replicaof': a member of a group follows its primary");
   }
   if (!settings.appendonly) {
-    return Error("'peers' and 'replicaof' need 'appendonly yes': replication ships the log");
+    return Error("'peers' need 'appendonly yes': replication ships the log");
   }
   return CheckGroupPorts(settings);
 }

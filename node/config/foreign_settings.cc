@@ -46,7 +46,7 @@ constexpr auto kSkipped = std::to_array<std::string_view>({
     "enable-protected-configs", "hide-user-data-from-log", "ignore-warnings", "io-threads",
     "io-threads-do-reads", "jemalloc-bg-thread", "key-memory-histograms", "latency-tracking",
     "latency-tracking-info-percentiles", "locale-collate", "lookahead", "lua-replicate-commands",
-    "masterauth", "masteruser", "max-new-connections-per-cycle",
+    "max-new-connections-per-cycle",
     "max-new-tls-connections-per-cycle", "min-replicas-max-lag", "min-slaves-max-lag",
     "no-appendfsync-on-rewrite", "oom-score-adj", "oom-score-adj-values", "proc-title-template",
     "propagation-error-behavior", "rdb-del-sync-files", "rdb-save-incremental-fsync",

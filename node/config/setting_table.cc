@@ -132,10 +132,10 @@ std::vector<Setting> Persistence() {
       {"dir", kAtStart, AbsolutePath(&Settings::dir), ".",
        "Folder for the log and snapshots. A relative `logfile`, `pidfile`, `aclfile` or "
        "`unixsocket` starts here."},
-      {"appendonly", kAtStart, YesNo(&Settings::appendonly), "yes",
+      {"appendonly", kLive, YesNo(&Settings::appendonly), "yes",
        "Log every write. With `no`, a crash loses all since the last snapshot; only a single node "
        "allows it. Redis's default, and its stock file, say `no`."},
-      {"appendfsync", kAtStart,
+      {"appendfsync", kLive,
        Choice(&Settings::appendfsync, {{"everysec", AppendFsync::kEverySec},
                                        {"always", AppendFsync::kAlways},
                                        {"no", AppendFsync::kNo}}),
@@ -166,12 +166,16 @@ std::vector<Setting> Groups() {
        "Port for the Sentinel protocol; -1 for `port` + 20000 on a group member, 0 for none."},
       {"group-name", kAtStart, Word(&Settings::group_name), "mymaster",
        "The name that Sentinel clients ask for."},
-      {"replica-priority", kAtStart, Integer(&Settings::replica_priority, 0), "100",
+      {"replica-priority", kLive, Integer(&Settings::replica_priority, 0), "100",
        "Members with a lower number are preferred as primary, where that is safe; 0 asks not to be "
        "primary.",
        "slave-priority"},
       {"replicaof", kAtStart, ReplicaOf(), "", "Follow this node as a non-voting read replica.",
        "slaveof"},
+      {"masterauth", kLive, Text(&Settings::masterauth), "",
+       "Password that a read replica gives to the node that it follows."},
+      {"masteruser", kLive, Text(&Settings::masteruser), "",
+       "User that goes with `masterauth`; empty for the default user."},
       {"replica-serve-stale-data", kLive, YesNo(&Settings::replica_serve_stale_data), "no",
        "Whether a replica that has lost its primary goes on serving reads. Redis's default is "
        "`yes`.",

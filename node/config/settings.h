@@ -119,6 +119,8 @@ struct Settings {
   std::string group_name;
   int replica_priority = 0;
   std::optional<HostPort> replicaof;
+  std::string masterauth;
+  std::string masteruser;
   bool replica_serve_stale_data = false;
 
   // Scripts.

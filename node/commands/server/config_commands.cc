@@ -2,6 +2,7 @@
 #include "node/config/settings.h"
 #include "node/introspection/traffic.h"
 #include "node/node.h"
+#include "replication/group.h"
 
 namespace holdfast {
 namespace {
@@ -17,9 +18,33 @@ Status ConfigGet(Call& call) {
   return Ok();
 }
 
+// Turning the log on takes a snapshot, which may fail, so the settings change only after it.
+Status SwitchLogThenSet(Call& call, bool logging) {
+  if (!call.CanWait()) return Error("ERR appendonly cannot be changed inside a transaction");
+  const Args args = call.ArgsFrom(2);
+  Node& node = call.node();
+  node.group().SetLogging(
+      logging, [&node, words = std::vector<std::string>(args.begin(), args.end()),
+                resume = call.Suspend()](const Status& switched) {
+        const Status status =
+            switched.ok()
+                ? node.ChangeSettings(std::vector<std::string_view>(words.begin(), words.end()))
+                : Error("ERR CONFIG SET failed (possibly related to argument 'appendonly') - " +
+                        std::string(switched.message()));
+        resume([status](Reply& reply) {
+          if (status.ok()) reply.Simple("OK");
+          return Status(status);
+        });
+      });
+  return Ok();
+}
+
 // CONFIG SET name value [name value ...]
 Status ConfigSet(Call& call) {
   if (call.ArgCount() % 2 != 0) return SyntaxError();
+  const std::shared_ptr<const Settings> former = call.node().settings();
+  TRY(const Settings changed, WithChanges(*former, call.ArgsFrom(2)));
+  if (changed.appendonly != former->appendonly) return SwitchLogThenSet(call, changed.appendonly);
   TRY(call.node().ChangeSettings(call.ArgsFrom(2)));
   return call.ReplyOk();
 }
