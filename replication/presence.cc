@@ -63,7 +63,8 @@ Card Presence::card() const {
           .term = view.term,
           .serving = view.leading && primary_.active(),
           .following = view.following,
-          .peers = peers_};
+          .peers = peers_,
+          .commit_index = view.commit};
 }
 
 Address Presence::address() const {

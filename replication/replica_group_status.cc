@@ -60,8 +60,9 @@ GroupStatus ReplicaGroup::status() const {
   } else if (view.group_id != 0) {
     const bool led = view.leader != consensus::kNobody && !view.leading;
     status.role = led ? Role::kReplica : Role::kCandidate;
-    status.link_up =
-        status.primary && progress.current && view.commit > 0 && !status.full_sync_running;
+    // One that is back from an absence or a wipe first makes up for it.
+    const bool caught_up = progress.applied >= mesh_.ContactOf(view.leader).commit_when_met;
+    status.link_up = status.primary && progress.current && caught_up && !status.full_sync_running;
   }
   DescribeMembers(status);
   DescribeStorage(status);

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <set>
 
 #include "replication/address.h"
 #include "replication/stored_form.h"
@@ -246,9 +247,13 @@ Status Roster::Commit(const Change& change) {
   return committed(*index) ? Ok() : Error("the change was not confirmed, and may yet take effect");
 }
 
+// Once, and only if the trouble lasts: nodes that start together pass through most of it.
 void Roster::Complain(const std::string& text) {
   if (complaints_.size() >= kMaxComplaints) complaints_.clear();
-  if (!worker_.stopping() && complaints_.insert(text).second) spdlog::warn("{}", text);
+  consensus::Time& due = complaints_.emplace(text, BootTime() + 2s).first->second;
+  if (worker_.stopping() || BootTime() < due) return;
+  due = consensus::Time::max();
+  spdlog::warn("{}", text);
 }
 
 }  // namespace holdfast

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <set>
+#include <map>
 #include <string>
 
 #include "replication/mesh.h"
@@ -52,7 +51,7 @@ class Roster {
   bool found_self_ = false;
   consensus::Index earlier_commit_ = UINT64_MAX;
   consensus::Time look_at_{};
-  std::set<std::string> complaints_;
+  std::map<std::string, consensus::Time> complaints_;  // When each is due in the log.
 
   Worker worker_;
 };

@@ -99,6 +99,8 @@ void Route::SetAddress(std::string address) {
 void Route::Heard(Card card) {
   const std::lock_guard lock(mutex_);
   if (!card.address.empty()) contact_.address = card.address;
+  if (!contact_.card || BootTime() - contact_.heard_at > 2s)
+    contact_.commit_when_met = card.commit_index;
   contact_.card = std::move(card);
   contact_.heard_at = BootTime();
 }
@@ -173,6 +175,8 @@ bool Route::FillFrame(Lane& lane, peer::Frame& frame) {
 }
 
 void Route::Break(Lane& lane, const Status& why) {
+  // After a wipe, the configuration names this node's former ID for a while.
+  const bool expected = lane.worker.stopping() || contact().address == presence_.card().address;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Link> link = std::move(lane.link);
   const bool lost_entries = &lane == &bulk_ && (link || !lane.queue.empty());
@@ -184,7 +188,7 @@ void Route::Break(Lane& lane, const Status& why) {
     for (const auto& other : {bulk_.link, snapshot_link_}) {
       if (other && !link) other->Cancel();
     }
-    if (!lane.worker.stopping() && std::exchange(last_complaint_, why.message()) != why.message()) {
+    if (!expected && std::exchange(last_complaint_, why.message()) != why.message()) {
       spdlog::warn("Cannot reach the peer {}: {}", contact_.address, why.message());
     }
   }

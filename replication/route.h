@@ -20,6 +20,8 @@ class Route {
     std::string address;
     std::optional<Card> card;
     consensus::Time heard_at{};
+    // What it had committed when contact was last made after a silence.
+    consensus::Index commit_when_met = 0;
   };
 
   Route(consensus::NodeId id, std::string address, Store& store, Driver& driver,

@@ -25,6 +25,7 @@ struct Card {
   bool serving = false;
   bool following = false;
   std::vector<std::string> peers;  // Sorted.
+  uint64_t commit_index = 0;
 
   bool waits_for_group() const { return group_id == 0 && !following; }
 };

@@ -67,6 +67,7 @@ peer::Card ToWire(const Card& card) {
   wire.set_sentinel_port(card.sentinel_port);
   wire.set_priority(card.priority);
   wire.set_term(card.term);
+  wire.set_commit_index(card.commit_index);
   wire.set_serving(card.serving);
   wire.set_following(card.following);
   wire.mutable_peers()->Add(card.peers.begin(), card.peers.end());
@@ -83,7 +84,8 @@ Card FromWire(const peer::Card& card) {
           .term = card.term(),
           .serving = card.serving(),
           .following = card.following(),
-          .peers = {card.peers().begin(), card.peers().end()}};
+          .peers = {card.peers().begin(), card.peers().end()},
+          .commit_index = card.commit_index()};
 }
 
 peer::Position ToWire(Position position) {
