@@ -248,7 +248,9 @@ constexpr Command kCommands[] = {
      .family = Family::kSortedSet,
      .keys = OneKey(),
      .syntax = "key cursor [MATCH pattern] [COUNT count]",
-     .summary = "Walks a sorted set a few members at a time."},
+     .summary = "Walks a sorted set a few members at a time.",
+     .differs = "Scores are always in their shortest form. Redis gives those of a big set with 17 "
+                "digits."},
 };
 
 }  // namespace

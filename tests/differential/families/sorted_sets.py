@@ -1,4 +1,4 @@
-from differential import Family, Keep, same_shape, scanned_pairs
+from differential import Family, Keep, same_shape
 from differential.draw import Key
 
 family = Family()
@@ -73,6 +73,16 @@ def with_scores(d):
     return d.maybe("WITHSCORES", chance=0.5)
 
 
+def same_scan(command, ours, theirs):
+    """In any order, and by value: Redis gives a big set's scores with 17 digits."""
+
+    def contents(reply):
+        cursor, flat = reply
+        return cursor, sorted(zip(flat[::2], map(float, flat[1::2]), strict=True))
+
+    return contents(ours) == contents(theirs)
+
+
 @family.command("ZADD", weight=8)
 def _(d):
     options = d.options("NX", "XX", "GT", "LT", "CH", "INCR", chance=0.12)
@@ -89,7 +99,7 @@ def _(d):
     return [level_key(d), d.many(lambda: [0, member(d)], 1, d.one(5, 5, 600))]
 
 
-@family.command("ZSCAN", compare=scanned_pairs)
+@family.command("ZSCAN", compare=same_scan)
 def _(d):
     return [key(d), Keep("0"), Keep("COUNT"), Keep("100000"), d.maybe("MATCH", d.pattern())]
 

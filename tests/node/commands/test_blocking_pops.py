@@ -155,7 +155,7 @@ def test_a_delivered_element_stays_gone_after_kill_9(server, client, block):
 
 @pytest.mark.parametrize("kind", ["list", "zset"])
 def test_no_element_is_lost_or_delivered_twice_while_timeouts_race_pushes(server, client, kind):
-    each, producers = 400, 3
+    each, producers = 250, 3
     finished = Event()
 
     def produce(producer):

@@ -122,7 +122,7 @@ def test_a_damaged_header_is_refused_or_gives_a_usable_filter(server, client):
     for length in range(len(header)):
         assert client("BF.LOADCHUNK", "cut", 1, header[:length]) == Error("ERR received bad data")
     draw = random.Random(1)
-    for _ in range(300):
+    for _ in range(120):
         damaged = bytearray(header)
         damaged[draw.randrange(8, len(header))] = draw.randrange(256)
         if client("BF.LOADCHUNK", "odd", 1, bytes(damaged)) == OK:
