@@ -7,6 +7,10 @@ from differential.family import load_family
 from differential.workload import Workload, background, known_to
 
 END = b"__keyevent:end"
+FAMILIES = (
+    *("strings", "keys", "bitmaps", "hyperloglogs", "hashes", "sets", "streams"),
+    *("lists", "sorted_sets", "geo"),
+)
 
 
 class Watched:
@@ -25,7 +29,7 @@ class Watched:
         return events
 
 
-@pytest.mark.parametrize("name", ["strings", "keys", "bitmaps", "hyperloglogs"])
+@pytest.mark.parametrize("name", FAMILIES)
 def test_notifications_match_redis(start_server, redis_server, name):
     server = start_server("--appendonly", "no", "--save", "")
     generators = known_to(redis_server.client(), load_family(name).generators)

@@ -32,20 +32,6 @@ def blocked(client):
     return int(client.info("clients")["blocked_clients"])
 
 
-@pytest.fixture
-def block(server, client):
-    """`block(*command)` gives a new client once it is waiting."""
-
-    def start(*command):
-        before = blocked(client)
-        waiter = server.client()
-        waiter.send(*command)
-        wait_until(lambda: blocked(client) > before, "the client to block")
-        return waiter
-
-    return start
-
-
 def test_every_form_is_served_by_a_write(client, block):
     for form, feed, reply in FORMS:
         waiter = block(*words(form, 0))

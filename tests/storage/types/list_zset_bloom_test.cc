@@ -6,51 +6,17 @@
 #include <thread>
 #include <vector>
 
-#include "storage/effects/effect.h"
 #include "storage/random.h"
 #include "storage/types/bloom_filter.h"
 #include "storage/types/list.h"
 #include "storage/types/zset.h"
+#include "tests/storage/types/tape.h"
 
 namespace holdfast {
 namespace {
 
 using Strings = std::vector<std::string>;
 using Scored = std::vector<std::pair<double, std::string>>;
-
-// Takes an object's operations, and repeats them on another.
-class Tape {
- public:
-  explicit Tape(Type type) : journal_(&bytes_, Key(0, "key"), type) {}
-
-  Journal& journal() { return journal_; }
-  size_t size() const { return bytes_.size(); }
-
-  void PlayOn(Object& object) const {
-    for (FieldReader effects(bytes_); !effects.empty();) {
-      Effect effect{};
-      ASSERT_TRUE(ReadEffect(effects, effect));
-      for (FieldReader in(effect.payload.substr(1)); !in.empty();) {
-        ASSERT_TRUE(object.Apply(in.Fixed<uint8_t>(), in));
-      }
-    }
-  }
-
- private:
-  std::string bytes_;
-  Journal journal_;
-};
-
-template <typename T>
-T Rebuilt(const T& object) {
-  Tape tape(T::kType);
-  for (uint64_t cursor = 0; (cursor = object.Serialize(cursor, tape.journal())) != 0;) {
-  }
-  EXPECT_TRUE(tape.journal().changed());
-  T rebuilt;
-  tape.PlayOn(rebuilt);
-  return rebuilt;
-}
 
 template <typename T>
 Strings Elements(const T& sequence, Direction direction = Direction::kForward) {
