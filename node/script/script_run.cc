@@ -99,7 +99,7 @@ Result<const Command*> ScriptRun::Authorize(Args args) {
 
 Result<std::string_view> ScriptRun::Invoke(lua_State* lua, Args args) {
   TRY(const Command* command, Authorize(args));
-  if (command->Has(kWrite) && !has_written_) {
+  if (command->Has(kWrite) && !has_written_ && call_.Permits(*command, args).ok()) {
     if (slow_ && !slow_script_.BeginWriting()) Interpreter::Of(lua).Stop(lua, Killed());
     has_written_ = true;
   }
