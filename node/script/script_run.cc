@@ -121,6 +121,9 @@ Status ScriptRun::Check() {
   const int64_t threshold_ms = call_.settings().busy_reply_threshold_ms;
   const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(now - started_);
   if (!busy_ && threshold_ms > 0 && elapsed.count() >= threshold_ms) BecomeBusy(elapsed);
+  // Requests that were already waiting for the shards start again, and so get BUSY too.
+  Node& node = call_.node();
+  if (busy_ && node.scheduler().WithdrawQueued(call_.work().worker())) node.NoteProgress();
   call_.work().ServeSockets();
   next_service_ = Clock::now() + kServiceInterval;
   return slow_script_.killed() ? Killed() : Ok();

@@ -28,7 +28,10 @@ bool Divides(const Command& command, Args args) {
 
 }  // namespace
 
-Batch::Batch(ShardWorker& worker) : node_(worker.node()) { home = &worker; }
+Batch::Batch(ShardWorker& worker) : node_(worker.node()) {
+  home = &worker;
+  withdrawable = true;
+}
 
 bool Batch::Reset() {
   if (words_.views.capacity() > kKeptWords) return false;

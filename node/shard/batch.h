@@ -36,7 +36,7 @@ class Batch final : private Job {
   void Submit(std::function<void()> done);
 
   // The outcome. It may stop early when the replies are long, and runs nothing while the node is
-  // paused.
+  // paused or if it was queued behind a script that became overdue.
   size_t executed() const { return executed_; }
   size_t input_executed() const { return executed_ == 0 ? 0 : steps_[executed_ - 1].input_end; }
   const Command& last_executed() const { return *steps_[executed_ - 1].command; }

@@ -160,6 +160,20 @@ void Scheduler::Run(ShardWorker& worker, Ready ready) {
   }
 }
 
+bool Scheduler::WithdrawQueued(ShardWorker& from) {
+  std::vector<Job*> withdrawn;
+  for (Inbox& inbox : inboxes_) inbox.mutex.lock();
+  for (const int shard : all_) {
+    std::erase_if(inboxes_[shard].queue, [&](Job* job) {
+      if (job->withdrawable && *job->shards.begin() == shard) withdrawn.push_back(job);
+      return job->withdrawable;
+    });
+  }
+  for (Inbox& inbox : inboxes_) inbox.mutex.unlock();
+  for (Job* job : withdrawn) job->Done(from);
+  return !withdrawn.empty();
+}
+
 Ticket Scheduler::Change(const std::function<void(Ticket&)>& change, Job* first) {
   for (Inbox& inbox : inboxes_) inbox.mutex.lock();
   const Ticket former = ticket_;

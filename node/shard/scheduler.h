@@ -43,6 +43,7 @@ class Job {
   Kind kind = Kind::kScatter;
   ShardSet shards;
   ShardWorker* home = nullptr;
+  bool withdrawable = false;  // Done may be called without any Run.
 
  private:
   friend class Scheduler;
@@ -74,6 +75,10 @@ class Scheduler {
   // For a job that owns itself. `done` may be empty.
   void Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
               std::function<void(Work&)> run, std::function<void()> done = {});
+
+  // Hands every withdrawable job back to its owner. The caller's work holds all the shards, so no
+  // part of a queued job has begun. Returns whether there was one.
+  bool WithdrawQueued(ShardWorker& from);
 
   // Changes the ticket for all work admitted from now on, and returns the former one. `first`, if
   // given, is a job for every shard that comes before all such work.

@@ -57,11 +57,14 @@ def test_every_connection_gets_busy(server, client):
 
 def test_a_waiting_connection_is_told_busy_and_can_then_kill(server, client):
     client.must("CONFIG", "SET", "busy-reply-threshold", 300)
+    keys = [f"key:{number}" for number in range(40)]
     runner = server.client()
-    runner.send("EVAL", "while true do end", 0)
-    wait_until(lambda: is_error(client("GET", "k"), "BUSY"), "BUSY")
-    assert client("SCRIPT", "KILL") == OK
-    assert is_error(runner.read(), "ERR Script killed")
+    for request in (["GET", "k"], ["MGET", *keys], ["EVAL", "return 1", 0]):
+        runner.send("EVAL", "while true do end", 0)
+        wait_until(lambda request=request: is_error(client(*request), "BUSY"), "BUSY")
+        assert client("SCRIPT", "KILL") == OK
+        assert is_error(runner.read(), "ERR Script killed")
+        assert client("MGET", *keys) == [None] * len(keys)
 
 
 def test_a_function_is_described_and_killed(server, client):
