@@ -41,8 +41,11 @@ Status TypeOf(Call& call) {
 Result<bool> RenameKey(Call& call, bool may_replace) {
   if (call.Find(1) == nullptr) return NoSuchKey();
   if (call.Arg(1) == call.Arg(2)) return false;
-  if (!may_replace && call.Find(2) != nullptr) return false;
+  const bool taken = call.Find(2) != nullptr;
+  if (taken && !may_replace) return false;
   call.Move(1, 2);
+  // Redis counts the key as new even if it replaces one, here and in COPY.
+  if (taken) call.Notify(kNewKeyEvents, "new", 2);
   call.Notify(kGenericEvents, "rename_from", 1);
   call.Notify(kGenericEvents, "rename_to", 2);
   return true;
@@ -86,8 +89,10 @@ Status Copy(Call& call) {
   }
   if (to == call.KeyAt(1)) return SameKey();
   if (call.Find(1) == nullptr) return call.ReplyInteger(0);
-  if (!may_replace && call.Find(to) != nullptr) return call.ReplyInteger(0);
+  const bool taken = call.Find(to) != nullptr;
+  if (taken && !may_replace) return call.ReplyInteger(0);
   call.Copy(1, to);
+  if (taken) call.Notify(kNewKeyEvents, "new", to);
   call.Notify(kGenericEvents, "copy_to", to);
   return call.ReplyInteger(1);
 }
