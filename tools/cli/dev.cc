@@ -81,6 +81,13 @@ Status Supervise(LocalNode& node) {
   return Ok();
 }
 
+// Another server may have had the port first, in which case this node is about to fail.
+bool OwnsPort(const LocalNode& node) {
+  const Result<Value> info = Remote{.address = node.address}.Call({"INFO", "server"}, 3s);
+  return info.ok() &&
+         info->text.find(fmt::format("\nprocess_id:{}\r", node.pid)) != std::string::npos;
+}
+
 class LocalGroup {
  public:
   LocalGroup(uint16_t first_port, const std::filesystem::path& dir) {
@@ -117,8 +124,7 @@ class LocalGroup {
     for (const LocalNode& node : nodes_) {
       const Result<NodeReport> report = AskStatus({.address = node.address});
       if (!report.ok() || !report->IsPrimary() || report->term <= term_) continue;
-      // A server that already had the port is not ours, and ours is about to fail.
-      if (report->members.size() < 2) continue;
+      if (!OwnsPort(node)) continue;
       if (term_ == 0) PrintWelcome(node);
       term_ = report->term;
       fmt::print("The primary is {} (pid {}), in term {}.\n", FormatHostPort(node.address),
