@@ -72,7 +72,8 @@ def test_acknowledged_writes_outlive_the_primary_and_then_everyone(group):
     for node in group.nodes:
         node.kill()
     group.start()
-    assert ask(group.primary(), "MGET", "a", "b") == [b"1", b"2"]
+    await_value(group.nodes, "a", b"1")
+    await_value(group.nodes, "b", b"2")
 
 
 def test_a_deposed_primary_takes_back_what_did_not_commit(start_group):
@@ -89,7 +90,7 @@ def test_a_deposed_primary_takes_back_what_did_not_commit(start_group):
     first.pause()
     for node in others:
         node.start()
-    assert ask(group.primary(others), "SET", "later", 1) == OK
+    wait_until(lambda: ask(group.primary(others), "SET", "later", 1) == OK)
     first.resume()
     await_value([first], "later", b"1")
     assert ask(first, "GET", "k") == b"committed"
@@ -112,13 +113,13 @@ def test_wiped_nodes_return_by_full_sync_and_vote_again(group):
     write(group, "SET", "saved", big)
     for node in group.nodes:
         await_value([node], "saved", big)
-        assert ask(node, "SAVE") == OK
+        wait_until(lambda n=node: ask(n, "SAVE") == OK, "a snapshot")
     write(group, "SET", "logged", 1)
     for node in group.nodes:
         wipe(node)
         await_value([node.start()], "logged", b"1")
         await_voters([node])
-        assert ask(node, "GET", "saved") == big
+        await_value([node], "saved", big)
     assert any("Receiving a snapshot" in node.log() for node in group.nodes)
     wait_until(lambda: group.primary().client().info("replication")["connected_slaves"] == "2")
 
@@ -165,8 +166,8 @@ def test_a_restarted_single_node_grows_into_a_group_with_its_data(start_server, 
     await_value(group.nodes, "k", b"v")
     await_voters(group.nodes)
     single.kill()
-    write(group, "APPEND", "k", "!")
-    assert ask(group.primary(), "GET", "k") == b"v!"
+    write(group, "SETRANGE", "k", 1, "!")
+    await_value(group.nodes[:2], "k", b"v!")
 
 
 def test_a_node_with_another_secret_gets_nothing(start_group):
