@@ -127,6 +127,8 @@ Connection::Next Connection::RunBatch() {
 Connection::Next Connection::FinishBatch() {
   running_ = false;
   const size_t executed = batch_->executed();
+  // The parser may be part of the way through a request that is now no longer the next.
+  if (executed < batch_->size()) parser_ = {};
   if (executed != 0) {
     const Command& last = batch_->last_executed();
     input_.Consume(batch_->input_executed());

@@ -44,26 +44,37 @@ OutputQueue::State OutputQueue::Send(Socket& socket, const CommitMarks& marks, R
   return State::kSocketFull;
 }
 
+void OutputQueue::ListPieces(const CommitMarks& marks) {
+  pieces_.clear();
+  for (const Chunk& chunk : chunks_) {
+    if (pieces_.size() >= kPiecesPerWrite || !marks.Allow(chunk.hold)) break;
+    chunk.replies.Pieces(pieces_);
+    // Such a chunk is never added to, and listing it again for each write would be quadratic.
+    if (&chunk == &chunks_.front()) list_lasts_ = pieces_.size() > kPiecesPerWrite;
+  }
+  next_piece_ = 0;
+  if (!pieces_.empty()) SkipPieces(front_sent_);
+}
+
+void OutputQueue::SkipPieces(size_t bytes) {
+  for (; next_piece_ < pieces_.size() && bytes >= pieces_[next_piece_].size(); ++next_piece_) {
+    bytes -= pieces_[next_piece_].size();
+  }
+  if (bytes != 0) pieces_[next_piece_].remove_prefix(bytes);
+}
+
 OutputQueue::State OutputQueue::SendQueued(Socket& socket, const CommitMarks& marks) {
   while (!chunks_.empty()) {
-    pieces_.clear();
-    for (const Chunk& chunk : chunks_) {
-      if (pieces_.size() >= kPiecesPerWrite && &chunk != &chunks_.front()) break;
-      if (!marks.Allow(chunk.hold)) break;
-      chunk.replies.Pieces(pieces_);
-    }
+    if (!list_lasts_) ListPieces(marks);
     if (pieces_.empty()) return State::kHeld;
-
-    std::span<std::string_view> unsent = pieces_;
-    size_t skip = front_sent_;
-    for (; skip >= unsent.front().size(); unsent = unsent.subspan(1)) skip -= unsent.front().size();
-    unsent.front().remove_prefix(skip);
-    unsent = unsent.first(std::min(unsent.size(), kPiecesPerWrite));
+    const std::span<const std::string_view> unsent = std::span(pieces_).subspan(
+        next_piece_, std::min(pieces_.size() - next_piece_, kPiecesPerWrite));
     size_t offered = 0;
     for (const std::string_view piece : unsent) offered += piece.size();
 
     const std::optional<size_t> written = socket.Write(unsent);
     if (!written) return State::kBroken;
+    if (list_lasts_) SkipPieces(*written);
     Drop(*written);
     if (*written < offered) return State::kSocketFull;
   }
@@ -77,11 +88,13 @@ void OutputQueue::Drop(size_t written) {
   while (!chunks_.empty() && front_sent_ >= chunks_.front().replies.size()) {
     front_sent_ -= chunks_.front().replies.size();
     chunks_.pop_front();
+    list_lasts_ = false;
   }
 }
 
 void OutputQueue::Clear() {
   chunks_.clear();
+  list_lasts_ = false;
   front_sent_ = size_ = 0;
 }
 

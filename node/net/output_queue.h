@@ -33,6 +33,9 @@ class OutputQueue {
   };
 
   State SendQueued(Socket& socket, const CommitMarks& marks);
+  // Lists the unsent bytes of the first chunks whose holds allow.
+  void ListPieces(const CommitMarks& marks);
+  void SkipPieces(size_t bytes);
   void Drop(size_t written);
 
   std::deque<Chunk> chunks_;
@@ -40,6 +43,8 @@ class OutputQueue {
   size_t size_ = 0;
   uint64_t sent_ = 0;
   std::vector<std::string_view> pieces_;
+  size_t next_piece_ = 0;
+  bool list_lasts_ = false;  // Until the first chunk is sent.
 };
 
 }  // namespace holdfast

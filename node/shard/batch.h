@@ -26,6 +26,7 @@ class Batch final : private Job {
   // For the parser to append to.
   Words& words() { return words_; }
   bool empty() const { return steps_.empty(); }
+  size_t size() const { return steps_.size(); }
   // Takes the request whose words start at `first_word`, and which ends `input_end` bytes into the
   // input. Returns whether another may follow it.
   bool Add(const Client& client, const Command& command, size_t first_word, size_t input_end);

@@ -72,12 +72,18 @@ void Machine::BeginLoading() {
              MakeJob(Job::Kind::kScatter, node_.all_shards(),
                      [](Work& work) { work.Keyspaces().front()->Clear(); }));
   (void)Drain();
+  node_.trackers().InvalidateAll();
   const std::lock_guard lock(apply_mutex_);
   apply_error_ = Ok();
 }
 
 void Machine::EndLoading() {
-  ChangeRole([](Ticket& ticket) { ticket.loading = false; });
+  // Clients that were blocked throughout may find their data in what was loaded.
+  ChangeRole([](Ticket& ticket) { ticket.loading = false; },
+             MakeJob(Job::Kind::kBorrow, node_.all_shards(), [](Work& work) {
+               work.NoteReady();
+               if (!work.ticket().paused) work.ServeBlocked();
+             }));
 }
 
 Status Machine::Apply(std::string effects) {
@@ -184,8 +190,10 @@ bool Machine::EndLeading() {
     ticket.leading = false;
     ticket.loading = true;
   });
-  CloseClients(node_, [](const Client& client) { return !client.is_sentinel; });
-  Collect(former.epoch);
+  const auto on_data_port = [](const Client& client) { return !client.is_sentinel; };
+  CloseClients(node_, on_data_port);
+  // Work that was still running may have published, under its hold, to clients that came meanwhile.
+  if (!Collect(former.epoch).effects.empty()) CloseClients(node_, on_data_port);
   node_.relay().Clear();
 
   size_t lost = 0;

@@ -24,9 +24,11 @@ Entry* Keyspace::FindDue(const Key& key, Entry* entry) {
   }
   std::unique_ptr<Object> shown = object->Share();
   shown->ExpireParts(turn_.now_ms, SIZE_MAX);
-  const bool vanishes = shown->Vanishes();
-  stand_ins_.push_back(Entry::MakeHolder(key.name, std::move(shown), entry->expiry()));
-  return vanishes ? nullptr : stand_ins_.back();
+  if (shown->Vanishes()) {
+    reaper_.Take(std::move(shown));
+    return nullptr;
+  }
+  return stand_ins_.emplace_back(Entry::MakeHolder(key.name, std::move(shown), entry->expiry()));
 }
 
 void Keyspace::Expire(const Key& key, Entry& entry) {

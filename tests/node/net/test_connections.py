@@ -52,6 +52,22 @@ def test_requests_may_arrive_a_byte_at_a_time(client):
     assert [client.read() for _ in range(4)] == [OK, b"it's", b"A\n", 120]
 
 
+def test_a_batch_that_stops_early_does_not_garble_an_unfinished_request(client):
+    value = b"v" * 1_100_000
+    client.must("SET", "{a}big", value)
+    last = encode("SET", "{a}k", "hello")
+    client.send_raw(encode("GET", "{a}big") + encode("INCR", "{a}counter") + last[:-4])
+    assert [client.read(), client.read()] == [value, 1]
+    client.send_raw(last[-4:])
+    assert client.read() == OK
+
+
+def test_a_reply_of_many_long_strings_comes_back_whole(client):
+    values = [bytes([n]) * (9000 + n) for n in range(7)]
+    client.pipeline([["SET", n, value] for n, value in enumerate(values)])
+    assert client.pipeline([["MGET", *list(range(7)) * 300], ["PING"]]) == [values * 300, PONG]
+
+
 def test_declared_sizes_allocate_nothing(server, client):
     before = resident(client)
     for _ in range(20):

@@ -145,3 +145,20 @@ def test_the_tracking_table_is_bounded(start_server):
     tracker.send("EXISTS", *range(1000))
     assert tracker.read() == 0
     assert len(invalidated(tracker)) == 960
+
+
+def test_a_full_sync_reaches_trackers_and_blocked_readers(start_server):
+    source, other = start_server(), start_server()
+    replica = start_server("--replicaof", "127.0.0.1", source.port)
+    source.client().must("XADD", "stream", "1-1", "field", "value")
+    wait_until(lambda: replica.client()("XLEN", "stream") == 1)
+    other.client().must("XADD", "stream", "2-1", "field", "value")
+    tracker, reader = replica.client(3), replica.client()
+    tracker.must("CLIENT", "TRACKING", "on")
+    tracker.must("XLEN", "stream")
+    reader.send("XREAD", "BLOCK", 0, "STREAMS", "stream", "1-1")
+    control = replica.client()
+    wait_until(lambda: control.info("clients")["blocked_clients"] == "1")
+    control.must("REPLICAOF", "127.0.0.1", other.port)
+    assert tracker.read() == Push([b"invalidate", None])
+    assert reader.read() == [[b"stream", [[b"2-1", [b"field", b"value"]]]]]
