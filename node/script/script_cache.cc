@@ -81,7 +81,12 @@ void ScriptCache::Clear() {
   recent_.clear();
   source_bytes_ = 0;
   recent_bytes_ = 0;
-  sandbox_.interpreter().CollectGarbage();
+  // One collection only halves Lua's table of strings.
+  Interpreter& interpreter = sandbox_.interpreter();
+  for (size_t before = SIZE_MAX; interpreter.used_bytes() < before - before / 16;) {
+    before = interpreter.used_bytes();
+    interpreter.CollectGarbage();
+  }
 }
 
 }  // namespace holdfast

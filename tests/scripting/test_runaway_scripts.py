@@ -1,5 +1,7 @@
 """BUSY, SCRIPT KILL and FUNCTION KILL."""
 
+import time
+
 import pytest
 
 from harness import OK, Status, is_error, wait_until
@@ -115,6 +117,9 @@ def test_a_runaway_script_causes_no_failover(start_group):
     primary = group.primary()
     client = primary.client()
     term = client.info("replication")["holdfast_term"]
-    slow = "local stop = os.clock() + 2 while os.clock() < stop do end return redis.call('INCR', 1)"
-    assert client("EVAL", slow, 0) == 1
+    runner = run_until_busy(primary, client, "EVAL", "while true do end", 0)
+    time.sleep(2)  # Several election timeouts.
+    assert client("SCRIPT", "KILL") == OK
+    assert is_error(runner.read(), "ERR Script killed")
+    assert client("INCR", "n") == 1
     assert client.info("replication")["holdfast_term"] == term

@@ -134,6 +134,13 @@ def test_memory_is_bounded_and_comes_back(small):
         assert small("EVAL", "return #string.rep('x', 5e5)", 0) == 500_000, script
 
 
+def test_a_flush_gives_back_what_a_large_script_took(client):
+    at_start = int(client.info("memory")["used_memory_lua"])
+    client.must("EVAL", "local t = {} for i = 1, 1e5 do t[i] = tostring(i) end", 0)
+    client.must("SCRIPT", "FLUSH")
+    assert int(client.info("memory")["used_memory_lua"]) < 1.5 * at_start
+
+
 def test_garbage_does_not_count_against_the_limit(small):
     script = """local kept = {} for i = 1, 250 do kept[i] = string.rep('x', 1e4) .. i end
         for i = 1, 2e5 do local garbage = {i} end return #kept"""

@@ -63,6 +63,19 @@ def test_scripts_reply_as_in_redis(server, redis_server, protocol):
     assert not "\n".join(f"{request}\n  {a}\n  {b}" for request, a, b in replies if a != b)
 
 
+def test_permissions_hold_inside_scripts_as_in_redis(server, redis_server):
+    def replies(client):
+        client.must("ACL", "SETUSER", "ann", "on", "nopass", "+@scripting", "+set", "~mine*")
+        client.must("AUTH", "ann", "any")
+        return [
+            client("EVAL", f"return redis.{function}(unpack(ARGV))", 0, *request.split())
+            for function in ("call", "pcall", "acl_check_cmd")
+            for request in ("SET mine 1", "SET other 1", "GET mine")
+        ]
+
+    assert replies(server.client()) == replies(redis_server.client())
+
+
 def test_the_api_is_also_called_server(client):
     assert client("EVAL", "return server.call('SET', 'k', server.sha1hex(''))", 0) == OK
     assert client("GET", "k") == b"da39a3ee5e6b4b0d3255bfef95601890afd80709"
