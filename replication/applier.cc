@@ -64,11 +64,16 @@ Status Applier::Round() {
   const auto ready = [&](const LogView& now) {
     view = now;
     task = NextTask(now);
-    return task != Task::kNone;
+    return task != Task::kNone || now.rolled_back;
   };
   if (!driver_.Await(ready)) {
     worker_.AskToStop();
     return Ok();
+  }
+  if (view.rolled_back) {
+    return Error(
+        "this directory is older than what the node has acknowledged, as after a restore from a "
+        "copy; start the node with an empty --dir to rejoin");
   }
   switch (task) {
     case Task::kLoad:

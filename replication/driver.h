@@ -24,10 +24,11 @@ struct LogView {
   uint64_t node_id = 0;
   uint64_t group_id = 0;
 
-  bool running = false;    // The core takes input. Otherwise the node takes no part in its group.
-  bool failed = false;     // The store takes no writes.
-  bool following = false;  // A read replica, or about to be one.
-  bool alone = false;      // The only member, and not following.
+  bool running = false;      // The core takes input. Otherwise the node takes no part in its group.
+  bool failed = false;       // The store takes no writes.
+  bool rolled_back = false;  // As Core::rolled_back.
+  bool following = false;    // A read replica, or about to be one.
+  bool alone = false;        // The only member, and not following.
   bool leading = false;
   bool serving = false;
   consensus::Term term = 0;

@@ -77,9 +77,12 @@ Status ReplicaGroup::StartFollowing(const Address& source, const Started& starte
   TRY(driver_.failure());
   // The node keeps its data until the copy has come, and stepping down forgets what is not stored.
   if (!primary_.fully_logged()) TRY(Await([&](Done done) { TakeSnapshot(std::move(done)); }));
-  started();
+  // Stepping down closes the caller's connection. A replica answers once the source has changed.
+  if (!view.following) started();
   primary_.Drain(10s);
   driver_.SetFollowing(true);
+  // Only stepping down ends the drain, so the next request must not come before it.
+  driver_.Await([this](const LogView&) { return !primary_.active(); });
   upstream_.SetSource(source);
   PublishStatus();
   return Ok();

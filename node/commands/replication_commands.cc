@@ -164,7 +164,6 @@ Status ReplicaOf(Call& call) {
     call.reply().Simple("OK Already connected to specified master");
     return Ok();
   }
-  if (!source && status.role == Role::kPrimary) return call.ReplyOk();
   group.Follow(std::move(source), AnswerLater(call));
   return Ok();
 }

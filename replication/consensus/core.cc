@@ -56,7 +56,7 @@ void Core::Advance(Time now) {
 
 void Core::Receive(Message message, Time now) {
   Advance(now);
-  if (message.to != options_.id || !AdmitTerm(message)) return;
+  if (rolled_back_ || message.to != options_.id || !AdmitTerm(message)) return;
   std::visit([&](auto& body) { Handle(message, body); }, message.body);
 }
 

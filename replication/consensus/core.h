@@ -105,6 +105,9 @@ class Core {
   Index synced_index() const { return synced_index_; }
   const LogOutline& log() const { return log_; }
   const Configuration& configuration() const { return log_.configuration(); }
+  // The leader knows that this node once synced more than it now has. Its votes and copies cannot
+  // be trusted, so it takes no further part, and the driver should stop. Not every rollback shows.
+  bool rolled_back() const { return rolled_back_; }
   // Empty unless leading. Valid until the next input.
   std::span<const Peer> peers() const;
   // The voter that answers and is best placed to lead next, or kNobody. Never one of priority 0.
@@ -188,6 +191,7 @@ class Core {
   Time campaign_at_{};
   uint32_t rank_ = 0;
   bool stall_forgiven_ = false;
+  bool rolled_back_ = false;
 
   Output output_;
   uint64_t last_sequence_ = 0;

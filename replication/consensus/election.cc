@@ -28,7 +28,7 @@ void Core::ResetElectionTimer() {
 
 void Core::TickElection() {
   const bool disk_idle = synced_sequence_ == last_sequence_;
-  if (!disk_idle || !configuration().IsVoter(options_.id)) return;
+  if (rolled_back_ || !disk_idle || !configuration().IsVoter(options_.id)) return;
   if (configuration().CountVoters() == 1) {
     StartElection(false);
     return;

@@ -31,7 +31,10 @@ Follower& Core::HearFromLeader(NodeId id) {
 void Core::Handle(const Message& message, const Heartbeat& heartbeat) {
   rank_ = heartbeat.rank;
   HearFromLeader(message.from);
-  INVARIANT(heartbeat.commit_index <= log_.last().index);
+  if (heartbeat.commit_index > log_.last().index) {
+    rolled_back_ = true;
+    return;
+  }
   commit_index_ = std::max(commit_index_, heartbeat.commit_index);
   Send(message.from, HeartbeatReply{heartbeat.sent_at, options_.priority});
 }

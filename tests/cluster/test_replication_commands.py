@@ -1,6 +1,7 @@
 """ROLE, INFO replication, WAIT, WAITAOF, FAILOVER and REPLICAOF."""
 
 import contextlib
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -136,3 +137,45 @@ def test_a_handover_ends_busy_connections_without_an_error_reply(group):
         wait_until(lambda: control("GET", "n"))
         assert control("FAILOVER") == OK
     assert int(group.primary().client()("GET", "n")) == sum(counts)
+
+
+def test_pipelined_replicaof_commands_take_effect_in_order(start_server):
+    first, second, node = start_server(), start_server(), start_server()
+
+    def pipeline(*commands):
+        """Nothing if the node closed the connection, as it does when its role changes."""
+        with contextlib.suppress(ConnectionError), node.client() as client:
+            return client.pipeline(commands)
+        return None
+
+    def follow(source):
+        return ["REPLICAOF", "127.0.0.1", source.port]
+
+    def follows(source):
+        replies = pipeline(["ROLE"])
+        return replies and replies[0][2:4] == [source.port, b"connected"]
+
+    stop = ["REPLICAOF", "NO", "ONE"]
+    for _ in range(5):
+        if pipeline(follow(first), stop) != [OK, OK]:
+            wait_until(lambda: pipeline(stop) == [OK])
+        wait_until(lambda: pipeline(["SET", "k", 1]) == [OK], "the node to take writes")
+        assert pipeline(["WAIT", 0, 0], ["GET", "k"]) == [0, b"1"]
+
+    assert pipeline(follow(first)) == [OK]
+    wait_until(lambda: follows(first))
+    assert pipeline(follow(second), follow(first)) == [OK, OK]
+    wait_until(lambda: follows(first))
+
+
+def test_a_member_restored_from_an_older_copy_stops_and_says_why(group, tmp_path):
+    client, member = connected_primary(group), group.replicas()[0]
+    member.stop()
+    shutil.copytree(member.dir, tmp_path / "copy")
+    member.start()
+    assert client.pipeline([["SET", "k", 1], ["WAIT", 2, 0]]) == [OK, 2]
+    member.stop()
+    shutil.rmtree(member.dir)
+    shutil.copytree(tmp_path / "copy", member.dir)
+    assert "older than what the node has acknowledged" in member.start_fails()
+    assert client("INCR", "k") == 2

@@ -111,6 +111,7 @@ void World::Flush(SimulatedNode& node) {
     Transmit(message, 0);
   }
 
+  INVARIANT(!core.rolled_back());
   if (core.leading()) check_.Leads(node);
   while (node.applied_index < core.commit_index()) {
     node.applied_index = std::max(node.applied_index + 1, node.written.base_index());
