@@ -21,10 +21,11 @@ target_link_libraries(holdfast_node PUBLIC holdfast_cluster holdfast_replication
 target_compile_definitions(holdfast_node PRIVATE HOLDFAST_VERSION="${PROJECT_VERSION}")
 include(script/lua.cmake OPTIONAL)
 
-add_executable(holdfast-server main.cc)
 # The sanitizers bring their own allocator.
 if(NOT HOLDFAST_SANITIZERS)
   find_package(mimalloc REQUIRED)
-  target_link_libraries(holdfast-server PRIVATE mimalloc)
+  target_link_libraries(holdfast_node PRIVATE mimalloc)
 endif()
+
+add_executable(holdfast-server main.cc)
 target_link_libraries(holdfast-server PRIVATE holdfast_node)

@@ -104,8 +104,10 @@ Call::Resume Call::Suspend() {
 
 Status Call::Invoke(const Command& command, Args args, Reply& out) {
   const bool from_script = from_script_ || !command_.Has(kRunsQueue);
-  TRY(node().acl().Check(client_, command, args,
-                         from_script ? AclContext::kScript : AclContext::kMulti));
+  const AclContext context = from_script ? AclContext::kScript : AclContext::kMulti;
+  if (Status denial = node().acl().Check(client_, command, args, context); !denial.ok()) {
+    return work_.Rejected(command, std::move(denial));
+  }
   Call call(work_, client_, command, args, out);
   call.nested_ = true;
   call.from_script_ = from_script;

@@ -5,10 +5,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "cluster/replication_info.h"
 #include "cluster/sentinel_view.h"
+#include "node/allocator.h"
 #include "node/client/client.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
@@ -257,13 +256,6 @@ constexpr Section kSections[] = {
 };
 
 }  // namespace
-
-uint64_t ResidentBytes() {
-  uint64_t mapped_pages = 0;
-  uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 std::string InfoText(Node& node, Args sections, bool on_sentinel_port) {
   const auto named = [&](std::string_view name) {

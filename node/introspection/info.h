@@ -11,7 +11,4 @@ class Node;
 // The text of INFO for the sections named. Any thread; it waits for no shard.
 std::string InfoText(Node& node, Args sections, bool on_sentinel_port);
 
-// The process's resident bytes.
-uint64_t ResidentBytes();
-
 }  // namespace holdfast

@@ -1,8 +1,14 @@
 #include "node/introspection/stats.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace holdfast {
+
+void CommandStats::AddTime(uint64_t call_ns, uint64_t weight) {
+  ns += call_ns * weight;
+  histogram[std::min<size_t>(std::bit_width(call_ns / 1000), kBuckets - 1)] += weight;
+}
 
 void Stats::AddError(std::string_view message) {
   // Scripts can make up codes without end.
@@ -33,6 +39,7 @@ void Stats::Reset() {
   for (CommandStats& stats : commands_) {
     stats.calls = 0;
     stats.ns = 0;
+    for (Relaxed<uint64_t>& bucket : stats.histogram) bucket = 0;
     stats.rejected = 0;
     stats.failed = 0;
   }

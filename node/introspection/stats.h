@@ -30,6 +30,13 @@ enum class Counter : uint8_t {
 };
 
 struct CommandStats {
+  static constexpr size_t kBuckets = 24;
+
+  // One call was timed, and stands for `weight` of them.
+  void AddTime(uint64_t call_ns, uint64_t weight);
+
+  // Bucket i has the calls that took up to 2^i microseconds, and the last has all longer ones too.
+  std::array<Relaxed<uint64_t>, kBuckets> histogram;
   Relaxed<uint64_t> calls;
   Relaxed<uint64_t> ns;
   Relaxed<uint64_t> rejected;  // Before it ran.

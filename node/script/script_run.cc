@@ -85,16 +85,21 @@ Result<const Command*> ScriptRun::Authorize(Args args) {
                      : "ERR Unknown Redis command called from script");
   }
   const Command& command = **found;
+  if (Status refusal = Refusal(command); !refusal.ok()) {
+    return call_.work().Rejected(command, std::move(refusal));
+  }
+  return &command;
+}
+
+Status ScriptRun::Refusal(const Command& command) {
   if (command.Has(kNoScript)) return Error("ERR This Redis command is not allowed from script");
   if (read_only_ && CountsAsWrite(command)) {
     return Error("ERR Write commands are not allowed from read-only scripts.");
   }
   // Once a script has written, the memory limit must not leave it half done.
-  if (command.Has(kWrite) && !has_written_) {
-    TRY(call_.MayWrite());
-    if (command.Has(kGrows) && (script_.flags & kUndeclared) != 0) TRY(call_.MayGrow());
-  }
-  return &command;
+  if (!command.Has(kWrite) || has_written_) return Ok();
+  TRY(call_.MayWrite());
+  return command.Has(kGrows) && (script_.flags & kUndeclared) != 0 ? call_.MayGrow() : Ok();
 }
 
 Result<std::string_view> ScriptRun::Invoke(lua_State* lua, Args args) {

@@ -64,6 +64,7 @@ class ScriptRun final : public Supervisor {
 
   Status Admit(bool read_only_command);
   Result<const Command*> Authorize(Args args);
+  Status Refusal(const Command& command);
   void BecomeSlow();
   void BecomeBusy(Clock::duration elapsed);
 

@@ -119,17 +119,21 @@ inline Status Work::RunCounted(Call& call) {
   const int64_t start = MonotonicNs();
   Status status = call.Run();
   const int64_t ns = MonotonicNs() - start;
-  if (quick) stats.ns += ns * (kTimedOneIn - 1);
-  Count(call.client(), command, call.ArgsFrom(0), ns, !status.ok());
+  stats.calls += 1;
+  if (!status.ok()) stats.failed += 1;
+  stats.AddTime(ns, quick ? kTimedOneIn : 1);
+  node_.slow_log().Consider(*settings_, call.client(), command, call.ArgsFrom(0), ns / 1000);
   return status;
 }
 
-void Work::Count(Client& client, const Command& command, Args args, int64_t ns, bool failed) {
-  CommandStats& stats = worker_.stats().command(command.id);
-  stats.calls += 1;
-  stats.ns += ns;
-  if (failed) stats.failed += 1;
-  node_.slow_log().Consider(*settings_, client, command, args, ns / 1000);
+Status Work::Rejected(const Command& command, Status error) {
+  worker_.stats().command(command.id).rejected += 1;
+  return CountedNested(std::move(error));
+}
+
+Status Work::CountedNested(Status error) {
+  worker_.stats().AddError(error.message());
+  return nested_error_ = std::move(error);
 }
 
 void Work::Execute(Client& client, const Command& command, Args args, Reply& reply,
@@ -148,8 +152,12 @@ void Work::Execute(Client& client, const Command& command, Args args, Reply& rep
   if (!status.ok()) {
     reply.Rewind(start);
     reply.Error(status.message());
-    worker_.stats().AddError(status.message());
+    // A script that fails by a command's error adds its own name to it. That is still one error.
+    if (nested_error_.ok() || !status.message().starts_with(nested_error_.message())) {
+      worker_.stats().AddError(status.message());
+    }
   }
+  nested_error_ = Ok();
   ServeBlocked();
 }
 
@@ -168,18 +176,14 @@ void Work::ExecuteShare(Client& client, const Command& command, Args args, Reply
 }
 
 Status Work::ExecuteNested(Call& call) {
+  if (Status refusal = Admit(call.command(), false); !refusal.ok()) {
+    return Rejected(call.command(), std::move(refusal));
+  }
   const Reply::Mark start = call.reply().mark();
-  Status status = Admit(call.command(), false);
-  if (status.ok()) {
-    status = RunCounted(call);
-  } else {
-    worker_.stats().command(call.command().id).rejected += 1;
-  }
-  if (!status.ok()) {
-    call.reply().Rewind(start);
-    worker_.stats().AddError(status.message());
-  }
-  return status;
+  Status status = RunCounted(call);
+  if (status.ok()) return status;
+  call.reply().Rewind(start);
+  return CountedNested(std::move(status));
 }
 
 bool Work::RunAgain(Waiter& waiter, const Key* only, Reply& reply) {

@@ -58,8 +58,8 @@ class Work {
   Status ExecuteNested(Call& call);
   // Runs a blocked command again. False if it blocks again. Keys but `only`, if given, look absent.
   bool RunAgain(Waiter& waiter, const Key* only, Reply& reply);
-  // For the statistics, MONITOR and the slow log.
-  void Count(Client& client, const Command& command, Args args, int64_t ns, bool failed);
+  // Counts the refusal of a command within another, and returns it.
+  Status Rejected(const Command& command, Status error);
 
   Status MayWrite() const;
   Status MayGrow();
@@ -98,6 +98,7 @@ class Work {
   void EndTurns();
   Status Admit(const Command& command, bool check_memory);
   Status RunCounted(Call& call);
+  Status CountedNested(Status error);
   void Publish(std::string_view event, const Key& key);
   void TellClients();
 
@@ -112,6 +113,7 @@ class Work {
   Keyspace* sole_keyspace_ = nullptr;
   Client* client_ = nullptr;
   Status room_at_start_;
+  Status nested_error_;
   uint32_t events_ = 0;
   bool times_all_ = false;
   bool keys_ready_ = false;

@@ -124,7 +124,28 @@ def test_latency_spikes_are_recorded(client):
     client.must("CONFIG", "SET", "latency-monitor-threshold", 1)
     client.must("EVAL", "for i = 1, 3e6 do end", 0)
     assert b"command" in [event[0] for event in client("LATENCY", "LATEST")]
+    assert b"#" * 60 in client("LATENCY", "GRAPH", "command")
     assert client("LATENCY", "RESET", "command") == 1
+    name, (_, calls, _, (bound_us, count)) = client("LATENCY", "HISTOGRAM", "eval", "get")
+    assert (name, calls, count) == (b"eval", 1, 1)
+    assert bound_us >= 1024
+
+
+def test_an_error_in_a_script_counts_once(client):
+    client.must("CONFIG", "RESETSTAT")
+    assert is_error(client("EVAL_RO", "return redis.call('SET', 'k', 1)", 0))
+    info = client.info("everything")
+    assert info["total_error_replies"] == "1"
+    assert info["cmdstat_set"].endswith("rejected_calls=1,failed_calls=0")
+
+
+def test_memory_doctor_warns_of_a_limit_that_is_near(client):
+    client.must("SET", "k", "v" * 100_000)
+    assert b"maxmemory" not in client("MEMORY", "DOCTOR")
+    client.must("CONFIG", "SET", "maxmemory", 100_000)
+    assert b"writes will be refused" in client("MEMORY", "DOCTOR")
+    assert client("MEMORY", "PURGE") == OK
+    assert client("MEMORY", "MALLOC-STATS")
 
 
 def test_replies_can_be_skipped(client):
