@@ -10,7 +10,8 @@ constexpr int kSentinelPortOffset = 20000;
 Address ToAddress(const HostPort& address) { return {address.host, address.port}; }
 
 GroupPasswords PasswordsIn(const Settings& settings) {
-  return {settings.requirepass, settings.masteruser, settings.masterauth};
+  return {settings.requirepass, settings.masteruser, settings.masterauth,
+          !settings.aclfile.empty() || !settings.users.empty()};
 }
 
 }  // namespace

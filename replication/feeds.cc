@@ -19,6 +19,15 @@ constexpr auto kHeartbeat = 200ms;
 constexpr auto kTimeout = 10s;
 constexpr auto kInstallTimeout = 60s;
 
+// Whether this log can go on from a replica's last entry, now or once more has committed here.
+bool Continues(Position has, const LogView& view, const consensus::Core& core) {
+  if (core.log().Holds(has)) return true;
+  // One that is ahead came from another member. But a primary has all that ever committed, unless
+  // it was started from an old copy of its directory.
+  const bool has_all = view.alone || (view.serving && BootTime() < core.lease_until());
+  return has.index > view.commit && !has_all;
+}
+
 }  // namespace
 
 Feeds::Feeds(Store& store, Driver& driver, Primary& primary, Hooks hooks)
@@ -40,7 +49,7 @@ Status Feeds::Serve(Link& link, const Hello& hello) {
   feed->reader = {.card = hello.card, .heard_at = BootTime()};
   lock.unlock();
   hooks_.changed();
-spdlog::info("The read replica {} is connected", hello.card.address);
+  spdlog::info("The read replica {} is connected", hello.card.address);
   Status ended = Run(link, *feed);
   spdlog::info("The read replica {} is gone: {}", hello.card.address, ended.message());
   lock.lock();
@@ -50,23 +59,24 @@ spdlog::info("The read replica {} is connected", hello.card.address);
 
 Status Feeds::Run(Link& link, Feed& feed) {
   const LogView first = driver_.view();
+  uint64_t history = first.history;
   peer::Frame answer;
   TRY(link.Receive(answer, kTimeout));
   while (true) {
     const Position has = FromWire(answer.has());
     bool continues = false;
     const LogView view = driver_.Inspect([&](const LogView& now, const consensus::Core& core) {
-      // One that is ahead came from another member, and waits for this node to catch up.
-      continues = answer.has_has() && (has.index > now.commit || core.log().Holds(has));
+      continues = answer.has_has() && now.history == history && Continues(has, now, core);
       return now;
     });
     if (view.group_id != first.group_id) return Error("its data was replaced");
     TRY(Available());
+    history = view.history;
     {
       const std::lock_guard lock(mutex_);
-      feed.reader.in_step = continues;
-      feed.reader.synced = continues ? has.index : 0;
-      feed.reader.next = feed.reader.synced + 1;
+      feed.reader.in_step = continues && has.index <= view.commit;
+      feed.reader.synced = feed.reader.in_step ? has.index : 0;
+      feed.reader.next = continues ? has.index + 1 : 1;
       feed.reader.heard_at = BootTime();
     }
     hooks_.progress();

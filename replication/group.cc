@@ -31,6 +31,18 @@ Status CheckOptions(const GroupOptions& options) {
   return Ok();
 }
 
+// Copies of a single node's directory would all go on in the same next term, and a read replica
+// could not tell their entries apart.
+void SkipTerms(consensus::StoredState& stored, consensus::NodeId self) {
+  constexpr uint64_t kMaxSkipped = 1 << 16;
+  const consensus::Configuration* members = &stored.prefix.configuration;
+  for (const consensus::Entry& entry : stored.entries) {
+    if (entry.configuration) members = entry.configuration.get();
+  }
+  if (members->members.size() == 1 && members->IsVoter(self))
+    stored.ballot.term += RandomId() % kMaxSkipped;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Group>> Group::Open(GroupOptions options, StateMachine& machine) {
@@ -40,6 +52,7 @@ Result<std::unique_ptr<Group>> Group::Open(GroupOptions options, StateMachine& m
   TRY(auto store,
       Store::Open(options.disk != nullptr ? *options.disk : *disk, options.dir, RandomId()));
   TRY(consensus::StoredState stored, LoadStoredState(*store));
+  SkipTerms(stored, store->contents().identity.node_id);
   auto group = std::make_unique<ReplicaGroup>(std::move(options), std::move(disk), std::move(store),
                                               std::move(stored), machine);
   TRY(group->Listen());

@@ -15,11 +15,18 @@ namespace holdfast {
 
 class Disk;
 
-// Without a peer secret, `own` guards the peer port, so that the port is no way around it.
+// Without a peer secret, members prove `own`, so that the peer port is no way around it.
 struct GroupPasswords {
   std::string own;          // requirepass
   std::string source_user;  // masteruser
   std::string source;       // masterauth
+  bool has_users = false;   // Clients may need other passwords than `own`.
+};
+
+// What a read replica needs to reach its source. The ticket shows that it passed the client port.
+struct PeerPort {
+  uint16_t port = 0;
+  std::string ticket;
 };
 
 struct GroupOptions {
@@ -117,7 +124,7 @@ class Group {
   virtual void Recover(Done done) = 0;
   // Answers `REPLCONF PEERPORT`, which a read replica sends to the client port of its source. A
   // single node opens its peer port only now.
-  virtual void OpenPeerPort(std::function<void(Result<uint16_t>)> done) = 0;
+  virtual void OpenPeerPort(std::function<void(Result<PeerPort>)> done) = 0;
 };
 
 }  // namespace holdfast

@@ -41,6 +41,7 @@ Presence::Presence(const GroupOptions& options, Store& store, Driver& driver, Pr
       primary_(primary),
       network_(network),
       priority_(options.priority),
+      ticket_(IdText(RandomId()) + IdText(RandomId())),
       address_(options.announce),
       passwords_(options.passwords) {
   for (const Address& peer : options.peers) peers_.push_back(AddressText(peer));
@@ -106,7 +107,9 @@ GroupPasswords Presence::passwords() const {
   return passwords_;
 }
 
-std::string Presence::secret() const {
+std::string Presence::SecretFor(Purpose purpose) const {
+  // A port that was opened for read replicas lets in nobody who has not passed the client port.
+  if (purpose == Purpose::kFollow || !member_) return options_.peer_secret + ticket_;
   return options_.peer_secret.empty() ? passwords().own : options_.peer_secret;
 }
 
@@ -120,32 +123,39 @@ Status Presence::ListenAtOffset() {
 
 Status Presence::ListenAsMember() {
   TRY(CheckProtected(options_));
+  const GroupPasswords known = passwords();
+  if (known.has_users && known.own.empty() && options_.peer_secret.empty()) {
+    return Error(
+        "a group with ACL users needs --peer-secret or --peer-secret-file, or its peer port "
+        "would be a way around their passwords");
+  }
   const std::lock_guard lock(listen_mutex_);
-  return ListenAtOffset();
+  TRY(ListenAtOffset());
+  member_ = true;
+  return Ok();
 }
 
-Result<uint16_t> Presence::ListenAsSource() {
+Result<PeerPort> Presence::ListenAsSource() {
   TRY(CheckProtected(options_));
   const std::lock_guard lock(listen_mutex_);
   if (peer_port_ == 0 && !ListenAtOffset().ok()) {
     TRY(peer_port_, network_.Listen(options_.bind, 0));
   }
-  return peer_port_;
+  return PeerPort{peer_port_, ticket_};
 }
 
 Result<Greeted> Presence::DialMember(const std::string& address, Purpose purpose, uint64_t to) {
   std::optional<Address> endpoint = AddressFromText(address);
   if (!endpoint) return Error("its address is not known");
   TRY(endpoint->port, PeerPortOf(endpoint->port));
-  return Greet(network_, *endpoint, {purpose, card(), to}, secret());
+  return Greet(network_, *endpoint, {purpose, card(), to}, SecretFor(purpose));
 }
 
 Result<Greeted> Presence::DialSource(const Address& address) {
-  const GroupPasswords known = passwords();
-  TRY(const Address endpoint, AskForPeerPort(address, known));
+  TRY(const SourceDoor door, AskForPeerPort(address, passwords()));
   SettleToward(address);
-  return Greet(network_, endpoint, {Purpose::kFollow, card()},
-               options_.peer_secret.empty() ? known.source : options_.peer_secret);
+  return Greet(network_, door.endpoint, {Purpose::kFollow, card()},
+               options_.peer_secret + door.ticket);
 }
 
 }  // namespace holdfast

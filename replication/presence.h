@@ -37,12 +37,13 @@ class Presence {
   uint32_t priority() const { return priority_; }
   void SetPasswords(GroupPasswords passwords);
   GroupPasswords passwords() const;
-  std::string secret() const;
+  // What a dialer must prove.
+  std::string SecretFor(Purpose purpose) const;
 
   // Opens the port at which members expect each other.
   Status ListenAsMember();
   // Opens a port for read replicas, who are told which it is.
-  Result<uint16_t> ListenAsSource();
+  Result<PeerPort> ListenAsSource();
 
   // These block.
   Result<Greeted> DialMember(const std::string& address, Purpose purpose, uint64_t to = 0);
@@ -58,6 +59,8 @@ class Presence {
   Network& network_;
   std::vector<std::string> peers_;
   std::atomic<uint32_t> priority_;
+  const std::string ticket_;
+  std::atomic<bool> member_ = false;
 
   std::mutex listen_mutex_;
   bool listening_at_offset_ = false;

@@ -298,8 +298,18 @@ void Primary::RefuseWrites(Status why) {
   UpdateRefusal();
 }
 
+void Primary::SetRival(Status why) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (why.message() == rival_.message()) return;
+    rival_ = std::move(why);
+  }
+  UpdateRefusal();
+}
+
 void Primary::UpdateRefusal() {
   const std::lock_guard lock(mutex_);
+  if (!rival_.ok()) return machine_.RefuseWrites(rival_);
   if (!wants_logging_ && log_ == Log::kOff) {
     read_only_ = Ok();
     return machine_.RefuseWrites(Ok());

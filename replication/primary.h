@@ -54,6 +54,8 @@ class Primary {
   bool fully_logged() const { return log_ == Log::kOn; }
   // Writes fail with `why` while there is a log to write.
   void RefuseWrites(Status why);
+  // Writes fail with `why`, because another primary claims the same peers.
+  void SetRival(Status why);
 
  private:
   enum class Log : uint8_t {
@@ -102,6 +104,7 @@ class Primary {
   std::mutex mutex_;
   std::vector<AfterCut> after_cut_;
   Status short_of_space_;
+  Status rival_;
   Status read_only_;  // From a failed store, until the log is on again.
 
   Worker worker_;

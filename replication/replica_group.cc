@@ -168,15 +168,18 @@ void ReplicaGroup::Tick() {
   driver_.SetPriority(disk_watch_.short_of_space() ? 0 : presence_.priority());
   const consensus::Duration stalled = driver_.stalled_for();
   bool resigned = false;
+  std::string news;
   const bool running = driver_.Step([&](Core& core, const LogView& view) {
     const bool others_have_it = view.commit > view.synced;
     resigned = view.leading && core.configuration().CountVoters() > 1 &&
                stalled > (others_have_it ? consensus::Duration(kStallAlone) : kStallTogether);
     if (resigned) core.Resign(BootTime());
     core.Tick(BootTime());
+    news = election_log_.Explain(core, BootTime());
   });
   if (!running) driver_.Poke();
-  if (resigned) spdlog::warn("The disk has stalled, so this node gives up the lead");
+  if (resigned) spdlog::warn("Stepping down: the disk has stalled for {} ms", stalled / 1ms);
+  if (!news.empty()) spdlog::info("{}", news);
   const LogView view = driver_.view();
   YieldIfUnfit(view);
   CheckWaits();
@@ -241,8 +244,9 @@ void ReplicaGroup::Deliver(std::string message) {
 }
 
 void ReplicaGroup::Serve(Link& link) {
-  const Result<Hello> hello =
-      AnswerGreeting(link, presence_.secret(), [this](const Hello& asked) { return Admit(asked); });
+  const Result<Hello> hello = AnswerGreeting(
+      link, [this](Purpose purpose) { return presence_.SecretFor(purpose); },
+      [this](const Hello& asked) { return Admit(asked); });
   if (!hello.ok()) return;
   Status ended;
   switch (hello->purpose) {

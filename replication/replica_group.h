@@ -6,6 +6,7 @@
 #include "replication/applier.h"
 #include "replication/copy_waits.h"
 #include "replication/disk_watch.h"
+#include "replication/election_log.h"
 #include "replication/errands.h"
 #include "replication/feeds.h"
 #include "replication/group.h"
@@ -46,7 +47,7 @@ class ReplicaGroup final : public Group {
   void RemoveMember(std::string member, Done done) override;
   void Follow(std::optional<Address> source, Done done) override;
   void Recover(Done done) override;
-  void OpenPeerPort(std::function<void(Result<uint16_t>)> done) override;
+  void OpenPeerPort(std::function<void(Result<PeerPort>)> done) override;
 
  private:
   // replica_group.cc
@@ -98,6 +99,7 @@ class ReplicaGroup final : public Group {
   consensus::Index synced_sum_ = 0;  // Under the driver's lock.
   std::mutex status_mutex_;
   std::optional<GroupStatus> published_;
+  ElectionLog election_log_;
   Worker ticker_;
 };
 

@@ -133,9 +133,9 @@ Status ReplicaGroup::AwaitServing() {
   return driver_.failure();
 }
 
-void ReplicaGroup::OpenPeerPort(std::function<void(Result<uint16_t>)> done) {
+void ReplicaGroup::OpenPeerPort(std::function<void(Result<PeerPort>)> done) {
   if (!taking_part_) return done(Error("LOADING Holdfast is loading the dataset in memory"));
-  const auto port = std::make_shared<uint16_t>();
+  const auto port = std::make_shared<PeerPort>();
   errands_.Post(
       [this, port](const Started&) -> Status {
         TRY(feeds_.Available());

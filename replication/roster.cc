@@ -161,12 +161,20 @@ void Roster::LookForNewcomers(const Configuration& members) {
     if (member.id == own.node_id || mesh_.Reachable(member.id)) silent.erase(member.address);
   }
   silent.erase(own.address);
+  Status rival;
   for (const std::string& address : silent) {
     const Result<Card> card = Probe(address);
     if (!card.ok() || card->group_id == own.group_id) continue;
+    if (card->serving && members.CountVoters() <= own.peers.size() / 2) {
+      rival = Error(
+          fmt::format("MISCONF {} is in --peers, but is the primary of other data, so writes "
+                      "are refused. Restart the node whose data is not wanted with an empty --dir",
+                      address));
+    }
     const Status admitted = Admit(*card, address);
     if (!admitted.ok()) Complain(fmt::format("Cannot take in {}: {}", address, admitted.message()));
   }
+  primary_.SetRival(std::move(rival));
 }
 
 Status Roster::Admit(const Card& card, const std::string& address) {

@@ -173,9 +173,9 @@ Status ReplConf(Call& call) {
   if (call.ArgCount() != 2 || !call.ArgIs(1, "peerport")) {
     return Error("ERR Holdfast does not speak Redis's replication protocol");
   }
-  call.node().group().OpenPeerPort([resume = call.Suspend()](const Result<uint16_t>& port) {
+  call.node().group().OpenPeerPort([resume = call.Suspend()](const Result<PeerPort>& port) {
     resume([port](Reply& reply) {
-      if (port.ok()) reply.Integer(*port);
+      if (port.ok()) reply.Simple(std::to_string(port->port) + " " + port->ticket);
       return port.status();
     });
   });

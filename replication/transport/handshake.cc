@@ -40,9 +40,7 @@ Status CheckProof(const std::string& given, const std::string& right) {
   return same ? Ok() : Error("the peer secrets differ");
 }
 
-Result<Hello> CheckHello(const peer::Frame& frame, const std::string& secret,
-                         const std::string& challenge) {
-  TRY(CheckProof(frame.proof(), Proof(secret, "dialer", challenge, frame.hello())));
+Result<Hello> ParseHello(const peer::Frame& frame) {
   peer::Hello hello;
   if (!hello.ParseFromString(frame.hello()) || hello.version() != kVersion ||
       !peer::Hello::Purpose_IsValid(hello.purpose())) {
@@ -73,15 +71,20 @@ Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& he
   return Greeted{std::move(link), FromWire(answer.card())};
 }
 
-Result<Hello> AnswerGreeting(Link& link, const std::string& secret,
+Result<Hello> AnswerGreeting(Link& link, const std::function<std::string(Purpose)>& secret_for,
                              const std::function<Result<Card>(const Hello&)>& admit) {
   peer::Frame first;
   first.set_challenge(Nonce());
   TRY(link.Send(first, kTimeout));
   peer::Frame greeting;
   TRY(link.Receive(greeting, kTimeout));
-  Result<Hello> hello = CheckHello(greeting, secret, first.challenge());
-  const Result<Card> card = hello.ok() ? admit(*hello) : hello.status();
+  Result<Hello> hello = ParseHello(greeting);
+  const std::string secret = hello.ok() ? secret_for(hello->purpose) : "";
+  const Status proved =
+      hello.ok() ? CheckProof(greeting.proof(),
+                              Proof(secret, "dialer", first.challenge(), greeting.hello()))
+                 : hello.status();
+  const Result<Card> card = proved.ok() ? admit(*hello) : proved;
   if (!card.ok()) {
     Refuse(link, card.status());
     return card.status();

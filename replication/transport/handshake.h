@@ -53,7 +53,7 @@ struct Greeted {
 Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& hello,
                       const std::string& secret);
 // `admit` sees only a dialer that has proved itself, and returns this node's card or a refusal.
-Result<Hello> AnswerGreeting(Link& link, const std::string& secret,
+Result<Hello> AnswerGreeting(Link& link, const std::function<std::string(Purpose)>& secret_for,
                              const std::function<Result<Card>(const Hello&)>& admit);
 // Tells the other side why, as far as it still listens.
 void Refuse(Link& link, const Status& why);

@@ -75,16 +75,18 @@ Result<std::string> Call(const Socket& socket, const std::vector<std::string>& w
   return line;
 }
 
-Result<uint16_t> Ask(const Socket& socket, const GroupPasswords& passwords) {
+Result<PeerPort> Ask(const Socket& socket, const GroupPasswords& passwords) {
   if (!passwords.source.empty()) {
     const std::string user = passwords.source_user.empty() ? "default" : passwords.source_user;
     TRY(Call(socket, {"AUTH", user, passwords.source}));
   }
   TRY(const std::string line, Call(socket, {"REPLCONF", "PEERPORT"}));
   uint16_t port = 0;
-  if (line.starts_with(':')) std::from_chars(line.data() + 1, line.data() + line.size(), port);
+  const size_t space = line.find(' ');
+  if (line.starts_with('+') && space != std::string::npos)
+    std::from_chars(line.data() + 1, line.data() + space, port);
   if (port == 0) return Error("it is not a Holdfast server");
-  return port;
+  return PeerPort{port, line.substr(space + 1)};
 }
 
 }  // namespace
@@ -137,7 +139,7 @@ Result<std::vector<std::string>> Bindable(const std::vector<std::string>& ips, u
   return usable;
 }
 
-Result<Address> AskForPeerPort(const Address& node, const GroupPasswords& passwords) {
+Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& passwords) {
   TRY(const AddressList found, LookUp(node, SOCK_STREAM));
   Status why;
   for (const addrinfo* at = found.get(); at != nullptr; at = at->ai_next) {
@@ -146,8 +148,8 @@ Result<Address> AskForPeerPort(const Address& node, const GroupPasswords& passwo
       why = errno == EINPROGRESS ? Error("it does not answer") : SystemError();
       continue;
     }
-    TRY(const uint16_t port, Ask(socket, passwords));
-    return Address{IpText(at->ai_addr, at->ai_addrlen), port};
+    TRY(const PeerPort told, Ask(socket, passwords));
+    return SourceDoor{{IpText(at->ai_addr, at->ai_addrlen), told.port}, told.ticket};
   }
   return why;
 }

@@ -20,7 +20,11 @@ Result<std::vector<std::string>> Resolve(const std::string& host);
 Result<std::string> LocalIpToward(const Address& remote);
 // Those of `ips` that this machine has, unless `port` is taken on one of them.
 Result<std::vector<std::string>> Bindable(const std::vector<std::string>& ips, uint16_t port);
+struct SourceDoor {
+  Address endpoint;
+  std::string ticket;
+};
 // Asks a node on its client port to open its peer port, and returns where that is.
-Result<Address> AskForPeerPort(const Address& node, const GroupPasswords& passwords);
+Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& passwords);
 
 }  // namespace holdfast

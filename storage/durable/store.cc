@@ -131,6 +131,8 @@ Status Store::OpenForWriting() {
   // Recovery has copied what it replayed into synced tables.
   synced_serial_ = sealed_serial_ = serial_;
   last_generation_ = std::max(last_generation_, contents_.snapshot.generation);
+  // The disk may name one of them again, if the change that replaced it was lost.
+  needless_generations_.clear();
   failure_ = Ok();
   return Ok();
 }

@@ -175,8 +175,9 @@ TEST(Handshake, TheSecretStaysOffTheWireAndARecordedProofIsRefused) {
   const auto network = Network::Make([&](Link& link) {
     const std::lock_guard lock(mutex);
     Recorder recorder(link, heard);
-    static_cast<void>(
-        AnswerGreeting(recorder, secret, [](const Hello&) { return Card{.node_id = 7}; }));
+    static_cast<void>(AnswerGreeting(
+        recorder, [&](Purpose) { return secret; },
+        [](const Hello&) { return Card{.node_id = 7}; }));
   });
   const Address endpoint{"127.0.0.1", *network->Listen({"127.0.0.1"}, 0)};
   EXPECT_EQ(Greet(*network, endpoint, {}, secret)->card.node_id, 7);

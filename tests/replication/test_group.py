@@ -5,6 +5,8 @@ import random
 import shutil
 import socket
 
+import pytest
+
 from harness import OK, Group, is_error, wait_until
 
 STALE_READS = ("--replica-serve-stale-data", "yes")
@@ -240,3 +242,59 @@ def test_a_source_needs_its_password_and_a_log_but_no_particular_port(start_serv
         source.client().must("CONFIG", "SET", "appendonly", "yes")
         await_value([replica], "k", b"v")
     assert is_error(source.client()("CONFIG", "SET", "appendonly", "no"))
+
+
+@pytest.mark.parametrize("replica_is_away", [False, True])
+def test_a_read_replica_copies_a_restored_source_anew(start_server, tmp_path, replica_is_away):
+    source = start_server()
+    source.stop()
+    shutil.copytree(source.dir, tmp_path / "backup")
+    replica = start_server("--replicaof", f"127.0.0.1 {source.start().port}")
+    for number in range(5):
+        source.client().must("SET", f"old{number}", 1)
+    await_value([replica], "old4", b"1")
+    if replica_is_away:
+        replica.kill()
+    wipe(source)
+    shutil.copytree(tmp_path / "backup", source.dir, dirs_exist_ok=True)
+    client = source.start().client()
+    keys = [b"new%d" % number for number in range(8 if replica_is_away else 1)]
+    for key in keys:
+        client.must("SET", key, 1)
+    if replica_is_away:
+        replica.start()
+    assert client("WAIT", 1, 0) == 1
+    await_value([replica], keys[-1], b"1")
+    assert sorted(ask(replica, "KEYS", "*")) == keys
+
+
+def test_two_single_nodes_with_data_do_not_both_take_writes_as_peers(start_server, make_server):
+    kept, other = start_server(), start_server()
+    for node in (kept, other):
+        node.client().must("SET", "owner", node.port)
+    group = Group([kept, other, make_server()])
+    for node in (kept, other):
+        node.restart()
+    for node in (kept, other):
+        wait_until(lambda n=node: is_error(ask(n, "SET", "k", 1), "MISCONF"), "a refusal")
+    wipe(other)
+    await_value([other.start()], "owner", b"%d" % kept.port)
+    write(group, "SET", "k", 2)
+
+
+def test_the_peer_port_is_no_way_around_acl_users(make_server, start_server, tmp_path):
+    users = tmp_path / "users.acl"
+    users.write_text("user default off\nuser copier on >pass ~* +@all\n")
+    node = make_server("--aclfile", users)
+    assert "--peer-secret" in node.start_fails("--peers", f"{node.address},{make_server().address}")
+
+    source = start_server()
+    client = source.client()
+    client.must("SET", "k", "v")
+    client.must("ACL", "SETUSER", "copier", "on", ">pass", "~*", "+@all")
+    client.must("ACL", "SETUSER", "default", "resetpass", ">other")
+    login = ("--masteruser", "copier", "--masterauth", "pass")
+    await_value([start_server("--replicaof", f"127.0.0.1 {source.port}", *login)], "k", b"v")
+    stranger = make_server()
+    stranger.start("--peers", f"{source.address},{stranger.address}")
+    wait_until(lambda: "the peer secrets differ" in stranger.log())

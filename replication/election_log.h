@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "replication/consensus/core.h"
+
+namespace holdfast {
+
+// Tells the operator why a node stopped leading or began to campaign. One thread may use it.
+class ElectionLog {
+ public:
+  // A line for the log, or nothing. Call it after each tick.
+  std::string Explain(const consensus::Core& core, consensus::Time now);
+
+ private:
+  consensus::Term term_ = 0;
+  bool leading_ = false;
+  bool campaigning_ = false;
+  consensus::Time lease_until_{};
+  consensus::Time led_at_{};  // When it last knew of a leader.
+};
+
+}  // namespace holdfast
