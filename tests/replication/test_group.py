@@ -133,9 +133,10 @@ def test_two_wiped_nodes_neither_form_a_group_nor_wipe_the_third(start_group):
     survivor, *others = group.nodes
     for node in others:
         wipe(node)
+    wait_until(lambda: b"role:slave" in (ask(survivor, "INFO", "replication") or b""))
     for node in others:
         node.start()
-        wait_until(lambda n=node: "is in a group already" in n.log())
+    wait_until(lambda: all("is in a group already" in node.log() for node in others))
     wait_until(lambda: all(is_error(ask(node, "SET", "k", "w")) for node in group.nodes))
     await_value([survivor], "k", b"v")
     wait_until(lambda: ask(survivor, "HOLDFAST", "RECOVER") == OK)
