@@ -19,7 +19,7 @@ class Feeds {
     std::function<std::optional<Address>()> primary;  // If this node is in touch with one.
     std::function<void()> progress;
     // A replica has come or a broadcast is queued. Must soon lead to Driver::Poke.
-std::function<void()> changed;
+    std::function<void()> changed;
   };
   struct Reader {
     Card card;
