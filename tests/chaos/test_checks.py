@@ -11,6 +11,7 @@ import pytest
 from chaos.availability import check_no_election, check_outages, measure_outages
 from chaos.dataset import check_copies
 from chaos.history import Blow, Episode, History, Operation, Outcome, RoleChange, Violation
+from chaos.machine import MachineLoad
 from chaos.page import render_page
 from chaos.plan import Plan
 from chaos.report import Report, fill_buckets
@@ -230,7 +231,7 @@ def test_what_a_server_sent_stays_text_in_the_reports():
         operations=1,
         acknowledged_writes=1,
         errors=Counter([hostile]),
-        load_averages=[0],
+        machine=MachineLoad(),
     )
     page = render_page([report])
     assert "<script>" not in page

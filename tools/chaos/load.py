@@ -1,7 +1,6 @@
 """The paced clients, and the background work that goes on beside them."""
 
 import asyncio
-import os
 import subprocess
 import sys
 from collections.abc import Coroutine, Iterator
@@ -62,9 +61,3 @@ async def burn_core() -> None:
             await asyncio.Future()
         finally:
             burner.kill()
-
-
-async def sample_load(samples: list[float]) -> None:
-    while True:
-        samples.append(os.getloadavg()[0])
-        await asyncio.sleep(5)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .availability import Outage
 from .history import Blow, Episode, History, Outcome, RoleChange, Violation
+from .machine import MachineLoad
 from .plan import Plan
 
 _BUCKETS = 240
@@ -35,7 +36,7 @@ class Report:
     operations: int
     acknowledged_writes: int
     errors: Counter[str]
-    load_averages: list[float]
+    machine: MachineLoad
 
     @property
     def clean(self) -> bool:
@@ -60,8 +61,7 @@ class Report:
         facts = [
             f"{self.seconds:.0f} s, faults: {len(self.episodes)}, operations: {self.operations}, "
             f"acknowledged writes: {self.acknowledged_writes}",
-            f"load average {statistics.mean(self.load_averages):.1f}, "
-            f"at most {max(self.load_averages):.1f}",
+            self.machine.summary(),
         ]
         outages = {blow: self.outage_summary(blow) for blow in Blow}
         return facts + [f"{blow}: {summary}" for blow, summary in outages.items() if summary]

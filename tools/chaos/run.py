@@ -16,6 +16,7 @@ from .dataset import Dataset, check_copies, read_dataset
 from .faults import Round
 from .group import Group, UnsettledError
 from .history import Episode, History, Violation
+from .machine import MachineLoad
 from .network import Network
 from .node import Node
 from .plan import Plan, SetupError
@@ -58,12 +59,12 @@ class _Run:
         self._history = History()
         self._network = Network(plan.nodes + self._scenario.needs_spare_node, plan.directory)
         self._not_whole: list[Violation] = []
-        self._load_averages: list[float] = []
+        self._machine = MachineLoad()
 
     async def execute(self) -> Report:
         group = await self._create_group()
-        async with _beside([load.sample_load(self._load_averages), *map(group.watch, group.nodes)]):
-            await self._start(group)
+        async with _beside([self._machine.watch(), *map(group.watch, group.nodes)]):
+            formed = await self._start(group)
             began = self._history.now()
             async with _beside([*load.client_loops(self._plan, group), *self._background(group)]):
                 await self._inject_faults(group, until=began + self._plan.duration)
@@ -71,7 +72,7 @@ class _Run:
             copies = await self._read_copies(group)
         for node in group.nodes:
             await node.stop()
-        report = self._judge(group, copies, began, ended)
+        report = self._judge(group, copies, formed, ended)
         self._keep_evidence(group, report)
         return report
 
@@ -84,15 +85,18 @@ class _Run:
                 await node.mount_resizable_disk()
         return Group(SYSTEMS[plan.against](plan), self._network, nodes, plan.nodes, self._history)
 
-    async def _start(self, group: Group) -> None:
+    async def _start(self, group: Group) -> float:
+        """Forms the group and fills it. Returns when it was formed."""
         try:
             await group.form()
+            formed = self._history.now()
             for command in load.setup_commands(self._plan):
                 await group.insist(partial(_ask_primary, group, command))
             await self._read_copies(group)
         except UnsettledError as error:
             message = f"the group did not start ({error}); see the logs in {self._plan.directory}"
             raise SetupError(message) from error
+        return formed
 
     def _background(self, group: Group) -> list[Coroutine[None, None, None]]:
         loops = [load.burn_core() for _ in range(self._plan.burn)]
@@ -146,7 +150,7 @@ class _Run:
             await asyncio.sleep(1)
 
     def _judge(
-        self, group: Group, copies: dict[str, Dataset], began: float, ended: float
+        self, group: Group, copies: dict[str, Dataset], formed: float, ended: float
     ) -> Report:
         history, primary = self._history, group.primary.name
         outages = availability.measure_outages(history)
@@ -161,7 +165,7 @@ class _Run:
             history, outages, limit
         )
         if not history.episodes:
-            checks["No needless election"] = availability.check_no_election(history, began)
+            checks["No needless election"] = availability.check_no_election(history, formed)
         return Report(
             plan=self._plan,
             seconds=ended,
@@ -173,7 +177,7 @@ class _Run:
             operations=len(history.operations),
             acknowledged_writes=sum(operation.wrote for operation in history.operations),
             errors=history.errors,
-            load_averages=self._load_averages,
+            machine=self._machine,
         )
 
     def _keep_evidence(self, group: Group, report: Report) -> None:
