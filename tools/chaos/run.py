@@ -109,13 +109,13 @@ class _Run:
         await asyncio.sleep(1)
         try:
             for name, fault, random in schedule(self._plan.scenario, self._plan.seed):
+                await group.settle()
                 episode = Episode(name, history.now(), primary=group.primary.name)
                 history.episodes.append(episode)
                 await fault(Round(group, random, episode, self._plan.max_outage))
                 episode.repaired = history.now()
                 await group.settle()
                 await asyncio.sleep(random.uniform(0.5, 1.5))
-                await group.settle()
                 if history.now() >= until:
                     break
             await asyncio.sleep(until - history.now())
