@@ -19,6 +19,11 @@ if(HOLDFAST_SANITIZERS)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HOLDFAST_SANITIZERS})
 endif()
+if(HOLDFAST_SANITIZERS STREQUAL thread)
+  # Otherwise Debian's libraries would call our instrumented copies of the standard templates, and
+  # ThreadSanitizer would see their accesses without their locks.
+  add_link_options(LINKER:--exclude-libs,ALL)
+endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 find_package(Threads REQUIRED)
