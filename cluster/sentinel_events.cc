@@ -21,7 +21,8 @@ void AddMemberEvents(const MemberStatus& member, const MemberStatus* before, boo
   // node-redis does not hear +switch-master. It learns of a failover from this one.
   if (before == nullptr || switched) events.push_back({"+slave", replica});
   if (member.self) return;
-  if (member.sentinel_port != 0 && (before == nullptr || before->sentinel_port == 0)) {
+  if (!member.read_replica && member.sentinel_port != 0 &&
+      (before == nullptr || before->sentinel_port == 0)) {
     events.push_back({"+sentinel", fmt::format("sentinel {} {} {} @ {}", member.id, address.host,
                                                member.sentinel_port, primary)});
   }

@@ -18,8 +18,8 @@ GroupPasswords PasswordsIn(const Settings& settings) {
 
 Result<uint16_t> SentinelPort(const Settings& settings) {
   if (settings.sentinel_port >= 0) return settings.sentinel_port;
-  if (settings.peers.empty()) return 0;
   if (settings.port + kSentinelPortOffset <= UINT16_MAX) return settings.port + kSentinelPortOffset;
+  if (settings.peers.empty()) return 0;
   return Error(
       fmt::format("port {} leaves no room for the Sentinel port at {} above it: set sentinel-port",
                   settings.port, kSentinelPortOffset));

@@ -6,7 +6,7 @@
 
 namespace holdfast {
 
-// 0 if the node has none.
+// The one that the node has as a member of a group, or 0.
 Result<uint16_t> SentinelPort(const Settings& settings);
 
 // An entry of `bind` as an IP address, without the mark that makes it optional.

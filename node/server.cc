@@ -65,17 +65,32 @@ Status Listen(Node& node, const ListenOptions& options, bool sentinel, Listeners
   return Ok();
 }
 
-Result<Listeners> ListenEverywhere(Node& node, const Settings& settings) {
-  Listeners listeners;
-  TRY(const uint16_t sentinel_port, SentinelPort(settings));
-  for (const bool sentinel : {false, true}) {
-    const uint16_t port = sentinel ? sentinel_port : settings.port;
-    for (const std::string& entry : port != 0 ? settings.bind : std::vector<std::string>()) {
-      const ListenOptions options{BindAddress(entry), port, entry.starts_with('-'),
-                                  settings.tcp_backlog};
-      TRY(Listen(node, options, sentinel, listeners));
-    }
+Status ListenOnPort(Node& node, const Settings& settings, uint16_t port, bool sentinel,
+                    Listeners& listeners) {
+  if (port == 0) return Ok();
+  for (const std::string& entry : settings.bind) {
+    const ListenOptions options{BindAddress(entry), port, entry.starts_with('-'),
+                                settings.tcp_backlog};
+    TRY(Listen(node, options, sentinel, listeners));
   }
+  return Ok();
+}
+
+// A single node takes no Sentinel port until it has grown into a group.
+Status ListenForSentinelClients(Node& node, const Settings& settings, Listeners& listeners) {
+  TRY(const uint16_t port, SentinelPort(settings));
+  const auto listen = [&, port] { return ListenOnPort(node, settings, port, true, listeners); };
+  if (settings.sentinel_port >= 0 || !settings.peers.empty()) return listen();
+  node.machine().WhenGrouped([&node, listen] {
+    node.worker(0).loop().Post([listen] {
+      if (const Status status = listen(); !status.ok()) LogWarning(status.message());
+    });
+  });
+  return Ok();
+}
+
+Status ListenEverywhere(Node& node, const Settings& settings, Listeners& listeners) {
+  TRY(ListenOnPort(node, settings, settings.port, false, listeners));
   if (!settings.unixsocket.empty()) {
     const ListenOptions options{.address = PathInDir(settings, settings.unixsocket),
                                 .backlog = settings.tcp_backlog,
@@ -83,7 +98,7 @@ Result<Listeners> ListenEverywhere(Node& node, const Settings& settings) {
     TRY(Listen(node, options, false, listeners));
   }
   if (listeners.empty()) return Error("nothing to listen on: see port, bind and unixsocket");
-  return listeners;
+  return ListenForSentinelClients(node, settings, listeners);
 }
 
 Status Serve(Node& node) {
@@ -111,7 +126,8 @@ Status RunServer(Settings settings) {
   Node& node = *owner;
   node.machine().SetReleaseWhenWritten(settings.appendfsync != AppendFsync::kAlways);
   TRY(node.acl().Load(settings));
-  TRY(const Listeners listeners, ListenEverywhere(node, settings));
+  Listeners listeners;
+  TRY(ListenEverywhere(node, settings, listeners));
   TRY(node.OpenGroup());
 
   const std::string pidfile = settings.pidfile.empty() ? "" : PathInDir(settings, settings.pidfile);

@@ -261,7 +261,7 @@ std::optional<Position> Primary::Propose(Cut cut, bool force_entry, uint64_t rei
   });
 }
 
-void Primary::SetLogging(bool logging, Done done) {
+void Primary::SetLogging(bool logging, const Done& done) {
   wants_logging_ = logging;
   if (!logging)
     return AfterNextCut([this, done](std::optional<Index>) {

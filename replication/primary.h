@@ -48,7 +48,7 @@ class Primary {
   // Runs `action` at a moment when no cut is between the machine and the core.
   void BetweenCuts(const std::function<void()>& action);
 
-  void SetLogging(bool logging, Done done);
+  void SetLogging(bool logging, const Done& done);
   bool wants_logging() const { return wants_logging_; }
   // Whether snapshot and log together hold all of the machine's state.
   bool fully_logged() const { return log_ == Log::kOn; }

@@ -30,7 +30,7 @@ void ReplicaGroup::SetLogging(bool logging, Done done) {
   if (!logging && !view.following && (!view.alone || !feeds_.readers().empty())) {
     return done(Error("a node with replicas or in a group needs its log"));
   }
-  primary_.SetLogging(logging, std::move(done));
+  primary_.SetLogging(logging, done);
 }
 
 void ReplicaGroup::Failover(std::optional<Address> target, Done done) {

@@ -1,5 +1,6 @@
 #include "node/shard/machine.h"
 
+#include <algorithm>
 #include <latch>
 
 #include "node/client/client.h"
@@ -237,6 +238,12 @@ void Machine::RefuseWrites(Status why) {
 void Machine::StatusChanged(const GroupStatus& status) {
   node_.SetLinkUp(status.role != Role::kPrimary && status.link_up);
   node_.relay().SetWanted(status.role == Role::kPrimary && status.members.size() > 1);
+  const auto other_member = [](const MemberStatus& member) {
+    return !member.self && !member.read_replica;
+  };
+  if (when_grouped_ && !status.source && std::ranges::any_of(status.members, other_member)) {
+    std::call_once(grouped_, when_grouped_);
+  }
   for (const SentinelEvent& event : sentinel_events_.Update(status, node_.settings()->group_name)) {
     node_.sentinel_broker().Publish(Space::kChannels, event.channel, event.message, {});
   }

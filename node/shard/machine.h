@@ -35,6 +35,9 @@ class Machine final : public StateMachine {
   void Deliver(std::string message) override;
   void Failed(Status why) override;
 
+  // Before the group starts. `then` is called once this node shares a group with another member.
+  void WhenGrouped(std::function<void()> then) { when_grouped_ = std::move(then); }
+
   // Any thread may call these two.
   void SetReleaseWhenWritten(bool early) { release_when_written_ = early; }
   void PauseForShutdown(bool paused) { SetPause(kShutdownPause, paused); }
@@ -54,6 +57,8 @@ class Machine final : public StateMachine {
   std::atomic<bool> release_when_written_ = false;
   unsigned pauses_ = 0;  // Changed with the ticket, under its locks.
   SentinelEvents sentinel_events_;
+  std::function<void()> when_grouped_;
+  std::once_flag grouped_;
 
   std::mutex apply_mutex_;
   std::condition_variable applied_;

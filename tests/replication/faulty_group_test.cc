@@ -176,7 +176,7 @@ TEST(Handshake, TheSecretStaysOffTheWireAndARecordedProofIsRefused) {
     const std::lock_guard lock(mutex);
     Recorder recorder(link, heard);
     static_cast<void>(AnswerGreeting(
-        recorder, [&](Purpose) { return secret; },
+        recorder, [&](Purpose) { return std::string(secret); },
         [](const Hello&) { return Card{.node_id = 7}; }));
   });
   const Address endpoint{"127.0.0.1", *network->Listen({"127.0.0.1"}, 0)};

@@ -85,6 +85,8 @@ def test_a_single_node_grows_into_a_group_and_then_leaves_it(start_server, make_
         node.start("--peers", peers)
         succeeds("member", "add", node.address, node=first)
         wait_until(lambda n=node: table(first).get(n.address) == ("replica", "voter"))
+    with Client(first.port + 20000) as sentinel:
+        assert len(sentinel("SENTINEL", "SENTINELS", "mymaster")) == 2
 
     assert "The primary is now" in succeeds("member", "remove", first.address, node=first)
     first.stop()
