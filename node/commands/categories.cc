@@ -9,7 +9,7 @@ constexpr std::string_view kCategories[] = {
     "keyspace",  "read",       "write",       "set",         "sortedset", "list",
     "hash",      "string",     "bitmap",      "hyperloglog", "geo",       "stream",
     "bloom",     "pubsub",     "admin",       "fast",        "slow",      "blocking",
-    "dangerous", "connection", "transaction", "scripting",
+    "dangerous", "connection", "transaction", "scripting",   "lock",      "cache",
 };
 
 bool InCategory(const Command& command, std::string_view category) {
@@ -69,6 +69,10 @@ FamilyNames NamesOf(Family family) {
       return {"Streams", "stream", "stream"};
     case Family::kBloom:
       return {"Bloom filters", "bf", "bloom"};
+    case Family::kLock:
+      return {"Locks", "lock", "lock"};
+    case Family::kCache:
+      return {"Cache protection", "cache", "cache"};
     case Family::kKeyspace:
       return {"Keys and databases", "generic", "keyspace"};
     case Family::kTransaction:
@@ -83,6 +87,8 @@ FamilyNames NamesOf(Family family) {
       return {"Server", "server", ""};
     case Family::kReplication:
       return {"Replica groups", "server", ""};
+    case Family::kCluster:
+      return {"Cluster", "cluster", ""};
     case Family::kSentinel:
       return {"The Sentinel port", "sentinel", ""};
   }

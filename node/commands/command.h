@@ -61,6 +61,8 @@ enum class Family : uint8_t {
   kGeo,
   kStream,
   kBloom,
+  kLock,
+  kCache,
   kKeyspace,
   kTransaction,
   kScripting,
@@ -68,6 +70,7 @@ enum class Family : uint8_t {
   kConnection,
   kServer,
   kReplication,
+  kCluster,
   kSentinel,
 };
 

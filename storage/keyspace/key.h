@@ -16,6 +16,8 @@ uint16_t SlotOf(std::string_view name);
 // others, but clients cannot select them, and neither eviction nor FLUSHALL touches them.
 constexpr int kLowestDb = -8;
 constexpr int kSystemDb = -1;
+constexpr int kLockDb = -2;     // Keyed by the lock's name.
+constexpr int kFencingDb = -3;  // Each slot's fencing counter, under a key of that slot.
 
 // A key's address. It points at the name and does not own it.
 struct Key {
