@@ -109,6 +109,10 @@ class Client : public std::enable_shared_from_this<Client> {
   Relaxed<bool> no_evict;
   Relaxed<bool> monitoring;
   Relaxed<bool> waiting;
+  // Whether its traffic renews locks. If so, `heard_ms` is when it last sent any, on the monotonic
+  // clock. Leases share that time, since they outlive the connection.
+  Relaxed<bool> keeps_locks_alive;
+  const std::shared_ptr<std::atomic<int64_t>> heard_ms = std::make_shared<std::atomic<int64_t>>();
   bool close_after_reply = false;
   // Called if the connection closes while a suspended command has not answered.
   std::function<void()> on_abandon;

@@ -183,6 +183,25 @@ std::vector<Setting> Groups() {
   };
 }
 
+std::vector<Setting> Locks() {
+  return {
+      {"lock-max-holders", kLive, Integer(&Settings::lock_max_holders, 1), "100000",
+       "Holders of all locks together, and so also the most locks."},
+      {"lock-max-sharers", kLive, Integer(&Settings::lock_max_sharers, 1, 10'000), "1000",
+       "Holders of one shared lock."},
+      {"lock-max-waiters", kLive, Integer(&Settings::lock_max_waiters, 0), "10000",
+       "Clients that may wait for locks at once."},
+      {"lock-max-name-len", kLive, Integer(&Settings::lock_max_name_len, 1, 65'536), "512",
+       "Bytes in a lock's name, and in an owner."},
+      {"lock-remembered-requests", kLive, Integer(&Settings::lock_remembered_requests, 1, 1024),
+       "16", "The latest `REQUEST` ids that are remembered for each owner of each lock."},
+      {"lock-remembered-owners", kLive, Integer(&Settings::lock_remembered_owners, 1), "100000",
+       "Former holders whose `REQUEST` ids are remembered, for a minute each."},
+      {"lock-without-log", kLive, YesNo(&Settings::lock_without_log), "no",
+       "Grant locks under `appendonly no` too, though a restart then forgets their holders."},
+  };
+}
+
 std::vector<Setting> Scripts() {
   return {
       {"busy-reply-threshold", kLive, Integer(&Settings::busy_reply_threshold_ms, 0, INT64_MAX),
@@ -260,6 +279,7 @@ const std::vector<SettingSection>& SettingSections() {
       {"Memory", Memory()},
       {"Persistence", Persistence()},
       {"Replica groups", Groups()},
+      {"Locks", Locks()},
       {"Scripts", Scripts()},
       {"Notification and introspection", Introspection()},
       {"Stored without effect", WithoutEffect()},

@@ -123,6 +123,15 @@ struct Settings {
   std::string masteruser;
   bool replica_serve_stale_data = false;
 
+  // Locks.
+  int lock_max_holders = 0;
+  int lock_max_sharers = 0;
+  int lock_max_waiters = 0;
+  int lock_max_name_len = 0;
+  int lock_remembered_requests = 0;
+  int lock_remembered_owners = 0;
+  bool lock_without_log = false;
+
   // Scripts.
   int64_t busy_reply_threshold_ms = 0;
   uint64_t lua_memory_limit = 0;

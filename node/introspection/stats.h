@@ -26,6 +26,12 @@ enum class Counter : uint8_t {
   kErrorReplies,
   kInputLimitCloses,
   kOutputLimitCloses,
+  kLockGrants,
+  kLockWaits,
+  kLockLapses,
+  kLockBreaks,
+  kLockRetries,
+  kGuardRefusals,
   kCount,
 };
 

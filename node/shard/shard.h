@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 
 #include "node/pubsub/tracking.h"
 #include "node/shard/blocking.h"
@@ -11,6 +12,8 @@
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
+
+class LockTable;
 
 // A keyspace, and the clients that have an interest in its keys. Only the Work that has the shard
 // may use it, except where a method says otherwise.
@@ -22,6 +25,7 @@ class Shard final : private KeyObserver {
   WatchTable& watches() { return watches_; }
   BlockedTable& blocked() { return blocked_; }
   TrackedKeys& tracked() { return tracked_; }
+  LockTable& locks() { return *locks_; }
   // Any thread.
   Chores& chores() { return chores_; }
   const Census& census() const { return census_; }
@@ -53,6 +57,7 @@ class Shard final : private KeyObserver {
   WatchTable watches_;
   BlockedTable blocked_;
   TrackedKeys tracked_;
+  std::shared_ptr<LockTable> locks_;
   Chores chores_;
   size_t reported_memory_ = 0;
   size_t effects_before_ = 0;

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
+#include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "node/shard/owned_key.h"
 #include "node/shard/shard_set.h"
@@ -16,6 +20,7 @@ class ShardWorker;
 // The keys that one client watches, from its first WATCH to its EXEC or UNWATCH.
 struct Watch {
   std::unordered_set<OwnedKey, KeyHash, KeyEqual> keys;
+  std::set<std::pair<std::string, int64_t>> guards;  // LOCK.GUARD: names and tokens.
   ShardSet shards;
   std::atomic<bool> changed = false;  // Set from any thread.
 };

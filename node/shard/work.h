@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -73,6 +74,8 @@ class Work {
 
   // What a reply that is written now has to wait for.
   Hold HoldSoFar() const;
+  // Makes that include the real commit of this epoch, whatever the settings allow.
+  void AwaitCommit(uint64_t epoch) { must_commit_ = std::max(must_commit_, epoch); }
 
   bool Announces(uint32_t kind) const { return (events_ & kind) != 0; }
   void Notify(uint32_t kind, std::string_view event, const Key& key) {
@@ -114,6 +117,7 @@ class Work {
   Client* client_ = nullptr;
   Status room_at_start_;
   Status nested_error_;
+  uint64_t must_commit_ = 0;
   uint32_t events_ = 0;
   bool times_all_ = false;
   bool keys_ready_ = false;
