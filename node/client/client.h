@@ -19,6 +19,7 @@
 namespace holdfast {
 
 class Client;
+class PieceReader;
 class ShardWorker;
 struct Tracker;
 struct Waiter;
@@ -116,6 +117,11 @@ class Client : public std::enable_shared_from_this<Client> {
   bool close_after_reply = false;
   // Called if the connection closes while a suspended command has not answered.
   std::function<void()> on_abandon;
+  // For HOLDFAST IMPORT: the front of its next batch, and whether a live one is running.
+  std::string staged;
+  bool mirroring = false;
+  // What HOLDFAST SNAPSHOT has opened.
+  std::shared_ptr<PieceReader> snapshot;
   // All that its replies so far have waited for.
   Hold hold;
 

@@ -129,6 +129,8 @@ Status Call::MayGrow() { return work_.RoomAtStart(); }
 
 int Call::db() const { return client_.db; }
 int64_t Call::now_ms() const { return work_.now_ms(); }
+int64_t Call::expiry_clock_ms() const { return client_.mirroring ? 0 : work_.now_ms(); }
+bool Call::mirrored() const { return client_.mirroring; }
 Random& Call::random() { return work_.worker().random(); }
 const Settings& Call::settings() const { return work_.settings(); }
 Node& Call::node() { return work_.node(); }

@@ -186,6 +186,11 @@ class Call {
   int db() const;
   // Fixed for the whole of a command, transaction or script.
   int64_t now_ms() const;
+  // What has expired by now is gone. That is nothing while an import repeats another server's
+  // writes, since a later one of them may extend it.
+  int64_t expiry_clock_ms() const;
+  // Whether it repeats such a write.
+  bool mirrored() const;
   Random& random();
   const Settings& settings() const;
   Client& client() { return client_; }

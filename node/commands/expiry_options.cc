@@ -57,7 +57,7 @@ Result<int64_t> ParsePositiveExpiry(const Call& call, size_t at, ExpiryUnit unit
 }
 
 void ChangeExpiry(Call& call, Call::KeyArg key, int64_t expiry) {
-  if (expiry <= call.now_ms()) {
+  if (expiry <= call.expiry_clock_ms()) {
     call.Delete(key);
     call.Notify(kGenericEvents, "del", key);
     return;

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,8 @@
 #include "node/config/settings.h"
 #include "storage/result.h"
 #include "tools/cli/subcommand.h"
+
+struct redisContext;
 
 namespace holdfast::cli {
 
@@ -37,6 +41,31 @@ struct Remote {
   // Makes one request on a new connection. An error reply is an error, and each names the node.
   Result<Value> Call(const std::vector<std::string>& request,
                      std::chrono::seconds timeout = std::chrono::seconds(30)) const;
+};
+
+// A connection that stays open. Its errors do not name the node. One thread at a time.
+class Connection {
+ public:
+  // Connects and logs in. `timeout` bounds each later wait for the other side.
+  static Result<Connection> Open(const Remote& remote, std::chrono::seconds timeout);
+
+  Status Send(std::span<const std::string_view> request);
+  // The reply to the oldest unanswered request. An error reply is an error.
+  Result<Value> Receive();
+  Result<Value> Call(const std::vector<std::string>& request);
+  // Whether an error came from the link rather than from the server. It is then good for nothing.
+  bool broken() const;
+
+  // For a conversation that goes on in something other than replies, once all of those are read.
+  // Gives the number of bytes, which is 0 if none came within `wait`.
+  Result<size_t> ReceiveBytes(std::span<char> buffer, std::chrono::milliseconds wait);
+
+ private:
+  explicit Connection(redisContext* context);
+
+  Status LinkError() const;
+
+  std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
 };
 
 }  // namespace holdfast::cli

@@ -37,7 +37,7 @@ class ExpiryChange {
   }
 
  private:
-  bool Deletes() const { return expiry_ <= call_.now_ms(); }
+  bool Deletes() const { return expiry_ <= call_.expiry_clock_ms(); }
 
   Call& call_;
   int64_t expiry_;

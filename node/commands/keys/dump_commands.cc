@@ -77,8 +77,8 @@ Status Restore(Call& call) {
   TRY(RdbValue value, Decode(call.Arg(3), call.settings()));
   TRY(const int64_t expiry, ttl == 0 ? kNever : ParseExpiry(call, 2, options.unit));
 
-  if (value.object != nullptr) value.object->ExpireParts(call.now_ms(), SIZE_MAX);
-  if (expiry <= call.now_ms() || (value.object != nullptr && value.object->Vanishes())) {
+  if (value.object != nullptr) value.object->ExpireParts(call.expiry_clock_ms(), SIZE_MAX);
+  if (expiry <= call.expiry_clock_ms() || (value.object != nullptr && value.object->Vanishes())) {
     if (call.Delete(1)) call.Notify(kGenericEvents, "del", 1);
     return call.ReplyOk();
   }

@@ -103,11 +103,12 @@ Result<size_t> TakeAddOption(const Call& call, size_t at, StreamAddOptions& opti
   return width;
 }
 
-Status ParseNewId(std::string_view text, StreamAddOptions& options) {
+Status ParseNewId(const Call& call, size_t at, StreamAddOptions& options) {
+  const std::string_view text = call.Arg(at);
   if (text == "*") return Ok();
   const bool open = text.ends_with("-*") && text.find('-') == text.size() - 2;
   TRY(const StreamId id, ParseStreamId(open ? text.substr(0, text.size() - 2) : text));
-  if (!options.producer.empty()) {
+  if (!options.producer.empty() && !call.mirrored()) {
     return Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
   }
   options.ms = id.ms;
@@ -127,7 +128,7 @@ Result<StreamAddOptions> ParseAddOptions(const Call& call) {
     TRY(taken, TakeAddOption(call, at, options));
   }
   if (at < call.ArgCount()) {
-    TRY(ParseNewId(call.Arg(at), options));
+    TRY(ParseNewId(call, at, options));
     options.pairs = call.ArgsFrom(at + 1);
   }
   TRY(options.trim, trim.Finish(false));

@@ -205,7 +205,7 @@ Status IncrExAs(Call& call, const IncrExOptions& options) {
   const bool had_expiry = entry != nullptr && entry->expiry() != kNever;
   const bool changes_expiry =
       options.unit ? !(options.only_first_expiry && had_expiry) : options.persist && had_expiry;
-  if (changes_expiry && expiry <= call.now_ms()) {
+  if (changes_expiry && expiry <= call.expiry_clock_ms()) {
     if (entry != nullptr) ChangeExpiry(call, 1, expiry);
   } else {
     Kind::Store(call, value);

@@ -8,7 +8,7 @@ namespace {
 
 // An expiry that has passed leaves no key.
 void Assign(Call& call, Call::KeyArg key, std::string_view value, int64_t expiry) {
-  if (expiry <= call.now_ms()) {
+  if (expiry <= call.expiry_clock_ms()) {
     if (call.Delete(key)) call.Notify(kGenericEvents, "del", key);
     return;
   }
@@ -112,7 +112,7 @@ Status MSetEx(Call& call) {
   }
   for (size_t at = 2; at < end; at += 2) {
     const Key key = call.KeyAt(at);
-    if (expiry <= call.now_ms()) {
+    if (expiry <= call.expiry_clock_ms()) {
       if (call.Delete(key)) call.Notify(kExpiredEvents, "expired", key);
       continue;
     }
