@@ -1,10 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "storage/keyspace/table.h"
 
 namespace holdfast {
+
+// The entries of some slots.
+struct SlotCount {
+  size_t keys = 0;
+  size_t expiring = 0;
+  size_t bytes = 0;
+
+  SlotCount& operator+=(const SlotCount& other) {
+    keys += other.keys;
+    expiring += other.expiring;
+    bytes += other.bytes;
+    return *this;
+  }
+};
 
 // One shard's part of one numbered database. It owns the entries in its table.
 struct Database {
@@ -14,11 +29,17 @@ struct Database {
   ~Database();
 
   size_t MemoryUsage() const { return entry_bytes + table.MemoryUsage(); }
+  size_t VisibleKeys() const { return table.size() - hidden.keys; }
 
   Table table;
   size_t entry_bytes = 0;
   size_t expiring = 0;  // Keys that have an expiry.
   __int128_t expiry_sum = 0;
+
+  // Only where the keyspace counts slots. `still` includes `hidden`.
+  std::vector<SlotCount> by_slot;
+  SlotCount hidden;
+  SlotCount still;
 
   // While a snapshot has yet to pass over it: its number when that began, which SWAPDB may have
   // changed since, and how far the snapshot has come.

@@ -9,6 +9,8 @@ namespace {
 using enum EvictionPolicy;
 
 constexpr size_t kPoolSize = 16;
+// Past this, drawing until a key is not still would stall the shard.
+constexpr size_t kMaxStillPerEligible = 256;
 
 // The keys of one database on one shard.
 struct Source {
@@ -33,8 +35,10 @@ class Evictor {
     for (Keyspace* keyspace : keyspaces) {
       for (const int db : keyspace->databases_in_use()) {
         if (db < 0) continue;
-        sources_.push_back({keyspace, db, keyspace->DatabaseIfAny(db)});
-        eligible_ += EligibleIn(sources_.back());
+        const Source source{keyspace, db, keyspace->DatabaseIfAny(db)};
+        if (EligibleIn(source) < source.database->still.keys / kMaxStillPerEligible) continue;
+        sources_.push_back(source);
+        eligible_ += EligibleIn(source);
       }
     }
   }
@@ -61,7 +65,9 @@ class Evictor {
 
  private:
   size_t EligibleIn(const Source& source) const {
-    return volatile_only_ ? source.database->expiring : source.database->table.size();
+    const Database& database = *source.database;
+    const size_t all = volatile_only_ ? database.expiring : database.table.size();
+    return all - (volatile_only_ ? database.still.expiring : database.still.keys);
   }
 
   Candidate Draw() {
@@ -69,15 +75,23 @@ class Evictor {
     for (size_t pick = random_.Below(eligible_); pick >= EligibleIn(*source); ++source) {
       pick -= EligibleIn(*source);
     }
-    const Table& table = source->database->table;
-    Entry* entry = volatile_only_ ? table.SampleTimed(random_) : table.Sample(random_);
-    // A hash is timed too when only its fields expire.
-    while (volatile_only_ && table.timed() != source->database->expiring &&
-           entry->expiry() == kNever) {
-      entry = table.SampleTimed(random_);
+    Entry* entry = DrawFrom(*source->database);
+    while (source->database->still.keys != 0 &&
+           source->keyspace->IsStill(Key(source->db, entry->key()))) {
+      entry = DrawFrom(*source->database);
     }
     Prefetch(entry);
     return {0, source, entry};
+  }
+
+  Entry* DrawFrom(const Database& database) {
+    const Table& table = database.table;
+    Entry* entry = volatile_only_ ? table.SampleTimed(random_) : table.Sample(random_);
+    // A hash is timed too when only its fields expire.
+    while (volatile_only_ && table.timed() != database.expiring && entry->expiry() == kNever) {
+      entry = table.SampleTimed(random_);
+    }
+    return entry;
   }
 
   uint64_t Coldness(const Entry& entry) const {

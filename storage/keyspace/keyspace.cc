@@ -43,6 +43,7 @@ Database& Keyspace::DatabaseFor(int db) {
   if (database == nullptr) {
     database = std::make_unique<Database>();
     memory_ += database->MemoryUsage();
+    if (slot_stride_ != 0) database->by_slot.resize((kSlotCount - 1) / slot_stride_ + 1);
     in_use_.push_back(db);
   }
   return *database;
@@ -67,6 +68,7 @@ void Keyspace::NoteChange(const Key& key) {
 }
 
 void Keyspace::NoteWholeChange() {
+  ++replacements_;
   if (turn_.effects != nullptr) floor_epoch_ = newest_epoch_ = epoch_consulted_ = turn_.epoch;
 }
 
@@ -75,10 +77,14 @@ void Keyspace::Fence() {
   turn_.effects->fences.push_back({turn_.effects->bytes.size(), ++fence_counter_});
 }
 
-void Keyspace::Account(Database& database, const Entry& entry, int sign) {
+void Keyspace::Account(Database& database, const Key& key, const Entry& entry, int sign) {
   const size_t bytes = entry.MemoryUsage() * sign;
   database.entry_bytes += bytes;
   memory_ += bytes;
+  if (slot_stride_ != 0) {
+    const auto keys = static_cast<size_t>(sign);
+    AccountSlot(database, key, {keys, entry.expiry() == kNever ? 0 : keys, bytes});
+  }
   if (entry.expiry() == kNever) return;
   database.expiring += sign;
   database.expiry_sum += __int128_t{entry.expiry()} * sign;
@@ -87,11 +93,11 @@ void Keyspace::Account(Database& database, const Entry& entry, int sign) {
 void Keyspace::Install(const Key& key, Entry* old, Entry* entry) {
   Database& database = DatabaseFor(key.db);
   entry->set_mark(mark_);
-  Account(database, *entry, +1);
+  Account(database, key, *entry, +1);
   if (old != nullptr) {
     entry->set_usage(turn_.usage.Touched(old->usage(), random_));
     database.table.Replace(key.hash, old, entry);
-    Release(database, *old);
+    Release(database, key, *old);
     return;
   }
   entry->set_usage(turn_.usage.Fresh());
@@ -106,13 +112,13 @@ void Keyspace::Remove(const Key& key, Entry& entry) {
   memory_ -= database.table.MemoryUsage();
   database.table.Erase(key.hash, &entry);
   memory_ += database.table.MemoryUsage();
-  Release(database, entry);
+  Release(database, key, entry);
 }
 
-void Keyspace::Release(Database& database, Entry& entry) {
+void Keyspace::Release(Database& database, const Key& key, Entry& entry) {
   CloseEditOf(entry);
   SaveForSnapshot(database, entry);
-  Account(database, entry, -1);
+  Account(database, key, entry, -1);
   reaper_.Take(Entry::Destroy(&entry));
 }
 
@@ -142,9 +148,9 @@ void Keyspace::PatchString(const Key& key, Entry* entry, size_t offset, std::str
   const size_t size = std::max(old.size(), offset + bytes.size());
 
   if (entry != nullptr && entry->object() != nullptr) {
-    Account(database, *entry, -1);
+    Account(database, key, *entry, -1);
     static_cast<LongString*>(entry->object())->Patch(offset, bytes);
-    Account(database, *entry, +1);
+    Account(database, key, *entry, +1);
   } else if (entry != nullptr && size == old.size()) {
     bytes.copy(entry->InlineBytes() + offset, bytes.size());
   } else if (size <= Entry::kMaxInlineString) {
@@ -174,9 +180,9 @@ void Keyspace::SetExpiry(const Key& key, Entry& entry, int64_t expiry) {
   Database& database = DatabaseFor(key.db);
   SaveForSnapshot(database, entry);
   const Entry* old = &entry;
-  Account(database, entry, -1);
+  Account(database, key, entry, -1);
   Entry* changed = entry.WithExpiry(expiry);
-  Account(database, *changed, +1);
+  Account(database, key, *changed, +1);
   database.table.Replace(key.hash, old, changed);
   NoteChange(key);
 }
@@ -267,6 +273,7 @@ void Keyspace::Swap(std::span<Keyspace* const> all, int a, int b) {
 }
 
 void Keyspace::Clear() {
+  ++replacements_;
   while (!in_use_.empty()) DropDatabase(in_use_.back());
 }
 

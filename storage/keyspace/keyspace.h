@@ -12,6 +12,7 @@
 #include "storage/keyspace/database.h"
 #include "storage/keyspace/key.h"
 #include "storage/keyspace/reaper.h"
+#include "storage/keyspace/slot_set.h"
 #include "storage/keyspace/snapshot_writer.h"
 #include "storage/keyspace/usage.h"
 
@@ -125,6 +126,24 @@ class Keyspace {
   // Drops everything, the server's own databases too, without logging it.
   void Clear();
 
+  // Slots, for a node of a cluster. The keys of kSystemDb are never still or hidden.
+
+  // Before the first key. This keyspace has one of every `stride` neighbouring slots.
+  void CountSlots(int stride) { slot_stride_ = stride; }
+  // `slot` is one of this keyspace's.
+  SlotCount InSlot(int db, uint16_t slot) const;
+  // Keys of `still` slots are neither expired nor evicted, since another group has a copy that must
+  // stay the same. Those of `hidden` slots, which must be still, are not the group's: clients are
+  // not shown them. Both sets hold only this keyspace's slots.
+  void SetAside(const SlotSet& still, const SlotSet& hidden);
+  bool IsStill(const Key& key) const {
+    return any_still_ && key.db != kSystemDb && still_.Has(key.slot());
+  }
+  bool IsHidden(const Key& key) const { return IsStill(key) && hidden_.Has(key.slot()); }
+  bool any_still() const { return any_still_; }
+  // Grows whenever whole databases are flushed or swapped.
+  uint64_t replacements() const { return replacements_; }
+
   // Background work. Each step takes some tens of microseconds.
 
   // The snapshot is of the keyspace as it is now. The one before it has finished.
@@ -157,12 +176,13 @@ class Keyspace {
   void SaveForSnapshot(const Database& database, Entry& entry) {
     if (entry.mark() != mark_) snapshot_->Save(database, entry);
   }
-  void Account(Database& database, const Entry& entry, int sign);
+  void Account(Database& database, const Key& key, const Entry& entry, int sign);
+  void AccountSlot(Database& database, const Key& key, const SlotCount& growth);
 
   // These two neither log nor call NoteChange.
   void Install(const Key& key, Entry* old, Entry* entry);
   void Remove(const Key& key, Entry& entry);
-  void Release(Database& database, Entry& entry);
+  void Release(Database& database, const Key& key, Entry& entry);
   void DropDatabase(int db);
 
   Object& BeginEdit(const Key& key, Object& object, bool created);
@@ -203,6 +223,12 @@ class Keyspace {
   Reaper reaper_;
   bool mark_ = false;
   std::unique_ptr<SnapshotWriter> snapshot_;
+
+  int slot_stride_ = 0;  // Zero: slots are not counted.
+  bool any_still_ = false;
+  uint64_t replacements_ = 0;
+  SlotSet still_;
+  SlotSet hidden_;
 };
 
 }  // namespace holdfast

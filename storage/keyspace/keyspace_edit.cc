@@ -37,8 +37,11 @@ bool Keyspace::CloseEdit(OpenEdit& edit) {
   Object& object = *std::exchange(edit.object, nullptr);
   object.set_journal(nullptr);
   const size_t growth = object.MemoryUsage() - edit.bytes_before;
-  DatabaseFor(edit.journal->key().db).entry_bytes += growth;
+  const Key& key = edit.journal->key();
+  Database& database = DatabaseFor(key.db);
+  database.entry_bytes += growth;
   memory_ += growth;
+  if (slot_stride_ != 0) AccountSlot(database, key, {.bytes = growth});
   return edit.journal->changed();
 }
 

@@ -7,7 +7,7 @@ namespace holdfast {
 
 Entry* Keyspace::FindDue(const Key& key, Entry* entry) {
   if (turn_.expiry == Turn::Expiry::kIgnore) return entry;
-  const bool deletes = turn_.expiry == Turn::Expiry::kDelete;
+  const bool deletes = turn_.expiry == Turn::Expiry::kDelete && !IsStill(key);
   // As in Redis, a key lives through the millisecond of its expiry.
   if (entry->expiry() < turn_.now_ms) {
     if (deletes) Expire(key, *entry);
@@ -63,6 +63,10 @@ bool Keyspace::StepExpiry() {
   size_t parts_left = kPartsPerStep;
   for (Entry* entry : due) {
     const Key key(db, entry->key());
+    if (IsStill(key)) {
+      table.Replace(key.hash, entry, entry);
+      continue;
+    }
     if (entry->expiry() < turn_.now_ms) {
       Expire(key, *entry);
       continue;

@@ -28,6 +28,25 @@ void PutObject(std::string& out, const Key& key, const Object& object, int64_t e
   if (expiry != kNever) PutSetExpiry(out, key, expiry);
 }
 
+uint64_t PutPiece(std::string& out, const Key& key, const Object& object, int64_t expiry,
+                  uint64_t cursor) {
+  Journal journal(&out, key, object.type());
+  cursor = object.Serialize(cursor, journal);
+  if (cursor == 0 && expiry != kNever) PutSetExpiry(out, key, expiry);
+  return cursor;
+}
+
+bool PutIfSmall(std::string& out, const Key& key, const Entry& entry) {
+  const Object* object = entry.object();
+  if (object == nullptr) {
+    PutSetString(out, key, entry.string(), entry.expiry());
+    return true;
+  }
+  if (object->MemoryUsage() >= kBigValueBytes) return false;
+  PutObject(out, key, *object, entry.expiry());
+  return true;
+}
+
 SnapshotWriter::SnapshotWriter(std::shared_ptr<SnapshotSink> sink, std::vector<Database*> databases,
                                bool mark, Reaper& reaper)
     : sink_(std::move(sink)), databases_(std::move(databases)), mark_(mark), reaper_(reaper) {}
@@ -40,13 +59,8 @@ void SnapshotWriter::Save(const Database& database, Entry& entry) {
   entry.set_mark(mark_);
   if (abandoned_) return;
   const Key key = Unhashed(database.snapshot_db, entry.key());
-  const Object* object = entry.object();
-  if (object == nullptr) {
-    PutSetString(chunk_, key, entry.string(), entry.expiry());
-  } else if (object->MemoryUsage() < kBigValueBytes) {
-    PutObject(chunk_, key, *object, entry.expiry());
-  } else {
-    big_values_.push_back({key.db, std::string(key.name), entry.expiry(), object->Share()});
+  if (!PutIfSmall(chunk_, key, entry)) {
+    big_values_.push_back({key.db, std::string(key.name), entry.expiry(), entry.object()->Share()});
   }
   if (chunk_.size() >= kChunkBytes) Emit();
 }
@@ -68,10 +82,8 @@ bool SnapshotWriter::Step() {
 void SnapshotWriter::StepBigValue() {
   BigValue& value = big_values_.front();
   if (!abandoned_) {
-    const Key key = Unhashed(value.db, value.key);
-    Journal journal(&chunk_, key, value.object->type());
-    value.cursor = value.object->Serialize(value.cursor, journal);
-    if (value.cursor == 0 && value.expiry != kNever) PutSetExpiry(chunk_, key, value.expiry);
+    value.cursor =
+        PutPiece(chunk_, Unhashed(value.db, value.key), *value.object, value.expiry, value.cursor);
     if (chunk_.size() >= kChunkBytes) Emit();
   }
   if (abandoned_ || value.cursor == 0) {

@@ -55,5 +55,10 @@ class SnapshotWriter {
 
 // Appends the effects that create a key with this value.
 void PutObject(std::string& out, const Key& key, const Object& object, int64_t expiry);
+// The same for some tens of kilobytes, from `cursor` on. Returns the next cursor, or 0 at the end.
+uint64_t PutPiece(std::string& out, const Key& key, const Object& object, int64_t expiry,
+                  uint64_t cursor);
+// The same for a whole entry. False, and nothing appended, if its value has to go in pieces.
+bool PutIfSmall(std::string& out, const Key& key, const Entry& entry);
 
 }  // namespace holdfast
