@@ -34,6 +34,8 @@ class Selector {
 
   bool AllowsAll() const;
   std::optional<Denial> Check(const Command& command, Args args) const;
+  bool AllowsKey(std::string_view key, KeyAccess access) const;
+  bool AllowsEveryKey(KeyAccess access) const;
   // A subscription to a pattern needs that very pattern.
   bool AllowsChannel(std::string_view name, bool is_pattern) const;
 
@@ -57,8 +59,6 @@ class Selector {
   Status ApplyToCommands(bool allow, const std::string& name);
   void SetCommand(const Command& command, bool allow);
   bool AllowsCommand(const Command& command, Args args) const;
-  bool AllowsKey(std::string_view key, KeyAccess access) const;
-  bool AllowsEveryKey(KeyAccess access) const;
 
   const CommandTable* table_;
   std::vector<bool> commands_;  // By ID.

@@ -231,6 +231,39 @@ std::vector<Setting> Introspection() {
   };
 }
 
+std::vector<Setting> FindingTrouble() {
+  return {
+      {"hotkeys-sample-ratio", kLive, Integer(&Settings::hotkeys_sample_ratio, 0, 100'000), "100",
+       "One request in this many is sampled to find hot keys; 0 for none."},
+      {"hotkeys-requests-per-second", kLive, Integer(&Settings::hotkeys_requests_per_second, 1),
+       "500", "The rate from which a key is hot."},
+      {"hotkeys-window", kLive, Integer(&Settings::hotkeys_window_seconds, 1, 3600), "10",
+       "A key's rate is that of the last half to whole of this many seconds."},
+      {"bigkeys-string-bytes", kLive, Size(&Settings::bigkeys_string_bytes), "10kb",
+       "A longer string is a big key."},
+      {"bigkeys-elements", kLive, Integer(&Settings::bigkeys_elements, 0, INT64_MAX), "5000",
+       "A collection with more elements is a big key."},
+      {"bigkeys-collection-bytes", kLive, Size(&Settings::bigkeys_collection_bytes), "10mb",
+       "A collection that takes more memory is a big key."},
+      {"big-batch-size", kLive, Integer(&Settings::big_batch_size, 16, INT64_MAX), "1000",
+       "A request with more arguments, or a transaction with more commands, is reported as "
+       "oversized. It still runs."},
+  };
+}
+
+std::vector<Setting> Http() {
+  return {
+      {"http-port", kAtStart, Integer(&Settings::http_port, -1, UINT16_MAX), "-1",
+       "Port for metrics, probes and the dashboard; 0 for none. -1 is `port` + 3000, if that is "
+       "free."},
+      {"http-bind", kAtStart, Word(&Settings::http_bind), "127.0.0.1",
+       "The IP address of that port. `*` is every IPv4 address, and `::` every address."},
+      {"http-hosts", kLive, Text(&Settings::http_hosts), "",
+       "Names under which the dashboard may be opened, with commas between. IP addresses, "
+       "`localhost` and the node's announced name need not be listed."},
+  };
+}
+
 std::vector<Setting> WithoutEffect() {
   const auto number = [](const char* name, const char* initial, const char* alias = "") {
     return Setting{name, kInert, InertNumber(name), initial, "", alias};
@@ -282,6 +315,8 @@ const std::vector<SettingSection>& SettingSections() {
       {"Locks", Locks()},
       {"Scripts", Scripts()},
       {"Notification and introspection", Introspection()},
+      {"Finding trouble", FindingTrouble()},
+      {"HTTP", Http()},
       {"Stored without effect", WithoutEffect()},
   };
   return sections;

@@ -143,6 +143,20 @@ struct Settings {
   int64_t slowlog_max_len = 0;
   int64_t latency_monitor_threshold_ms = 0;
 
+  // Finding trouble.
+  int64_t hotkeys_sample_ratio = 0;  // 0: off.
+  int64_t hotkeys_requests_per_second = 0;
+  int64_t hotkeys_window_seconds = 0;
+  uint64_t bigkeys_string_bytes = 0;
+  uint64_t bigkeys_elements = 0;
+  uint64_t bigkeys_collection_bytes = 0;
+  uint64_t big_batch_size = 0;
+
+  // HTTP.
+  int http_port = 0;  // -1: see HttpPort(). 0: none.
+  std::string http_bind;
+  std::string http_hosts;  // Separated by commas.
+
   // Redis's settings that are stored for CONFIG GET and have no effect, by name.
   std::map<std::string, std::string, std::less<>> inert;
 

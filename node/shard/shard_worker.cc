@@ -42,6 +42,7 @@ void ShardWorker::Tick() {
 const std::shared_ptr<const Settings>& ShardWorker::settings() {
   if (const uint64_t version = node_.settings_version(); version != settings_version_) {
     settings_version_ = version;
+    until_sample_ = 1;
     settings_ = std::make_shared<const Settings>(*node_.settings());
   }
   return settings_;

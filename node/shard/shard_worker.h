@@ -43,6 +43,10 @@ class ShardWorker {
   // Monotonic, and up to a tick old.
   int64_t coarse_ms() const { return coarse_ms_; }
 
+  // Counts down to the next request that is sampled for hot keys.
+  bool SampleDue() { return --until_sample_ == 0; }
+  void SampleAfter(int64_t requests) { until_sample_ = requests; }
+
   void Adopt(std::shared_ptr<Client> client);
   void Forget(const Client& client);
   void ForEachClient(const std::function<void(Client&)>& visit);
@@ -70,6 +74,7 @@ class ShardWorker {
   std::shared_ptr<const Settings> settings_;
   uint64_t settings_version_ = 0;
   int64_t coarse_ms_;
+  int64_t until_sample_ = 1;
   uint64_t ticks_ = 0;
   EventLoop::Timer tick_timer_;
   bool log_wake_posted_ = false;

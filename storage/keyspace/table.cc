@@ -264,6 +264,17 @@ uint64_t Table::ScanDue(uint64_t cursor, int64_t now_ms, std::vector<Entry*>& ou
   return link.EndHash(cursor);
 }
 
+uint64_t Table::ScanTimed(uint64_t cursor, std::vector<Entry*>& out) const {
+  const Link& link = LinkFor(cursor);
+  if (link.segment().timed == 0) return link.EndHash(cursor);
+  for (const uint64_t* slot = link.Seek(link.TagOf(cursor)); slot != &link.all().back(); ++slot) {
+    if (*slot == kEmpty || (*slot & kTimed) == 0) continue;
+    Prefetch(EntryIn(*slot));
+    out.push_back(EntryIn(*slot));
+  }
+  return link.EndHash(cursor);
+}
+
 Entry* Table::Sample(Random& random) const {
   // Segments shrink and merge, so a good share of the slots is filled.
   while (size_ != 0) {

@@ -72,6 +72,8 @@ class Table {
   // Like Scan, for one segment, and only what is due by `now_ms`. The caller must Erase or Replace
   // each of those. A segment with nothing due costs one cache miss.
   uint64_t ScanDue(uint64_t cursor, int64_t now_ms, std::vector<Entry*>& out);
+  // Like Scan, for one segment, and only the entries that expire, in whole or in part.
+  uint64_t ScanTimed(uint64_t cursor, std::vector<Entry*>& out) const;
 
   // Null if there is none.
   Entry* Sample(Random& random) const;
