@@ -81,6 +81,7 @@ void Keyspace::Account(Database& database, const Key& key, const Entry& entry, i
   const size_t bytes = entry.MemoryUsage() * sign;
   database.entry_bytes += bytes;
   memory_ += bytes;
+  if (sign > 0 && bytes >= large_bytes_) observer_.Large(key, entry);
   if (slot_stride_ != 0) {
     const auto keys = static_cast<size_t>(sign);
     AccountSlot(database, key, {keys, entry.expiry() == kNever ? 0 : keys, bytes});

@@ -36,6 +36,8 @@ class KeyObserver {
   virtual void Happened(KeyEvent event, const Key& key) = 0;
   // A database is about to be flushed, or to get the contents of `swapped_with`.
   virtual void Replacing(int db, std::optional<int> swapped_with) = 0;
+  // The key was written, and its entry takes at least what set_large_bytes was given.
+  virtual void Large(const Key& /*key*/, const Entry& /*entry*/) {}
 };
 
 // The conditions under which a keyspace is used for one stretch of work.
@@ -161,6 +163,7 @@ class Keyspace {
   size_t memory() const { return memory_; }
   uint64_t changes() const { return changes_; }
   Random& random() { return random_; }
+  void set_large_bytes(size_t bytes) { large_bytes_ = bytes; }
 
  private:
   struct OpenEdit;
@@ -205,6 +208,7 @@ class Keyspace {
   std::vector<int> in_use_;
   size_t memory_ = 0;
   uint64_t changes_ = 0;
+  size_t large_bytes_ = SIZE_MAX;
 
   // The newest epoch that wrote a key, by hash; that wrote any key; and that wrote them all.
   std::vector<uint64_t> epoch_by_hash_;

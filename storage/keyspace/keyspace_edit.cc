@@ -68,6 +68,7 @@ void Keyspace::EndLastEdit() {
       if (!edit.created) observer_.Happened(KeyEvent::kEmptied, key);
       Delete(key, *FindStored(key));
     } else {
+      if (object->MemoryUsage() >= large_bytes_) observer_.Large(key, *FindStored(key));
       NoteChange(key);
     }
   }
