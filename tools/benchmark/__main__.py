@@ -4,11 +4,14 @@ import argparse
 import os
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmark.measure import Setup, is_saturated, measure
+from benchmark.moves import METHODS, measure_move
 from benchmark.report import table
-from benchmark.rows import ROWS, Row
+from benchmark.rows import MOVE_ROWS, ROWS, Row
 from benchmark.servers import Contender, find_contender
 
 SERVERS = ("holdfast", "redis", "valkey")
@@ -29,7 +32,8 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     names = [row.name for row in ROWS]
-    add("--rows", nargs="+", choices=names, default=names, metavar="ROW", help="what to measure")
+    choices = names + [row.name for row in MOVE_ROWS]
+    add("--rows", nargs="+", choices=choices, default=names, metavar="ROW", help="what to measure")
     add("--servers", nargs="+", choices=SERVERS, default=SERVERS, metavar="NAME", help="on what")
     add("--rounds", type=positive, default=5, help="for each row and server")
     add("--seconds", type=float, default=3, help="of each round")
@@ -46,17 +50,32 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def trials(
+    setup: Setup, row: Row, contenders: list[Contender]
+) -> dict[str, Callable[[], dict[str, float]]]:
+    """What measures one round of each line of the row's table."""
+    if row not in MOVE_ROWS:
+        return {each.name: partial(measure, setup, row, each) for each in contenders}
+    return {
+        method.name: partial(measure_move, setup, row, contender, method)
+        for contender in contenders
+        for method in METHODS
+        if method.suits(contender)
+    }
+
+
 def run_row(setup: Setup, row: Row, contenders: list[Contender], count: int) -> str:
-    rounds: dict[str, list[dict[str, float]]] = {contender.name: [] for contender in contenders}
+    lines = list(trials(setup, row, contenders).items())
+    rounds: dict[str, list[dict[str, float]]] = {name: [] for name, _ in lines}
     for number in range(count):
         # Taking turns, in an order that rotates, spreads the machine's drift over all servers.
-        first = number % len(contenders)
-        for contender in contenders[first:] + contenders[:first]:
-            figures = measure(setup, row, contender)
-            rounds[contender.name].append(figures)
+        first = number % len(lines)
+        for name, trial in lines[first:] + lines[:first]:
+            figures = trial()
+            rounds[name].append(figures)
             unit, value = next(iter(figures.items()))
             flag = " (generator saturated)" if is_saturated(figures) else ""
-            progress = f"{row.name} {number + 1}/{count} {contender.name}"
+            progress = f"{row.name} {number + 1}/{count} {name}"
             print(f"{progress}: {value:,.0f} {unit}{flag}", file=sys.stderr)
     return table(row, rounds)
 
@@ -84,7 +103,7 @@ def main() -> None:
     print(f"Server on cores {setup.server_cores}, load on core {setup.load_core}")
     print(f"{setup.keys:,} keys, {setup.value_size}-byte values, {setup.connections} connections")
     print(f"Medians of {options.rounds} rounds of {setup.seconds:g} s", flush=True)
-    for row in ROWS:
+    for row in ROWS + MOVE_ROWS:
         if row.name in options.rows:
             print(run_row(setup, row, contenders, options.rounds), end="", flush=True)
 

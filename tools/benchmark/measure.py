@@ -35,7 +35,7 @@ def measure(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
     """The round's figures by their column's title, the main one first."""
     with running(contender, row.flags, setup.server_cores, setup.disk) as server:
         empty = server.resident_bytes()
-        _load(setup, server, "fill", 32, setup.seconds)
+        run_load(setup, server, "fill", 32, setup.seconds)
         settle = min(SETTLE_SECONDS, setup.seconds)
         if row.load is None:
             time.sleep(settle)
@@ -44,9 +44,9 @@ def measure(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
                 BYTES: (full - empty) / setup.keys,
                 "bytes/key with the empty process": full / setup.keys,
             }
-        _load(setup, server, row.load, row.pipeline, settle)
+        run_load(setup, server, row.load, row.pipeline, settle)
         cpu_before = server.cpu_seconds()
-        report = _load(setup, server, row.load, row.pipeline, setup.seconds)
+        report = run_load(setup, server, row.load, row.pipeline, setup.seconds)
         cpu = max(server.cpu_seconds() - cpu_before, 0.01)
     return {
         OPERATIONS: report["operations"] / report["seconds"],
@@ -62,7 +62,7 @@ def is_saturated(figures: dict[str, float]) -> bool:
     return figures.get(GENERATOR, 0) > 100 * SATURATED
 
 
-def _load(
+def run_load(
     setup: Setup, server: Running, kind: str, pipeline: int, seconds: float
 ) -> dict[str, float]:
     options = {

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 IN_MEMORY = ("--appendonly", "no", "--save", "")
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
+EVERY_SECOND = ("--appendonly", "yes", "--appendfsync", "everysec", "--save", "")
 
 
 @dataclass(frozen=True)
@@ -22,4 +23,10 @@ ROWS = (
     Row("durable-set", "SET, pipeline 32, synced before the reply", DURABLE, "set"),
     Row("durable-set-1", "SET, no pipeline, synced before the reply", DURABLE, "set", pipeline=1),
     Row("memory", "Resident memory, no persistence", IN_MEMORY, None),
+)
+
+# These take minutes on Redis, and so run only when named. See moves.py.
+MOVE_ROWS = (
+    Row("move", "Moving a third of the slots, synced every second", EVERY_SECOND, "move"),
+    Row("durable-move", "Moving a third of the slots, synced before the reply", DURABLE, "move"),
 )
