@@ -6,6 +6,7 @@
 #include "node/pubsub/broker.h"
 #include "node/pubsub/tracking.h"
 #include "node/shard/blocking.h"
+#include "node/shard/fill_leases.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/watch.h"
 
@@ -61,8 +62,8 @@ void Client::Answer(std::function<Status(Reply&)> answer) {
 bool Client::Unblock(const Status& error) {
   const std::shared_ptr<Waiter> blocked = waiter();
   if (blocked == nullptr || !blocked->Cancel()) return false;
-  Answer([error](Reply& reply) {
-    reply.NullArray();
+  Answer([error, blocked](Reply& reply) {
+    blocked->write_timeout != nullptr ? blocked->write_timeout(reply) : reply.NullArray();
     return error;
   });
   return true;
@@ -121,6 +122,7 @@ void Client::EndEverything() {
   node.BrokerFor(*this).UnsubscribeFromAll(*this);
   node.trackers().Stop(*this);
   node.monitors().Remove(*this);
+  DisownFillLeases(*this);
 }
 
 bool Client::TrackingWanted() const {

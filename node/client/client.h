@@ -110,6 +110,7 @@ class Client : public std::enable_shared_from_this<Client> {
   Relaxed<bool> no_evict;
   Relaxed<bool> monitoring;
   Relaxed<bool> waiting;
+  Relaxed<bool> took_fill_lease;
   // Whether its traffic renews locks. If so, `heard_ms` is when it last sent any, on the monotonic
   // clock. Leases share that time, since they outlive the connection.
   Relaxed<bool> keeps_locks_alive;

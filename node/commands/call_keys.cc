@@ -118,8 +118,14 @@ bool Call::Delete(KeyArg which) {
   const Key key = Resolve(which);
   Keyspace& keyspace = work_.KeyspaceOf(key);
   Entry* entry = keyspace.Find(key);
-  if (entry != nullptr) keyspace.Delete(key, *entry);
-  return entry != nullptr;
+  if (entry != nullptr) {
+    keyspace.Delete(key, *entry);
+    return true;
+  }
+  keyspace.DropShadow(key);
+  FillLeases& leases = work_.ShardOf(key).fill_leases();
+  if (!leases.empty()) leases.Void(work_, key);
+  return false;
 }
 
 void Call::Transfer(const Key& from, const Key& to, bool keep_source) {
@@ -213,16 +219,20 @@ const Entry* Call::RandomEntry() {
 
 void Call::Flush(int db) {
   Keyspace::Flush(work_.Keyspaces(), db);
+  VoidFillLeases(work_, [db](const Key& key) { return key.db == db; });
   work_.NoteFlush();
 }
 
 void Call::FlushAll() {
   Keyspace::Flush(work_.Keyspaces(), std::nullopt);
+  VoidFillLeases(work_, [](const Key&) { return true; });
   work_.NoteFlush();
 }
 
 void Call::SwapDatabases(int a, int b) {
-  if (a != b) Keyspace::Swap(work_.Keyspaces(), a, b);
+  if (a == b) return;
+  Keyspace::Swap(work_.Keyspaces(), a, b);
+  VoidFillLeases(work_, [a, b](const Key& key) { return key.db == a || key.db == b; });
 }
 
 }  // namespace holdfast

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "node/config/settings.h"
+#include "storage/text/glob.h"
+
 namespace holdfast {
 namespace {
 
@@ -56,10 +59,22 @@ Result<int64_t> ParsePositiveExpiry(const Call& call, size_t at, ExpiryUnit unit
   return *expiry;
 }
 
+int64_t SpreadExpiry(Call& call, std::string_view key, ExpiryUnit unit, int64_t expiry) {
+  const Settings& settings = call.settings();
+  const auto matches = [key](const std::string& pattern) { return GlobMatch(pattern, key); };
+  if (std::ranges::none_of(settings.ttl_spread_keys, matches) || !IsRelative(unit) ||
+      expiry == kNever || expiry <= call.now_ms() || call.mirrored()) {
+    return expiry;
+  }
+  const auto widest =
+      static_cast<int64_t>(__int128_t{expiry - call.now_ms()} * settings.ttl_spread_percent / 100);
+  const int64_t room = kNever - 1 - expiry;
+  return expiry + static_cast<int64_t>(call.random().Below(std::min(widest, room) + 1));
+}
+
 void ChangeExpiry(Call& call, Call::KeyArg key, int64_t expiry) {
   if (expiry <= call.expiry_clock_ms()) {
-    call.Delete(key);
-    call.Notify(kGenericEvents, "del", key);
+    if (call.Delete(key)) call.Notify(kGenericEvents, "del", key);
     return;
   }
   call.SetExpiry(key, expiry);

@@ -25,8 +25,12 @@ Result<int64_t> ParseExpiry(const Call& call, size_t at, ExpiryUnit unit);
 // SET's rule: the argument is above zero.
 Result<int64_t> ParsePositiveExpiry(const Call& call, size_t at, ExpiryUnit unit);
 
+// Adds what `ttl-spread-keys` asks for to an expiry that was given in `unit`. It never shortens a
+// lock's lease or any other, and leaves alone a deadline, kNever and a time that has passed.
+int64_t SpreadExpiry(Call& call, std::string_view key, ExpiryUnit unit, int64_t expiry);
+
 // Gives a key that exists its new expiry, with the event for that. A time that has passed deletes
-// the key, and kNever makes it persist.
+// the key, which then need not exist, and kNever makes it persist.
 void ChangeExpiry(Call& call, Call::KeyArg key, int64_t expiry);
 
 // NX, XX, GT and LT. Only XX goes with another; the command checks that, in its own words.

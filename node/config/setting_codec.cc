@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -48,6 +49,16 @@ SettingCodec Text(std::string Settings::*field) {
   return Field(
       "text", field, [](std::string_view text) -> Result<std::string> { return std::string(text); },
       Same);
+}
+
+SettingCodec Patterns(std::vector<std::string> Settings::*field) {
+  using Words = std::vector<std::string>;
+  const auto parse = [](std::string_view text) -> Result<Words> {
+    Words words = absl::StrSplit(std::string(text), ' ', absl::SkipEmpty());
+    return words;
+  };
+  return ManyWords(Field("patterns", field, parse,
+                         [](const Words& words) { return absl::StrJoin(words, " "); }));
 }
 
 SettingCodec Word(std::string Settings::*field) {

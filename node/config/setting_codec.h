@@ -67,6 +67,7 @@ SettingCodec YesNo(bool Settings::*field);
 SettingCodec Size(uint64_t Settings::*field, uint64_t min = 0, uint64_t max = UINT64_MAX);
 SettingCodec Text(std::string Settings::*field);
 SettingCodec Word(std::string Settings::*field);
+SettingCodec Patterns(std::vector<std::string> Settings::*field);
 SettingCodec Path(std::string Settings::*field);
 SettingCodec AbsolutePath(std::string Settings::*field);
 SettingCodec FileMode(uint32_t Settings::*field);

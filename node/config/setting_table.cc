@@ -127,6 +127,19 @@ std::vector<Setting> Memory() {
   };
 }
 
+std::vector<Setting> CacheProtection() {
+  return {
+      {"cache-max-leases", kLive, Integer(&Settings::cache_max_leases, 1), "100000",
+       "Fill leases that may be out at once. Past it, `CACHE.GET` of a missing key gets an error."},
+      {"cache-max-lease-memory", kLive, Size(&Settings::cache_max_lease_memory, 1024), "64mb",
+       "The same for their memory: each takes its key's length and 200 bytes."},
+      {"ttl-spread-keys", kLive, Patterns(&Settings::ttl_spread_keys), "",
+       "Keys that match one of these glob patterns get a random addition to each relative TTL."},
+      {"ttl-spread-percent", kLive, Integer(&Settings::ttl_spread_percent, 0, 100), "10",
+       "The largest such addition, as a share of the TTL."},
+  };
+}
+
 std::vector<Setting> Persistence() {
   return {
       {"dir", kAtStart, AbsolutePath(&Settings::dir), ".",
@@ -310,6 +323,7 @@ const std::vector<SettingSection>& SettingSections() {
       {"Access", Access()},
       {"Limits on clients", ClientLimits()},
       {"Memory", Memory()},
+      {"Cache protection", CacheProtection()},
       {"Persistence", Persistence()},
       {"Replica groups", Groups()},
       {"Locks", Locks()},

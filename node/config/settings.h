@@ -104,6 +104,12 @@ struct Settings {
   int lfu_log_factor = 0;
   int lfu_decay_minutes = 0;
 
+  // Cache protection.
+  uint64_t cache_max_leases = 0;
+  uint64_t cache_max_lease_memory = 0;
+  std::vector<std::string> ttl_spread_keys;  // Glob patterns.
+  int ttl_spread_percent = 0;
+
   // Persistence.
   std::string dir;  // Absolute. The process does not change to it; see PathInDir().
   bool appendonly = true;

@@ -55,7 +55,7 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
   step.input_end = input_end;
   if (command.keys.first == 1 && step.word_count > 1)
     step.key = Key(client.db, words_.views[first_word + 1]);
-  flags_ |= command.flags;
+  flags_ |= command.flags & ~kBlocking;
   if (command.one_key) {
     step.shard = node_.shard_count() == 1 ? 0 : node_.ShardOfSlot(step.key.slot());
     shards.Add(step.shard);
@@ -63,7 +63,13 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
     Route(client, step);
   }
   slow_steps_ += !command.quick;
-  return steps_.size() < kMaxSteps && slow_steps_ < kMaxSlowSteps && !command.Has(kBlocking);
+  if (command.Has(kBlocking)) {
+    // CACHE.GET seldom blocks, and only with an option, so others may follow it.
+    const bool seldom = command.family == Family::kCache;
+    if (!seldom || step.word_count > 2) flags_ |= kBlocking;
+    if (!seldom) return false;
+  }
+  return steps_.size() < kMaxSteps && slow_steps_ < kMaxSlowSteps;
 }
 
 void Batch::Route(const Client& client, Step& step) {
@@ -150,7 +156,7 @@ void Batch::RunInOrder(Work& work) {
     work.Execute(*client_, *step.command, ArgsOf(step), *reply_,
                  step.key.name.data() != nullptr ? &step.key : nullptr);
     ++executed_;
-    return reply_->size() < kStopAtReplyBytes;
+    return reply_->size() < kStopAtReplyBytes && !client_->waiting;
   });
   hold_ = work.HoldSoFar();
 }

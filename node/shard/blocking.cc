@@ -14,12 +14,17 @@ bool ReadsGroup(const Waiter& waiter) {
   return waiter.type == Type::kStream && waiter.request.command().Has(kWrite);
 }
 
+// CACHE.GET waits for a key that is missing, and has to learn that its lease is free.
+bool AwaitsFill(const Waiter& waiter) { return waiter.request.command().family == Family::kCache; }
+
+bool RunsWithoutKey(const Waiter& waiter) { return ReadsGroup(waiter) || AwaitsFill(waiter); }
+
 enum class Attempt : uint8_t { kLeftLine, kStillWaits, kNeedsMoreShards };
 
 Attempt TryToServe(Work& work, Waiter& waiter, const Key& key, const Entry* entry) {
   const std::lock_guard lock(waiter.mutex);
   if (waiter.ended) return Attempt::kLeftLine;
-  if ((entry == nullptr || entry->type() != waiter.type) && !ReadsGroup(waiter)) {
+  if ((entry == nullptr || entry->type() != waiter.type) && !RunsWithoutKey(waiter)) {
     return Attempt::kStillWaits;
   }
   const bool by_one_key = waiter.request.command().Has(kAnyKeyServes);
@@ -75,7 +80,7 @@ void BlockedTable::Add(const std::shared_ptr<Waiter>& waiter, Waiter::Place& pla
   if (!line.waiters.empty() && line.waiters.back().first == waiter) return;
   place.in_line = line.waiters.emplace(line.waiters.end(), waiter, &place);
   place.queued = true;
-  line.has_group_readers = line.has_group_readers || ReadsGroup(*waiter);
+  line.runs_without_key = line.runs_without_key || RunsWithoutKey(*waiter);
 }
 
 void BlockedTable::Remove(Waiter::Place& place) {
@@ -122,12 +127,14 @@ void BlockedTable::ServeKey(Work& work, const OwnedKey& key) {
   // It stays marked as ready meanwhile: what serving one waiter changes, the next one sees anyway.
   for (auto next = line.waiters.begin(); next != line.waiters.end();) {
     const Entry* entry = work.KeyspaceOf(key).Find(key);
-    if (entry == nullptr && !line.has_group_readers) break;
+    if (entry == nullptr && !line.runs_without_key) break;
     const Attempt attempt = TryToServe(work, *next->first, key, entry);
     if (attempt == Attempt::kNeedsMoreShards) {
       if (!std::exchange(line.put_off, true)) put_off_.push_back(key);
       break;
     }
+    // The lease is taken, so those behind would go on waiting too.
+    if (attempt == Attempt::kStillWaits && AwaitsFill(*next->first)) break;
     if (attempt == Attempt::kLeftLine) {
       next->second->queued = false;
       next = line.waiters.erase(next);

@@ -17,6 +17,7 @@
 namespace holdfast {
 
 class Client;
+class Reply;
 class Work;
 class ShardWorker;
 
@@ -36,6 +37,7 @@ struct Waiter {
   Request request;
   Type type = Type::kList;
   int64_t timeout_ms = 0;
+  void (*write_timeout)(Reply& reply) = nullptr;  // If not, a timeout gives a null array.
   ShardSet shards;  // Of all the command's keys, a destination included.
   std::vector<Place> places;
   EventLoop::Timer alarm;  // For the client's thread.
@@ -73,7 +75,7 @@ class BlockedTable {
     std::list<std::pair<std::shared_ptr<Waiter>, Waiter::Place*>> waiters;
     bool ready = false;
     bool put_off = false;
-    bool has_group_readers = false;
+    bool runs_without_key = false;
   };
 
   void ServeKey(Work& work, const OwnedKey& key);

@@ -140,13 +140,17 @@ void Machine::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
 }
 
 void Machine::BeginLeading(bool logging) {
-  ChangeRole([&](Ticket& ticket) {
+  const auto lead = [&](Ticket& ticket) {
     // Keys may still be marked with an epoch of an earlier term, which nobody will report. Its
     // clients are gone, and what it wrote has either committed or been undone.
     node_.marks().Commit(ticket.epoch - 1);
     ticket.leading = true;
     ticket.logging = logging;
-  });
+  };
+  // Another primary may have deleted a missing key meanwhile, which leaves nothing in the log.
+  ChangeRole(lead, MakeJob(Job::Kind::kScatter, node_.all_shards(), [](Work& work) {
+               VoidFillLeases(work, [](const Key&) { return true; });
+             }));
 }
 
 Cut Machine::CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) {

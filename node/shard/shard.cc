@@ -12,6 +12,7 @@ namespace holdfast {
 Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
              std::atomic<uint64_t>& fence_counter)
     : keyspace_(databases, seed, *this, fence_counter),
+      fill_leases_(worker),
       chores_(*this, worker),
       census_(databases) {}
 
@@ -65,7 +66,8 @@ void Shard::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
 void Shard::Changed(const Key& key) {
   if (!watches_.empty()) watches_.Changed(key);
   if (!blocked_.empty() && blocked_.Changed(key)) work_->NoteReady();
-  if (key.db < 0) return;
+  if (!fill_leases_.empty()) fill_leases_.Void(*work_, key);
+  if (key.db < 0 && !IsShadowDb(key.db)) return;
   if (!tracked_.empty()) tracked_.Changed(key.name, work_->client());
   if (Trackers& trackers = work_->node().trackers(); trackers.has_broadcasts()) {
     trackers.Broadcast(key.name, work_->client());
@@ -89,6 +91,7 @@ void Shard::Happened(KeyEvent event, const Key& key) {
   // Nobody asked for this, so even a tracker that skips its own writes must hear of it.
   if (!tracked_.empty()) tracked_.Changed(key.name, nullptr);
   const bool expired = event == KeyEvent::kExpired;
+  if (expired && IsShadowDb(key.db)) return;
   stats.Add(expired ? Counter::kExpiredKeys : Counter::kEvictedKeys);
   work_->Notify(expired ? kExpiredEvents : kEvictedEvents, expired ? "expired" : "evicted", key);
 }
@@ -106,6 +109,8 @@ void Shard::Replacing(int db, std::optional<int> swapped_with) {
     census_.databases[db].keys = 0;
     census_.databases[db].expiring = 0;
     census_.databases[db].expiry_sum = 0;
+  }
+  if (db >= 0 || IsShadowDb(db)) {
     tracked_.Clear();
     work_->NoteFlush();
   }

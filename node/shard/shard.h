@@ -8,6 +8,7 @@
 #include "node/shard/blocking.h"
 #include "node/shard/census.h"
 #include "node/shard/chores.h"
+#include "node/shard/fill_leases.h"
 #include "node/shard/watch.h"
 #include "storage/keyspace/keyspace.h"
 
@@ -24,6 +25,7 @@ class Shard final : private KeyObserver {
   Keyspace& keyspace() { return keyspace_; }
   WatchTable& watches() { return watches_; }
   BlockedTable& blocked() { return blocked_; }
+  FillLeases& fill_leases() { return fill_leases_; }
   TrackedKeys& tracked() { return tracked_; }
   LockTable& locks() { return *locks_; }
   // Any thread.
@@ -58,6 +60,7 @@ class Shard final : private KeyObserver {
   BlockedTable blocked_;
   TrackedKeys tracked_;
   std::shared_ptr<LockTable> locks_;
+  FillLeases fill_leases_;
   Chores chores_;
   size_t reported_memory_ = 0;
   size_t effects_before_ = 0;

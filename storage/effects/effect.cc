@@ -1,7 +1,6 @@
 #include "storage/effects/effect.h"
 
 #include <algorithm>
-#include <climits>
 
 #include "storage/result.h"
 #include "storage/types/type.h"
@@ -11,7 +10,7 @@ namespace {
 
 constexpr size_t kMaxHeaderBytes = 3 + 2 * kMaxVarintBytes;
 
-uint64_t StoredDb(int db) { return static_cast<uint64_t>(int64_t{db} - kLowestDb); }
+uint64_t StoredDb(int db) { return static_cast<uint16_t>(db - kLowestDb); }
 
 // "Never" is the commonest expiry, so it takes one byte.
 uint64_t StoredExpiry(int64_t expiry) {
@@ -61,7 +60,8 @@ int64_t ReadExpiry(FieldReader& payload) {
 }
 
 int ReadDb(FieldReader& payload) {
-  return static_cast<int>(std::min<uint64_t>(payload.Unsigned(), INT_MAX)) + kLowestDb;
+  const uint64_t stored = payload.Unsigned();
+  return static_cast<int16_t>(stored <= UINT16_MAX ? stored : INT16_MAX) + kLowestDb;
 }
 
 Key ReadDestination(FieldReader& payload) {

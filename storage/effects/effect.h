@@ -1,8 +1,8 @@
 // Effects: what the log and snapshots are made of. The format is stored, so it only ever gains
 // kinds. An effect is
 //
-//   kind (1 byte), slot (2), database - kLowestDb (varint), key (varint size, bytes),
-//   payload size (4), payload
+//   kind (1 byte), slot (2), database - kLowestDb (varint, modulo 2^16),
+//   key (varint size, bytes), payload size (4), payload
 //
 // so a shard can skip the effects of other shards' slots without understanding them.
 #pragma once

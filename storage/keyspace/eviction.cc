@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "storage/keyspace/shadow.h"
+
 namespace holdfast {
 namespace {
 
@@ -21,7 +23,8 @@ struct Source {
 
 struct Candidate {
   uint64_t coldness;
-  const Source* source;
+  Keyspace* keyspace;
+  int db;
   Entry* entry;
 };
 
@@ -34,7 +37,7 @@ class Evictor {
         random_(keyspaces.front()->random()) {
     for (Keyspace* keyspace : keyspaces) {
       for (const int db : keyspace->databases_in_use()) {
-        if (db < 0) continue;
+        if (db < 0 && !IsShadowDb(db)) continue;
         const Source source{keyspace, db, keyspace->DatabaseIfAny(db)};
         if (EligibleIn(source) < source.database->still.keys / kMaxStillPerEligible) continue;
         sources_.push_back(source);
@@ -56,10 +59,11 @@ class Evictor {
 
     const Candidate victim = pool_.back();
     pool_.pop_back();
-    --eligible_;
-    Keyspace& keyspace = *victim.source->keyspace;
+    Keyspace& keyspace = *victim.keyspace;
+    const Key key(victim.db, victim.entry->key());
+    eligible_ -= keyspace.FindStored(Counterpart(key)) != nullptr ? 2 : 1;
     const size_t before = keyspace.memory();
-    keyspace.Evict(Key(victim.source->db, victim.entry->key()), *victim.entry);
+    keyspace.Evict(key, *victim.entry);
     return before - std::min(before, keyspace.memory());
   }
 
@@ -81,7 +85,14 @@ class Evictor {
       entry = DrawFrom(*source->database);
     }
     Prefetch(entry);
-    return {0, source, entry};
+    if (IsShadowDb(source->db)) {
+      // Hits do not touch a live key's shadow, so it is as warm as the key, and goes with it.
+      const Key owner(CounterpartDb(source->db), entry->key());
+      if (Entry* live = source->keyspace->FindStored(owner)) {
+        return {0, source->keyspace, owner.db, live};
+      }
+    }
+    return {0, source->keyspace, source->db, entry};
   }
 
   Entry* DrawFrom(const Database& database) {

@@ -19,6 +19,12 @@ constexpr int kSystemDb = -1;
 constexpr int kLockDb = -2;     // Keyed by the lock's name.
 constexpr int kFencingDb = -3;  // Each slot's fencing counter, under a key of that slot.
 
+// Below those lie the shadows of the clients' databases, which keep stale values and absent
+// markers: see shadow.h. Eviction and the flushes do touch these.
+constexpr bool IsShadowDb(int db) { return db < kLowestDb; }
+// The shadow of a client's database, or the database of a shadow.
+constexpr int CounterpartDb(int db) { return kLowestDb - 1 - db; }
+
 // A key's address. It points at the name and does not own it.
 struct Key {
   static constexpr uint16_t kSlotUnknown = UINT16_MAX;

@@ -27,7 +27,8 @@ Keyspace::Keyspace(int databases, uint64_t seed, KeyObserver& observer,
     : observer_(observer),
       fence_counter_(fence_counter),
       random_(seed),
-      databases_(databases - kLowestDb),
+      lowest_db_(kLowestDb - databases),
+      databases_(databases - lowest_db_),
       epoch_by_hash_(kEpochTableSize) {}
 
 Keyspace::~Keyspace() = default;
@@ -39,12 +40,13 @@ void Keyspace::BeginTurn(const Turn& turn) {
 }
 
 Database& Keyspace::DatabaseFor(int db) {
-  std::unique_ptr<Database>& database = databases_[db - kLowestDb];
+  std::unique_ptr<Database>& database = databases_[db - lowest_db_];
   if (database == nullptr) {
     database = std::make_unique<Database>();
     memory_ += database->MemoryUsage();
     if (slot_stride_ != 0) database->by_slot.resize((kSlotCount - 1) / slot_stride_ + 1);
     in_use_.push_back(db);
+    has_shadows_ = has_shadows_ || IsShadowDb(db);
   }
   return *database;
 }
@@ -65,6 +67,7 @@ void Keyspace::NoteChange(const Key& key) {
     epoch_by_hash_[key.hash % kEpochTableSize] = newest_epoch_ = epoch_consulted_ = turn_.epoch;
   }
   observer_.Changed(key);
+  if (has_shadows_) DropShadow(key);
 }
 
 void Keyspace::NoteWholeChange() {
@@ -235,7 +238,7 @@ void Keyspace::Transfer(Keyspace& source, const Key& from, Keyspace& target, con
 
 void Keyspace::DropDatabase(int db) {
   observer_.Replacing(db, std::nullopt);
-  std::unique_ptr<Database> database = std::move(databases_[db - kLowestDb]);
+  std::unique_ptr<Database> database = std::move(databases_[db - lowest_db_]);
   if (database == nullptr) return;
   std::erase(in_use_, db);
   memory_ -= database->MemoryUsage();
@@ -252,7 +255,8 @@ void Keyspace::Flush(std::span<Keyspace* const> all, std::optional<int> db) {
     }
     keyspace->NoteWholeChange();
     for (const int in_use : std::vector(keyspace->in_use_)) {
-      if (db ? in_use == *db : in_use >= 0) keyspace->DropDatabase(in_use);
+      const int owner = IsShadowDb(in_use) ? CounterpartDb(in_use) : in_use;
+      if (db ? owner == *db : owner >= 0) keyspace->DropDatabase(in_use);
     }
   }
 }
@@ -268,8 +272,11 @@ void Keyspace::Swap(std::span<Keyspace* const> all, int a, int b) {
     ++keyspace->changes_;
     keyspace->observer_.Replacing(a, b);
     keyspace->observer_.Replacing(b, a);
-    std::swap(keyspace->databases_[a - kLowestDb], keyspace->databases_[b - kLowestDb]);
-    for (int& db : keyspace->in_use_) db = db == a ? b : db == b ? a : db;
+    const int lowest = keyspace->lowest_db_;
+    for (const auto& [x, y] : {std::pair(a, b), std::pair(CounterpartDb(a), CounterpartDb(b))}) {
+      std::swap(keyspace->databases_[x - lowest], keyspace->databases_[y - lowest]);
+      for (int& db : keyspace->in_use_) db = db == x ? y : db == y ? x : db;
+    }
   }
 }
 

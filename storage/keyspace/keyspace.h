@@ -18,6 +18,8 @@
 
 namespace holdfast {
 
+enum class Shadow : char;
+
 // What the keyspace does of its own accord, or knows better than the command.
 enum class KeyEvent : uint8_t {
   kCreated,
@@ -93,10 +95,10 @@ class Keyspace {
   }
   // For reads without a key. Null if the database has never had one.
   const Database* Survey(int db);
-  const Database* DatabaseIfAny(int db) const { return databases_[db - kLowestDb].get(); }
-  bool HasDatabase(int db) const { return db >= kLowestDb && db < database_count(); }
-  int database_count() const { return static_cast<int>(databases_.size()) + kLowestDb; }
-  // The numbers of those that are not null, the server's own included.
+  const Database* DatabaseIfAny(int db) const { return databases_[db - lowest_db_].get(); }
+  bool HasDatabase(int db) const { return db >= lowest_db_ && db < database_count(); }
+  int database_count() const { return static_cast<int>(databases_.size()) + lowest_db_; }
+  // The numbers of those that are not null, the server's own and the shadows included.
   std::span<const int> databases_in_use() const { return in_use_; }
 
   // Writing. `entry` is what Find has just given for the key.
@@ -107,6 +109,9 @@ class Keyspace {
   void SetExpiry(const Key& key, Entry& entry, int64_t expiry);
   void Delete(const Key& key, Entry& entry);
   void Evict(const Key& key, Entry& entry);
+  // `key` is a client's. Any later change to it drops the shadow.
+  void SetShadow(const Key& key, Shadow kind, std::string_view value, int64_t expiry);
+  void DropShadow(const Key& key);
   // Grants write access to the entry's object until EndEdits.
   Object& Edit(const Key& key, Entry& entry);
   // The same for a new, empty object. If nothing is put into it, the key never was.
@@ -199,11 +204,15 @@ class Keyspace {
   // Returns how many parts it removed. The key may be gone afterwards.
   size_t ExpireParts(const Key& key, Entry& entry, size_t limit);
   void Expire(const Key& key, Entry& entry);
+  // Does nothing, and returns false, unless the value is to be served stale.
+  bool ExpireIntoShadow(const Key& key, Entry& entry);
 
   KeyObserver& observer_;
   std::atomic<uint64_t>& fence_counter_;
   Turn turn_;
   Random random_;
+  const int lowest_db_;
+  bool has_shadows_ = false;  // Or has had.
   std::vector<std::unique_ptr<Database>> databases_;
   std::vector<int> in_use_;
   size_t memory_ = 0;

@@ -33,7 +33,7 @@ Entry* Keyspace::FindDue(const Key& key, Entry* entry) {
 
 void Keyspace::Expire(const Key& key, Entry& entry) {
   observer_.Happened(KeyEvent::kExpired, key);
-  Delete(key, entry);
+  if (!has_shadows_ || !ExpireIntoShadow(key, entry)) Delete(key, entry);
 }
 
 size_t Keyspace::ExpireParts(const Key& key, Entry& entry, size_t limit) {

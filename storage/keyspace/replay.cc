@@ -20,6 +20,7 @@ Status Malformed(const Effect& effect) {
 
 Status CheckDatabase(const Keyspace& keyspace, int db) {
   if (keyspace.HasDatabase(db)) return Ok();
+  if (IsShadowDb(db)) db = CounterpartDb(db);
   return Error(fmt::format("the data uses database {}, but `databases` is {}: raise that setting",
                            db, keyspace.database_count()));
 }
@@ -83,6 +84,7 @@ Status ApplyToAll(const Effect& effect, std::span<Keyspace* const> held) {
     FieldReader in(effect.payload);
     const int other = ReadDb(in);
     TRY(CheckDatabase(*held.front(), other));
+    if (effect.db < 0 || other < 0) return Malformed(effect);
     Keyspace::Swap(held, effect.db, other);
   } else {
     Keyspace::Flush(held,

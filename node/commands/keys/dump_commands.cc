@@ -75,7 +75,8 @@ Status Restore(Call& call) {
   TRY(const int64_t ttl, call.Integer(2));
   if (ttl < 0) return Error("ERR Invalid TTL value, must be >= 0");
   TRY(RdbValue value, Decode(call.Arg(3), call.settings()));
-  TRY(const int64_t expiry, ttl == 0 ? kNever : ParseExpiry(call, 2, options.unit));
+  TRY(const int64_t asked, ttl == 0 ? kNever : ParseExpiry(call, 2, options.unit));
+  const int64_t expiry = SpreadExpiry(call, call.Arg(1), options.unit, asked);
 
   if (value.object != nullptr) value.object->ExpireParts(call.expiry_clock_ms(), SIZE_MAX);
   if (expiry <= call.expiry_clock_ms() || (value.object != nullptr && value.object->Vanishes())) {

@@ -26,10 +26,12 @@ Result<ExpiryCondition> ParseCondition(const Call& call) {
 template <ExpiryUnit kUnit>
 Status Expire(Call& call) {
   TRY(const ExpiryCondition condition, ParseCondition(call));
-  TRY(const int64_t expiry, ParseExpiry(call, 2, kUnit));
+  TRY(const int64_t asked, ParseExpiry(call, 2, kUnit));
+  const int64_t expiry = SpreadExpiry(call, call.Arg(1), kUnit, asked);
   const Entry* entry = call.Find(1);
   const bool allowed = entry != nullptr && condition.Allows(entry->expiry(), expiry);
-  if (allowed) ChangeExpiry(call, 1, expiry);
+  // Deleting a missing key drops its stale value and voids its fill lease.
+  if (allowed || (entry == nullptr && expiry <= call.now_ms())) ChangeExpiry(call, 1, expiry);
   return call.ReplyInteger(allowed);
 }
 

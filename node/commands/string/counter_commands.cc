@@ -167,8 +167,11 @@ Result<BoundedStep<typename Kind::Number>> ParseStep(const Call& call,
 }
 
 // The expiry that the options give, or kNever.
-Result<int64_t> ParseIncrExExpiry(const Call& call, const IncrExOptions& options) {
-  if (options.unit) return ParsePositiveExpiry(call, options.time_at, *options.unit);
+Result<int64_t> ParseIncrExExpiry(Call& call, const IncrExOptions& options) {
+  if (options.unit) {
+    TRY(const int64_t expiry, ParsePositiveExpiry(call, options.time_at, *options.unit));
+    return SpreadExpiry(call, call.Arg(1), *options.unit, expiry);
+  }
   if (options.only_first_expiry) return Error("ERR ENX flag requires an expiration");
   return kNever;
 }
@@ -206,7 +209,7 @@ Status IncrExAs(Call& call, const IncrExOptions& options) {
   const bool changes_expiry =
       options.unit ? !(options.only_first_expiry && had_expiry) : options.persist && had_expiry;
   if (changes_expiry && expiry <= call.expiry_clock_ms()) {
-    if (entry != nullptr) ChangeExpiry(call, 1, expiry);
+    ChangeExpiry(call, 1, expiry);
   } else {
     Kind::Store(call, value);
     call.Notify(kStringEvents, Kind::kEvent, 1);

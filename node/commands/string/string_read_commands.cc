@@ -32,8 +32,14 @@ Status GetDel(Call& call) {
 Status GetEx(Call& call) {
   TRY(const SetOptions options, ParseSetOptions(call, 2, OptionsOf::kGetEx));
   TRY(const Entry* entry, call.FindString(1));
-  if (entry == nullptr) return call.ReplyNull();
-  TRY(const int64_t expiry, options.Expiry(call));
+  if (entry == nullptr) {
+    // Redis does not check the time here. One that has passed still asks for a deletion.
+    const Result<int64_t> expiry = options.Expiry(call);
+    if (expiry.ok() && *expiry <= call.now_ms()) call.Delete(1);
+    return call.ReplyNull();
+  }
+  TRY(int64_t expiry, options.Expiry(call));
+  if (options.unit) expiry = SpreadExpiry(call, call.Arg(1), *options.unit, expiry);
   call.AddString(entry);
   if (options.unit || (options.persist && entry->expiry() != kNever)) ChangeExpiry(call, 1, expiry);
   return Ok();

@@ -19,6 +19,12 @@ void Assign(Call& call, Call::KeyArg key, std::string_view value, int64_t expiry
 
 int64_t ExpiryOf(const Entry* entry) { return entry == nullptr ? kNever : entry->expiry(); }
 
+// SET NX with a TTL is how locks are taken, and a dead holder's must be free on time.
+int64_t Spread(Call& call, std::string_view key, const SetOptions& options, int64_t expiry) {
+  if (!options.unit || options.only_if_absent) return expiry;
+  return SpreadExpiry(call, key, *options.unit, expiry);
+}
+
 Result<bool> MayReplace(const SetOptions& options, const Entry* old) {
   if (old == nullptr) {
     return !options.only_if_present && !(options.condition && options.condition->wants_equal);
@@ -40,7 +46,9 @@ Result<bool> MayReplace(const SetOptions& options, const Entry* old) {
     call.SetString(1, call.Arg(2), ExpiryOf(old));
     call.Notify(kStringEvents, "set", 1);
   } else if (allowed) {
-    Assign(call, 1, call.Arg(2), expiry);
+    Assign(call, 1, call.Arg(2), Spread(call, call.Arg(1), options, expiry));
+  } else if (old == nullptr) {
+    call.Delete(1);  // It meant to replace what a stale value or a running fill would give.
   }
   if (options.get) return Ok();
   return allowed ? call.ReplyOk() : call.ReplyNull();
@@ -62,7 +70,7 @@ Status SetNx(Call& call) {
 template <ExpiryUnit kUnit>
 Status SetEx(Call& call) {
   TRY(const int64_t expiry, ParsePositiveExpiry(call, 2, kUnit));
-  Assign(call, 1, call.Arg(3), expiry);
+  Assign(call, 1, call.Arg(3), SpreadExpiry(call, call.Arg(1), kUnit, expiry));
   return call.ReplyOk();
 }
 
@@ -108,6 +116,9 @@ Status MSetEx(Call& call) {
   TRY(const int64_t expiry, options.Expiry(call));
   if ((options.only_if_absent || options.only_if_present) &&
       !AllKeysAre(options.only_if_present, call, 2, end)) {
+    for (size_t at = 2; options.only_if_present && at < end; at += 2) {
+      if (call.Peek(at) == nullptr) call.Delete(at);  // As for SET XX.
+    }
     return call.ReplyInteger(0);
   }
   for (size_t at = 2; at < end; at += 2) {
@@ -116,13 +127,16 @@ Status MSetEx(Call& call) {
       if (call.Delete(key)) call.Notify(kExpiredEvents, "expired", key);
       continue;
     }
-    call.SetString(key, call.Arg(at + 1), options.keep_ttl ? ExpiryOf(call.Peek(key)) : expiry);
+    call.SetString(
+        key, call.Arg(at + 1),
+        options.keep_ttl ? ExpiryOf(call.Peek(key)) : Spread(call, key.name, options, expiry));
     if (options.unit) call.Notify(kGenericEvents, "expire", key);
     call.Notify(kStringEvents, "set", key);
   }
   return call.ReplyInteger(1);
 }
 
+// A missing key is deleted on any condition, which drops its stale value and voids its fill lease.
 Status DeleteIf(Call& call, bool condition) {
   const bool deleted = condition && call.Delete(1);
   if (deleted) call.Notify(kGenericEvents, "del", 1);
@@ -133,7 +147,7 @@ Status DelEx(Call& call) {
   if (call.ArgCount() == 2) return DeleteIf(call, true);
   if (call.ArgCount() != 4) return WrongArity("delex");
   const Entry* entry = call.Find(1);
-  if (entry == nullptr) return call.ReplyInteger(0);
+  if (entry == nullptr) return DeleteIf(call, true);
   if (entry->type() != Type::kString) {
     return Error("ERR Key should be of string type if conditions are specified");
   }
@@ -145,7 +159,7 @@ Status DelEx(Call& call) {
 
 Status DelIfEq(Call& call) {
   TRY(const Entry* entry, call.FindString(1));
-  return DeleteIf(call, entry != nullptr && entry->string() == call.Arg(2));
+  return DeleteIf(call, entry == nullptr || entry->string() == call.Arg(2));
 }
 
 constexpr Command kCommands[] = {
