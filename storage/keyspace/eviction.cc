@@ -60,10 +60,11 @@ class Evictor {
     const Candidate victim = pool_.back();
     pool_.pop_back();
     Keyspace& keyspace = *victim.keyspace;
-    const Key key(victim.db, victim.entry->key());
-    eligible_ -= keyspace.FindStored(Counterpart(key)) != nullptr ? 2 : 1;
     const size_t before = keyspace.memory();
-    keyspace.Evict(key, *victim.entry);
+    keyspace.Evict(Key(victim.db, victim.entry->key()), *victim.entry);
+    // Its shadow may have gone with it.
+    eligible_ = 0;
+    for (const Source& source : sources_) eligible_ += EligibleIn(source);
     return before - std::min(before, keyspace.memory());
   }
 

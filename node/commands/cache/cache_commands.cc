@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "node/acl/user.h"
 #include "node/client/client.h"
 #include "node/commands/call.h"
 #include "node/commands/expiry_options.h"
@@ -71,7 +72,9 @@ Status Answer(Call& call, std::string_view state, std::optional<std::string_view
 // A caller that could not fill would only keep the lease from those who can.
 bool MayFill(Call& call) {
   const std::array<std::string_view, 4> fill = {"cache.fill", call.Arg(1), "1", ""};
-  return call.MayWrite().ok() && call.Permits(**call.Lookup(fill), fill).ok();
+  // Call::Permits may update the login, and the parts of a batch run on several threads.
+  const User& user = *call.client().login.user;
+  return call.MayWrite().ok() && (user.unrestricted || !user.Check(**call.Lookup(fill), fill));
 }
 
 std::optional<std::string_view> FindStale(Keyspace& keyspace, const Key& key, const Entry* shadow) {

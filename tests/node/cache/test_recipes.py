@@ -42,6 +42,7 @@ def test_cache_aside_and_the_filter(book):
     book.change("k", lambda: None)
     assert [book.cached("k", load) for load in (lambda: "v", fail)] == ["v", "v"]
 
+    book.add_user(4)
     assert book.find_user(1, lambda: "ann") == "ann"
     book.build_filter(lambda: [1, 2])
     assert book.find_user(2, lambda: "bo") == "bo"
