@@ -1,0 +1,256 @@
+// Core: the group that gives slots away. It alone decides how a move ends.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cluster/move/core.h"
+
+namespace holdfast::moves {
+namespace {
+
+using Kind = Message::Kind;
+
+// A limited copy goes in this many bursts a second, or more.
+constexpr int kBurstsPerSecond = 20;
+// A chunk that may still be on a slow link is not sent again so soon.
+constexpr int kBigChunkPatience = 10;
+
+}  // namespace
+
+Status Core::CheckStart(Request& request) {
+  if (request.target == self_) return Error("ERR the target is this group");
+  const Outgoing& out = record_.out;
+  for (const uint16_t slot : request.slots - host_.Owned()) {
+    if (out.phase == Phase::kHandingOver && out.slots.Has(slot)) continue;
+    if (host_.ClaimTo(slot).group != request.target) {
+      return Error(fmt::format("ERR slot {} is not this group's", slot));
+    }
+    request.slots.Remove(slot);
+  }
+  if (out.under_way() && !request.slots.empty() &&
+      (out.target != request.target || out.slots != request.slots)) {
+    return Error(fmt::format("BUSYMOVE move {} from this group has not ended", out.id));
+  }
+  return Ok();
+}
+
+Result<MoveId> Core::Start(Request request, Time now) {
+  TRY(CheckStart(request));
+  if (request.slots.empty()) return MoveId{0};
+  Outgoing& out = record_.out;
+  if (out.under_way()) {
+    out.rate = request.rate;
+    if (export_) export_->copy_at = now;
+    return out.id;
+  }
+  out = {.id = out.id + 1, .target = request.target, .slots = request.slots, .rate = request.rate};
+  Store();
+  export_ = Export();
+  frozen_at_.reset();
+  linger_in_ = request.linger_in;
+  linger_ = request.linger;
+  Enter(Phase::kOffering, now);
+  return out.id;
+}
+
+Status Core::Cancel(std::optional<MoveId> id) {
+  const Outgoing& out = record_.out;
+  if (out.id == 0) return Error("ERR this group has moved no slots");
+  if (id && *id != out.id) return Error(fmt::format("ERR this group's latest move is {}", out.id));
+  if (out.undecided()) Fail(Phase::kCancelled, "it was cancelled");
+  if (out.failed()) return Ok();
+  return Error(fmt::format("ERR move {} has given its slots up: move them back instead", out.id));
+}
+
+Outgoing Core::Progress() const {
+  Outgoing out = record_.out;
+  if (export_) out.phase = export_->phase;
+  return out;
+}
+
+void Core::Enter(Phase phase, Time now) {
+  (export_ ? export_->phase : record_.out.phase) = phase;
+  linger_until_ = phase == linger_in_ ? now + linger_ : now;
+}
+
+void Core::Fail(Phase end, std::string_view reason) {
+  Outgoing& out = record_.out;
+  out.phase = end;
+  out.reason = reason;
+  // No commit is needed before the thaw: a log without the give-up leaves the slots here too.
+  if (std::exchange(export_, std::nullopt)) host_.EndExport();
+  Store();
+  Say(out.target, {Kind::kOver, out.id});
+}
+
+void Core::ReceiveAsSource(GroupId from, const Message& message, Time now) {
+  if (message.kind == Kind::kInquiry) return AnswerInquiry(from, message.id, now);
+  Outgoing& out = record_.out;
+  if (from != out.target || message.id != out.id) return;
+  if (message.kind == Kind::kTaken && out.phase == Phase::kHandingOver) {
+    if (now < linger_until_) return;
+    if (frozen_at_) out.pause_us = (now - *frozen_at_) / std::chrono::microseconds(1);
+    Enter(Phase::kCleaning, now);
+    return Store();
+  }
+  if (!export_) return;
+  if (message.kind == Kind::kDropped) return Fail(Phase::kAborted, message.bytes);
+  if (message.kind == Kind::kRefused) return Fail(Phase::kRefused, message.bytes);
+  if (export_->unanswered) Acknowledged(message, now);
+}
+
+void Core::AnswerInquiry(GroupId from, MoveId id, Time now) {
+  const Outgoing& out = record_.out;
+  // A later primary has begun that one.
+  if (id > out.id) return;
+  if (id < out.id || !out.under_way()) return Say(from, {Kind::kOver, id});
+  const bool told = out.phase == Phase::kHandingOver && now >= linger_until_;
+  Say(from, {told ? Kind::kGivenUp : Kind::kUndecided, id});
+}
+
+void Core::Acknowledged(const Message& message, Time now) {
+  Export& move = *export_;
+  const Kind asked = move.unanswered->kind;
+  move.heard_at = now;
+  if (message.kind == Kind::kReceived && asked == Kind::kOffer) {
+    host_.BeginExport(record_.out.slots);
+    move.copy_at = now;
+    Enter(Phase::kCopying, now);
+  } else if (message.kind == Kind::kSealed && asked == Kind::kLastChunk) {
+    Enter(Phase::kSealed, now);
+  } else if (message.kind != Kind::kReceived || asked != Kind::kChunk ||
+             message.size != record_.out.bytes) {
+    return;
+  }
+  move.unanswered.reset();
+}
+
+void Core::Ask(Message message, Time now) {
+  export_->unanswered = std::move(message);
+  export_->heard_at = now;
+  Repeat(now);
+}
+
+void Core::Repeat(Time now) {
+  const Outgoing& out = record_.out;
+  Message message = export_ ? *export_->unanswered : Message{Kind::kGivenUp, out.id};
+  const bool big = message.bytes.size() > limits_.freeze_bytes;
+  repeat_at_ = now + limits_.resend * (big ? kBigChunkPatience : 1);
+  Say(out.target, std::move(message));
+}
+
+Time Core::AdvanceSource(Time now) {
+  if (!record_.out.under_way()) return Time::max();
+  const bool lingers = now < linger_until_;
+  if (!export_) {
+    if (lingers) return linger_until_;
+    if (now >= repeat_at_) Repeat(now);
+    return repeat_at_;
+  }
+
+  Export& move = *export_;
+  if (move.unanswered && now - move.heard_at > limits_.silence) {
+    Fail(Phase::kAborted, "the target did not answer");
+  } else if (move.phase == Phase::kFrozen && now > move.thaw_at) {
+    Fail(Phase::kAborted, "the target did not commit the last writes in time");
+  } else if (move.phase == Phase::kCopying || move.phase == Phase::kCatchingUp) {
+    if (move.unanswered && now >= repeat_at_) Repeat(now);
+    return Stream(now);
+  } else if (move.unanswered) {
+    if (now >= repeat_at_) Repeat(now);
+  } else if (!lingers) {
+    if (move.phase == Phase::kOffering) Offer(now);
+    if (move.phase == Phase::kFrozen) SendChunk(now);
+    if (move.phase == Phase::kSealed) {
+      GiveUp(now);
+      return now;
+    }
+  }
+  return now + limits_.poll;
+}
+
+void Core::Offer(Time now) {
+  Outgoing& out = record_.out;
+  Host::Extent extent = host_.Measure(out.slots);
+  out.total_keys = extent.keys;
+  export_->epoch = extent.epoch;
+  Ask({Kind::kOffer, out.id, extent.memory, std::move(extent.functions), out.slots, extent.epoch,
+       extent.source_epoch},
+      now);
+}
+
+Time Core::Stream(Time now) {
+  Export& move = *export_;
+  const uint64_t rate = record_.out.rate;
+  const bool lingers = now < linger_until_;
+  const bool copies = move.phase == Phase::kCopying && !lingers && now >= move.copy_at &&
+                      move.unsent.size() < limits_.copy_ahead_bytes;
+  const size_t burst = rate == 0 ? SIZE_MAX : rate / kBurstsPerSecond + 1;
+  if (!Read(copies ? std::min(burst, limits_.copy_ahead_bytes) : 0, now)) return now;
+  if (move.unanswered) return copies ? now : now + limits_.poll;
+
+  if (move.phase == Phase::kCatchingUp && now >= linger_until_) {
+    const bool gains = move.catch_up_rounds++ < limits_.catch_up_rounds;
+    // One round comes first, if only to hear that the target is still there.
+    if (move.catch_up_rounds > 1 &&
+        move.unsent.size() <= (gains ? limits_.freeze_bytes : limits_.chunk_bytes)) {
+      host_.Freeze();
+      frozen_at_ = now;
+      Enter(Phase::kFrozen, now);
+      move.thaw_at = linger_until_ + limits_.freeze;
+      Read(0, now);
+      return now;
+    }
+    SendChunk(now);
+  } else if (!move.unsent.empty()) {
+    SendChunk(now);
+  }
+  return copies ? now : now + limits_.poll;
+}
+
+// False if that ended the move.
+bool Core::Read(size_t copy_bytes, Time now) {
+  Export& move = *export_;
+  Outgoing& out = record_.out;
+  const Result<Host::Portion> portion = host_.ReadExport(copy_bytes);
+  if (!portion.ok() || move.unsent.size() + portion->bytes.size() > limits_.backlog_bytes) {
+    Fail(Phase::kAborted, portion.ok() ? "writes outran the move" : portion.status().message());
+    return false;
+  }
+  move.unsent += portion->bytes;
+  out.keys = portion->keys_copied;
+  const uint64_t copied =
+      portion->bytes_copied - std::exchange(move.bytes_copied, portion->bytes_copied);
+  if (out.rate != 0 && copied != 0) {
+    const std::chrono::duration<double> cost(static_cast<double>(copied) /
+                                             static_cast<double>(out.rate));
+    move.copy_at =
+        std::max(move.copy_at, now - 2 * limits_.poll) + std::chrono::duration_cast<Duration>(cost);
+  }
+  if (move.phase == Phase::kCopying && portion->copied && now >= linger_until_) {
+    Enter(Phase::kCatchingUp, now);
+  }
+  return true;
+}
+
+void Core::SendChunk(Time now) {
+  Export& move = *export_;
+  Outgoing& out = record_.out;
+  Message chunk{Kind::kChunk, out.id, out.bytes, move.unsent.substr(0, limits_.chunk_bytes)};
+  move.unsent.erase(0, chunk.bytes.size());
+  out.bytes += chunk.bytes.size();
+  if (move.phase == Phase::kFrozen && move.unsent.empty()) chunk.kind = Kind::kLastChunk;
+  Ask(std::move(chunk), now);
+}
+
+void Core::GiveUp(Time now) {
+  const uint64_t epoch = std::exchange(export_, std::nullopt)->epoch;
+  Enter(Phase::kHandingOver, now);
+  record_.litter |= record_.out.slots;
+  host_.GiveUp(record_, epoch);
+  ++writes_;
+  repeat_at_ = now;
+}
+
+}  // namespace holdfast::moves
