@@ -122,6 +122,7 @@ void Client::EndEverything() {
   node.BrokerFor(*this).UnsubscribeFromAll(*this);
   node.trackers().Stop(*this);
   node.monitors().Remove(*this);
+  keeps_locks_alive = false;
   DisownFillLeases(*this);
 }
 

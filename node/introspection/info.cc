@@ -14,6 +14,7 @@
 #include "node/commands/command_table.h"
 #include "node/config/settings.h"
 #include "node/introspection/traffic.h"
+#include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
 #include "node/saver.h"
@@ -165,6 +166,20 @@ void StatsSection(Report& report) {
   report.AddTotal("client_output_buffer_limit_disconnections", kOutputLimitCloses);
 }
 
+void LocksSection(Report& report) {
+  using enum Counter;
+  const LockCounts counts = CountLocks(report.node);
+  report.Add("locks", counts.locks);
+  report.Add("lock_holders", counts.holders);
+  report.Add("lock_waiters", counts.waiters);
+  report.AddTotal("lock_grants", kLockGrants);
+  report.AddTotal("lock_waits", kLockWaits);
+  report.AddTotal("lock_lapses", kLockLapses);
+  report.AddTotal("lock_breaks", kLockBreaks);
+  report.AddTotal("lock_retries", kLockRetries);
+  report.AddTotal("lock_guard_refusals", kGuardRefusals);
+}
+
 void ReplicationSection(Report& report) { report.text += ReplicationInfo(report.group); }
 
 void SentinelSection(Report& report) {
@@ -246,6 +261,7 @@ constexpr Section kSections[] = {
     {"memory", "Memory", MemorySection},
     {"persistence", "Persistence", PersistenceSection},
     {"stats", "Stats", StatsSection},
+    {"locks", "Locks", LocksSection},
     {"replication", "Replication", ReplicationSection},
     {"cpu", "CPU", CpuSection, true, true},
     {"commandstats", "Commandstats", CommandStatsSection, true, false, false},

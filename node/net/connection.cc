@@ -5,6 +5,7 @@
 
 #include "node/acl/acl.h"
 #include "node/client/client_registry.h"
+#include "node/clock.h"
 #include "node/config/settings.h"
 #include "node/log.h"
 #include "node/node.h"
@@ -62,6 +63,7 @@ void Connection::OnRead(size_t size) {
   if (closed_) return;
   input_.Filled(size);
   input_ended_ = size == 0;
+  if (keeps_locks_alive && size != 0) *heard_ms = MonotonicMs();
   report.bytes_in += size;
   report.active_ms = worker.coarse_ms();
   worker.stats().Add(Counter::kInputBytes, size);

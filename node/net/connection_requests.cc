@@ -4,6 +4,7 @@
 #include "node/client/gate.h"
 #include "node/commands/command_table.h"
 #include "node/config/settings.h"
+#include "node/locks/guard.h"
 #include "node/net/connection.h"
 #include "node/node.h"
 #include "node/shard/batch.h"
@@ -87,6 +88,7 @@ Connection::Next Connection::RunAlone(const Gate& gate, const Command* command, 
 void Connection::Refuse(const Command* command, const Status& error) {
   std::string message(error.message());
   if (command != nullptr) worker.stats().command(command->id).rejected += 1;
+  if (command != nullptr) NoteFailure(*this, *command);
   if (command != nullptr && command->Has(kRunsQueue)) {
     message = "EXECABORT Transaction discarded because of: " +
               message.substr(message.starts_with("ERR ") ? 4 : 0);

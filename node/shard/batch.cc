@@ -106,6 +106,11 @@ void Batch::PlanForMemory() {
 bool Batch::TryRun(Client& client, Reply& reply) {
   client_ = &client;
   reply_ = &reply;
+  // An answered PING tells such a client that its locks are renewed, which only a primary with its
+  // lease may say. Work with a shard checks that.
+  if (client.keeps_locks_alive && shards.empty() && (flags_ & (kOwnThread | kWhileBusy)) == 0) {
+    shards.Add(home->index());
+  }
   if (shards.empty()) {
     Work work(*home, shards, {.loading = node_.loading(), .leading = node_.leading()});
     RunInOrder(work);

@@ -1,6 +1,7 @@
 #include "node/shard/blocking.h"
 
 #include "node/client/client.h"
+#include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
@@ -30,16 +31,21 @@ Attempt TryToServe(Work& work, Waiter& waiter, const Key& key, const Entry* entr
   const bool by_one_key = waiter.request.command().Has(kAnyKeyServes);
   if (!by_one_key && !work.held().HasAll(waiter.shards)) return Attempt::kNeedsMoreShards;
 
-  auto reply = std::make_shared<Reply>();
-  if (!work.RunAgain(waiter, by_one_key ? &key : nullptr, *reply)) return Attempt::kStillWaits;
-  waiter.ended = true;
-  waiter.client->Send({.write = [reply](Client&, Reply& out) { out.Append(*reply); },
-                       .hold = work.HoldSoFar(),
-                       .answers = true});
+  if (!ServeWaiter(work, waiter, by_one_key ? &key : nullptr)) return Attempt::kStillWaits;
   return Attempt::kLeftLine;
 }
 
 }  // namespace
+
+bool ServeWaiter(Work& work, Waiter& waiter, const Key* only) {
+  auto reply = std::make_shared<Reply>();
+  if (!work.RunAgain(waiter, only, *reply)) return false;
+  waiter.ended = true;
+  waiter.client->Send({.write = [reply](Client&, Reply& out) { out.Append(*reply); },
+                       .hold = work.HoldSoFar(),
+                       .answers = true});
+  return true;
+}
 
 bool Waiter::Cancel() {
   const std::lock_guard lock(mutex);
@@ -69,7 +75,10 @@ void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter) {
   worker.node().scheduler().Submit(&worker, Job::Kind::kBorrow, shards,
                                    [waiter = std::move(waiter)](Work& work) {
                                      for (Waiter::Place& place : waiter->places) {
-                                       work.ShardOf(place.key).blocked().Remove(place);
+                                       Shard& shard = work.ShardOf(place.key);
+                                       shard.blocked().Remove(place);
+                                       if (place.key.db == kLockDb)
+                                         shard.locks().Leave(work, place.key, *waiter);
                                      }
                                    });
 }

@@ -47,6 +47,10 @@ struct Waiter {
   bool ended = false;
 };
 
+// Runs the command again, with the waiter's mutex held, and sends the reply. False if it blocks
+// again. Keys but `only`, if given, look absent.
+bool ServeWaiter(Work& work, Waiter& waiter, const Key* only);
+
 // Treats the waiter's keys as changed after some time. Any thread.
 void SetAlarm(const std::shared_ptr<Waiter>& waiter, int64_t ms);
 

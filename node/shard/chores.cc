@@ -1,6 +1,7 @@
 #include "node/shard/chores.h"
 
 #include "node/clock.h"
+#include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
@@ -37,10 +38,12 @@ void Chores::Run(Work& work) {
     const bool snapshot_goes_on = keyspace.StepSnapshot();
     keyspace.reaper().FreeSome();
     expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
-    more_ = snapshot_goes_on || expiry_due_ || keyspace.reaper().HasWork();
+    const bool locks_go_on = may_expire && shard_.locks().Step(work);
+    more_ = locks_go_on || snapshot_goes_on || expiry_due_ || keyspace.reaper().HasWork();
   } while (more_ && MonotonicNs() < deadline);
-  snapshot_waits_ = keyspace.snapshot_running();
   work.ServeBlocked();
+  rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;
+  if (keyspace.snapshot_running()) rest_ms_ = 1;
 }
 
 void Chores::Done(ShardWorker& worker) {
@@ -50,7 +53,7 @@ void Chores::Done(ShardWorker& worker) {
     return;
   }
   scheduled_ = false;
-  if (snapshot_waits_) rest_ = worker.loop().After(1, [this] { Wake(*home); });
+  if (rest_ms_) rest_ = worker.loop().After(*rest_ms_, [this] { Wake(*home); });
 }
 
 }  // namespace holdfast

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <optional>
 
 #include "node/net/event_loop.h"
 #include "node/shard/scheduler.h"
@@ -29,7 +31,7 @@ class Chores final : private Job {
   // The rest is touched only on the shard's own thread.
   bool expiry_due_ = false;
   bool more_ = false;
-  bool snapshot_waits_ = false;
+  std::optional<int64_t> rest_ms_;  // Until a snapshot can go on, or a lock's lease may end.
   EventLoop::Timer rest_;
 };
 

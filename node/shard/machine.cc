@@ -4,6 +4,7 @@
 #include <latch>
 
 #include "node/client/client.h"
+#include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
 #include "node/pubsub/relay.h"
@@ -150,6 +151,7 @@ void Machine::BeginLeading(bool logging) {
   // Another primary may have deleted a missing key meanwhile, which leaves nothing in the log.
   ChangeRole(lead, MakeJob(Job::Kind::kScatter, node_.all_shards(), [](Work& work) {
                VoidFillLeases(work, [](const Key&) { return true; });
+               work.node().shard(*work.held().begin()).locks().Restart();
              }));
 }
 

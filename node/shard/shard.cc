@@ -2,6 +2,7 @@
 
 #include "node/config/keyspace_events.h"
 #include "node/config/settings.h"
+#include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
@@ -12,6 +13,7 @@ namespace holdfast {
 Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
              std::atomic<uint64_t>& fence_counter)
     : keyspace_(databases, seed, *this, fence_counter),
+      locks_(std::make_shared<LockTable>(keyspace_)),
       fill_leases_(worker),
       chores_(*this, worker),
       census_(databases) {}
@@ -26,6 +28,7 @@ void Shard::BeginTurn(Work& work, Turn turn) {
 }
 
 void Shard::EndTurn() {
+  locks_->EndTurn();
   Node& node = work_->node();
   if (const int64_t growth = unreported_memory(); growth != 0) {
     node.memory().Add(growth);
@@ -67,7 +70,7 @@ void Shard::Changed(const Key& key) {
   if (!watches_.empty()) watches_.Changed(key);
   if (!blocked_.empty() && blocked_.Changed(key)) work_->NoteReady();
   if (!fill_leases_.empty()) fill_leases_.Void(*work_, key);
-  if (key.db < 0 && !IsShadowDb(key.db)) return;
+  if (key.db < 0 && !IsShadowDb(key.db)) return locks_->Changed(key);
   if (!tracked_.empty()) tracked_.Changed(key.name, work_->client());
   if (Trackers& trackers = work_->node().trackers(); trackers.has_broadcasts()) {
     trackers.Broadcast(key.name, work_->client());
@@ -104,6 +107,7 @@ void Shard::Replacing(int db, std::optional<int> swapped_with) {
     };
     return key.db == db && (exists_in(db) || (swapped_with && exists_in(*swapped_with)));
   });
+  locks_->Dropping(db);
   if (blocked_.DatabaseChanged(db)) work_->NoteReady();
   if (db >= 0) {
     census_.databases[db].keys = 0;

@@ -8,6 +8,8 @@
 #include "node/commands/call.h"
 #include "node/introspection/monitors.h"
 #include "node/introspection/slow_log.h"
+#include "node/locks/guard.h"
+#include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
 #include "node/shard/shard.h"
@@ -152,6 +154,7 @@ void Work::Execute(Client& client, const Command& command, Args args, Reply& rep
   if (!status.ok()) {
     reply.Rewind(start);
     reply.Error(status.message());
+    NoteFailure(client, command);
     // A script that fails by a command's error adds its own name to it. That is still one error.
     if (nested_error_.ok() || !status.message().starts_with(nested_error_.message())) {
       worker_.stats().AddError(status.message());
@@ -212,6 +215,10 @@ Hold Work::HoldSoFar() const {
   for (const int shard : held_) {
     hold.released = std::max(hold.released, node_.shard(shard).keyspace().epoch_consulted());
   }
+  if (must_commit_ != 0 && must_commit_ > node_.marks().committed()) {
+    hold.committed = must_commit_;
+    if (settings_->appendfsync != AppendFsync::kAlways) node_.group().SyncSoon();
+  }
   // Checked after the reads. Without a lease, only a commit can show that this node still led.
   if (!node_.group().HoldsLease()) {
     hold.committed = ticket_.epoch;
@@ -242,7 +249,10 @@ void Work::Publish(std::string_view event, const Key& key) {
 void Work::TellClients() {
   if (std::exchange(flushed_, false)) node_.trackers().InvalidateAll();
   while (std::exchange(keys_ready_, false)) {
-    for (const int shard : held_) node_.shard(shard).blocked().Serve(*this);
+    for (const int shard : held_) {
+      node_.shard(shard).blocked().Serve(*this);
+      node_.shard(shard).locks().Serve(*this);
+    }
   }
 }
 

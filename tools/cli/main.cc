@@ -82,8 +82,9 @@ int Run(const Subcommand& subcommand, const std::vector<std::string>& words) {
 }
 
 int Main(const std::vector<std::string>& words) {
-  const std::vector<Subcommand> subcommands{DevSubcommand(), StatusSubcommand(), MemberSubcommand(),
-                                            FailoverSubcommand(), RecoverSubcommand()};
+  const std::vector<Subcommand> subcommands{DevSubcommand(),     StatusSubcommand(),
+                                            MemberSubcommand(),  FailoverSubcommand(),
+                                            RecoverSubcommand(), LockSubcommand()};
   const std::string name = words.empty() ? "--help" : words.front();
   if (name == "--help" || name == "help") {
     fmt::print("{}", Overview(subcommands));

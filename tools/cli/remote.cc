@@ -110,11 +110,15 @@ Result<Value> Connection::Call(const std::vector<std::string>& request) {
   return Receive();
 }
 
+bool Connection::AwaitReply(std::chrono::milliseconds wait) const {
+  pollfd readable{.fd = context_->fd, .events = POLLIN};
+  return poll(&readable, 1, static_cast<int>(wait.count())) > 0;
+}
+
 bool Connection::broken() const { return context_->err != 0; }
 
 Result<size_t> Connection::ReceiveBytes(std::span<char> buffer, std::chrono::milliseconds wait) {
-  pollfd readable{.fd = context_->fd, .events = POLLIN};
-  if (poll(&readable, 1, static_cast<int>(wait.count())) <= 0) return size_t{0};
+  if (!AwaitReply(wait)) return size_t{0};
   const ssize_t count = read(context_->fd, buffer.data(), buffer.size());
   if (count > 0) return static_cast<size_t>(count);
   return Error(count == 0 ? "Server closed the connection"

@@ -53,6 +53,8 @@ class Connection {
   // The reply to the oldest unanswered request. An error reply is an error.
   Result<Value> Receive();
   Result<Value> Call(const std::vector<std::string>& request);
+  // Whether a reply begins, or the link ends, within this time. One request is unanswered.
+  bool AwaitReply(std::chrono::milliseconds wait) const;
   // Whether an error came from the link rather than from the server. It is then good for nothing.
   bool broken() const;
 

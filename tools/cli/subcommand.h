@@ -35,6 +35,7 @@ struct Subcommand {
 
 Subcommand DevSubcommand();
 Subcommand FailoverSubcommand();
+Subcommand LockSubcommand();
 Subcommand MemberSubcommand();
 Subcommand RecoverSubcommand();
 Subcommand StatusSubcommand();

@@ -2,6 +2,7 @@
 
 #include "node/client/client.h"
 #include "node/commands/call.h"
+#include "node/locks/guard.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
 #include "node/shard/watch.h"
@@ -37,7 +38,7 @@ bool WatchedKeyChanged(Call& call) {
       return true;
     }
   }
-  return watch->changed;
+  return watch->changed || !GuardsHold(call.work(), *watch);
 }
 
 // The queued commands must all be able to run, or none does.
