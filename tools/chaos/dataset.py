@@ -4,26 +4,28 @@ from collections.abc import Mapping
 
 from .history import Violation
 from .network import Site
-from .resp import DATA_PORT, Connection
+from .resp import DATA_PORT, Connection, ReplyError
 
 Dataset = dict[str, str | list[str]]
 
 _TIMEOUT = 30
 
 
-async def read_dataset(site: Site) -> Dataset:
+async def read_dataset(site: Site, in_cluster: bool) -> Dataset:
     """The workloads use strings and lists only; a key of another type is an error."""
     data: Dataset = {}
     with await Connection.open(site, site, DATA_PORT, _TIMEOUT) as connection:
+        if in_cluster:
+            await connection.call(("READONLY",), timeout=_TIMEOUT)
         cursor = "0"
         while True:
             cursor, keys = await connection.call(("SCAN", cursor, "COUNT", 1000), timeout=_TIMEOUT)
-            strings = await connection.call(("MGET", *keys), timeout=_TIMEOUT) if keys else []
+            strings = await connection.pipeline([("GET", key) for key in keys], _TIMEOUT)
             for key, string in zip(keys, strings, strict=True):
-                if string is not None:
+                if isinstance(string, ReplyError):
+                    data[key] = await connection.call(("LRANGE", key, 0, -1), timeout=_TIMEOUT)
+                elif string is not None:
                     data[key] = string
-                elif items := await connection.call(("LRANGE", key, 0, -1), timeout=_TIMEOUT):
-                    data[key] = items
             if cursor == "0":
                 return data
 

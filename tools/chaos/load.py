@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import suppress
 from random import Random
 
-from .client import Client
+from .client import Client, SentinelClient
 from .discovery import Discovery
 from .group import Group
 from .plan import Plan
@@ -19,11 +19,16 @@ _CLIENTS_PER_SITE_AND_WORKLOAD = 2
 _KEYS_PER_BATCH = 1000
 
 
+def filler(number: int) -> tuple[str, str]:
+    """An idle key and its value."""
+    return f"filler:{number}", f"{number:064}"
+
+
 def setup_commands(plan: Plan) -> Iterator[Command]:
     """The workloads' own, and keys that only give snapshots and full syncs something to do."""
     for first in range(0, plan.keys, _KEYS_PER_BATCH):
         numbers = range(first, min(first + _KEYS_PER_BATCH, plan.keys))
-        yield "MSET", *(word for n in numbers for word in (f"filler:{n}", f"{n:064}"))
+        yield "MSET", *(word for number in numbers for word in filler(number))
     for workload in WORKLOADS:
         yield from workload.setup
 
@@ -36,11 +41,11 @@ def client_loops(plan: Plan, group: Group) -> Iterator[Coroutine[None, None, Non
         yield discovery.listen()
         for number, workload in enumerate(WORKLOADS * _CLIENTS_PER_SITE_AND_WORKLOAD):
             name = f"c{site.number}-{number}"
-            client = Client(name, discovery, group.history, Random(f"{plan.seed} {name}"))
-            yield _work(client, workload, interval)
+            client = SentinelClient(name, discovery, group.history, Random(f"{plan.seed} {name}"))
+            yield work(client, workload, interval)
 
 
-async def _work(client: Client, workload: Workload, interval: float) -> None:
+async def work(client: Client, workload: Workload, interval: float) -> None:
     while True:
         await client.connect()
         due = client.history.now() + client.random.uniform(0, 2 * interval)

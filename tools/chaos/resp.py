@@ -57,19 +57,23 @@ class Connection:
 
     async def call(self, *commands: Command, timeout: float) -> Any:
         """Sends the commands as one pipeline. Returns the last reply or raises the first error."""
+        replies = await self.pipeline(commands, timeout)
+        for reply in replies:
+            if isinstance(reply, ReplyError):
+                raise reply
+        return replies[-1]
+
+    async def pipeline(self, commands: Sequence[Command], timeout: float) -> list[Any]:
+        """Returns every reply, errors included."""
         if self.closed:
             raise ConnectionResetError("connection closed")
         try:
             self._writer.write(b"".join(map(_encode, commands)))
             async with asyncio.timeout(timeout):
-                replies = [await self.receive() for _ in commands]
+                return [await self.receive() for _ in commands]
         except BaseException:
             self.close()
             raise
-        for reply in replies:
-            if isinstance(reply, ReplyError):
-                raise reply
-        return replies[-1]
 
     async def receive(self) -> Any:
         try:

@@ -5,7 +5,7 @@ import dataclasses
 import gc
 import json
 import shutil
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from random import Random
@@ -25,14 +25,9 @@ from .resp import Command, ReplyError, ask
 from .scenarios import SCENARIOS, schedule
 from .systems import SYSTEMS
 from .workloads import WORKLOADS
+from .workloads.workload import Workload
 
 _CONVERGENCE_PATIENCE = 60
-
-
-def run_scenario(plan: Plan) -> Report:
-    # A full collection walks the whole history, and would show as a pause of every client.
-    gc.set_threshold(700, 10, 1 << 30)
-    return asyncio.run(_Run(plan).execute())
 
 
 @asynccontextmanager
@@ -52,77 +47,111 @@ async def _ask_primary(group: Group, command: Command) -> None:
     await ask(group.primary.site, command, timeout=30)
 
 
-class _Run:
+class Run:
+    """Of one replica group. A cluster's run has several, and overrides the public steps."""
+
+    group_count = 1
+    in_cluster = False
+    workloads: Sequence[Workload] = WORKLOADS
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._scenario = SCENARIOS[plan.scenario]
         self._history = History()
-        self._network = Network(plan.nodes + self._scenario.needs_spare_node, plan.directory)
+        self._group_size = plan.nodes + self._scenario.needs_spare_node
+        self._network = Network(self.group_count * self._group_size, plan.directory)
+        self._groups: list[Group] = []
         self._not_whole: list[Violation] = []
         self._machine = MachineLoad()
 
-    async def execute(self) -> Report:
-        group = await self._create_group()
-        async with _beside([self._machine.watch(), *map(group.watch, group.nodes)]):
-            formed = await self._start(group)
+    def perform(self) -> Report:
+        # A full collection walks the whole history, and would show as a pause of every client.
+        gc.set_threshold(700, 10, 1 << 30)
+        return asyncio.run(self._execute())
+
+    async def _execute(self) -> Report:
+        nodes = await self._create_groups()
+        watchers = [group.watch(node) for group in self._groups for node in group.nodes]
+        async with _beside([self._machine.watch(), *watchers]):
+            formed = await self._start()
             began = self._history.now()
-            async with _beside([*load.client_loops(self._plan, group), *self._background(group)]):
-                await self._inject_faults(group, until=began + self._plan.duration)
+            async with _beside([*self.client_loops(), *self._background()]):
+                await self._endure(until=began + self._plan.duration)
             ended = self._history.now()
-            copies = await self._read_copies(group)
-        for node in group.nodes:
+            copies = [await self._read_copies(group) for group in self._groups]
+        for node in nodes:
             await node.stop()
-        report = self._judge(group, copies, formed, ended)
-        self._keep_evidence(group, report)
+        report = self._judge(copies, formed, ended)
+        self._keep_evidence(nodes, report)
         return report
 
-    async def _create_group(self) -> Group:
+    async def _create_groups(self) -> list[Node]:
         plan = self._plan
         await self._network.create()
         nodes = [Node(s, plan.directory, self._scenario.needs_shim) for s in self._network.sites]
         if self._scenario.needs_resizable_disks:
             for node in nodes:
                 await node.mount_resizable_disk()
-        return Group(SYSTEMS[plan.against](plan), self._network, nodes, plan.nodes, self._history)
+        system = SYSTEMS[plan.against](plan)
+        for first in range(0, len(nodes), self._group_size):
+            own = nodes[first : first + self._group_size]
+            self._groups.append(Group(system, self._network, own, plan.nodes, self._history))
+        return nodes
 
-    async def _start(self, group: Group) -> float:
-        """Forms the group and fills it. Returns when it was formed."""
+    async def _start(self) -> float:
+        """Forms the groups and fills them. Returns when they were formed."""
         try:
-            await group.form()
+            await asyncio.gather(*(group.form() for group in self._groups))
             formed = self._history.now()
-            for command in load.setup_commands(self._plan):
-                await group.insist(partial(_ask_primary, group, command))
-            await self._read_copies(group)
+            await self.set_up()
+            for group in self._groups:
+                await self._read_copies(group)
         except UnsettledError as error:
             message = f"the group did not start ({error}); see the logs in {self._plan.directory}"
             raise SetupError(message) from error
         return formed
 
-    def _background(self, group: Group) -> list[Coroutine[None, None, None]]:
+    async def set_up(self) -> None:
+        (group,) = self._groups
+        for command in load.setup_commands(self._plan):
+            await group.insist(partial(_ask_primary, group, command))
+
+    def client_loops(self) -> Iterable[Coroutine[None, None, None]]:
+        return load.client_loops(self._plan, self._groups[0])
+
+    async def inject_faults(self, until: float) -> None:
+        (group,), history = self._groups, self._history
+        for name, fault, random in schedule(self._plan.scenario, self._plan.seed):
+            await group.settle()
+            episode = Episode(name, history.now(), primary=group.primary.name)
+            history.episodes.append(episode)
+            await fault(Round(group, random, episode, self._plan.max_outage))
+            episode.repaired = history.now()
+            await group.settle()
+            await asyncio.sleep(random.uniform(0.5, 1.5))
+            if history.now() >= until:
+                break
+
+    def more_checks(self, primaries: dict[str, Dataset]) -> dict[str, list[Violation]]:
+        """`primaries` has the data of each group's primary, by its name."""
+        return {}
+
+    def _background(self) -> list[Coroutine[None, None, None]]:
         loops = [load.burn_core() for _ in range(self._plan.burn)]
         if self._scenario.snapshots:
-            loops.append(load.take_snapshots(group, Random(self._plan.seed)))
+            loops += [load.take_snapshots(each, Random(self._plan.seed)) for each in self._groups]
         return loops
 
-    async def _inject_faults(self, group: Group, until: float) -> None:
-        history = self._history
+    async def _endure(self, until: float) -> None:
         await asyncio.sleep(1)
         try:
-            for name, fault, random in schedule(self._plan.scenario, self._plan.seed):
+            await self.inject_faults(until)
+            await asyncio.sleep(until - self._history.now())
+            for group in self._groups:
                 await group.settle()
-                episode = Episode(name, history.now(), primary=group.primary.name)
-                history.episodes.append(episode)
-                await fault(Round(group, random, episode, self._plan.max_outage))
-                episode.repaired = history.now()
-                await group.settle()
-                await asyncio.sleep(random.uniform(0.5, 1.5))
-                if history.now() >= until:
-                    break
-            await asyncio.sleep(until - history.now())
-            await group.settle()
             await self._await_write()
         except UnsettledError as error:
-            self._not_whole.append(Violation(history.now(), str(error)))
+            self._not_whole.append(Violation(self._history.now(), str(error)))
 
     async def _await_write(self) -> None:
         operations, limit = self._history.operations, self._plan.max_outage
@@ -139,7 +168,7 @@ class _Run:
             copies, failures = {}, []
             for member in group.members:
                 try:
-                    copies[member.name] = await read_dataset(member.site)
+                    copies[member.name] = await read_dataset(member.site, self.in_cluster)
                 except (OSError, ReplyError) as error:
                     message = f"{member.name} cannot be read: {error!r}"
                     failures.append(Violation(self._history.now(), message))
@@ -149,17 +178,25 @@ class _Run:
                 return copies
             await asyncio.sleep(1)
 
-    def _judge(
-        self, group: Group, copies: dict[str, Dataset], formed: float, ended: float
-    ) -> Report:
-        history, primary = self._history, group.primary.name
+    def _check_data(
+        self, copies: list[dict[str, Dataset]], ended: float
+    ) -> dict[str, list[Violation]]:
+        primaries, differences = {}, []
+        for group, own in zip(self._groups, copies, strict=True):
+            if group.primary.name not in own:  # The run has failed already.
+                return {}
+            primaries[group.primary.name] = own[group.primary.name]
+            differences += check_copies(own, group.primary.name, ended)
+        final = {key: value for data in primaries.values() for key, value in data.items()}
+        checks = {each.promise: each.check(self._history, final) for each in self.workloads}
+        return checks | self.more_checks(primaries) | {"Replicas end up identical": differences}
+
+    def _judge(self, copies: list[dict[str, Dataset]], formed: float, ended: float) -> Report:
+        history = self._history
         outages = availability.measure_outages(history)
-        checks = {}
-        if primary in copies:  # Otherwise the run has failed already, and these cannot be judged.
-            checks = {each.promise: each.check(history, copies[primary]) for each in WORKLOADS}
-            checks["Replicas end up identical"] = check_copies(copies, primary, ended)
+        checks = self._check_data(copies, ended)
         checks["The group is whole after each fault"] = self._not_whole
-        checks["No server crashes"] = group.crashes
+        checks["No server crashes"] = [crash for group in self._groups for crash in group.crashes]
         limit = self._plan.max_outage
         checks[f"No more than {limit:g} s without a primary"] = availability.check_outages(
             history, outages, limit
@@ -180,7 +217,7 @@ class _Run:
             machine=self._machine,
         )
 
-    def _keep_evidence(self, group: Group, report: Report) -> None:
+    def _keep_evidence(self, nodes: list[Node], report: Report) -> None:
         """Logs and the timeline always stay; operations and data only after a violation."""
         records: dict[str, list[Any]] = {
             "faults": report.episodes,
@@ -193,7 +230,7 @@ class _Run:
             if rows:
                 with (self._plan.directory / f"{name}.jsonl").open("w") as file:
                     file.writelines(json.dumps(dataclasses.asdict(row)) + "\n" for row in rows)
-        for node in group.nodes:
+        for node in nodes:
             if report.clean:
                 node.wipe()
             elif self._scenario.needs_resizable_disks:  # Those disks vanish with the sandbox.

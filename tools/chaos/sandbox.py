@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .plan import Plan, SetupError
 from .report import Report
-from .run import run_scenario
+from .run import Run
 
 _PACKAGES = {
     "ip": "iproute2",
@@ -72,7 +72,7 @@ def _serve_parent() -> None:
     if os.getpid() != 1:
         sys.exit("this module changes mounts and routes, so only holdfast-chaos may start it")
     try:
-        pickle.dump(run_scenario(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+        pickle.dump(Run(pickle.load(sys.stdin.buffer)).perform(), sys.stdout.buffer)
     except SetupError as error:
         pickle.dump(error, sys.stdout.buffer)
     except KeyboardInterrupt:
