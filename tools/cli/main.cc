@@ -1,9 +1,11 @@
 // `holdfast`: runs a local group, and inspects and changes any group.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/program_options.hpp>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <exception>
 #include <sstream>
 
@@ -17,12 +19,15 @@ namespace po = boost::program_options;
 constexpr int kFailed = 1;
 constexpr int kMisused = 2;
 
-std::string Overview(const std::vector<Subcommand>& subcommands) {
-  std::string text = "Usage: holdfast COMMAND [options]\n\n";
+// `path` is the words that lead to a subcommand, as in "holdfast cluster".
+std::string Overview(const std::string& path, const std::vector<Subcommand>& subcommands) {
+  size_t width = 0;
+  for (const Subcommand& each : subcommands) width = std::max(width, std::strlen(each.name));
+  std::string text = fmt::format("Usage: {} COMMAND [options]\n\n", path);
   for (const Subcommand& subcommand : subcommands) {
-    text += fmt::format("  {:<10}{}\n", subcommand.name, subcommand.summary);
+    text += fmt::format("  {:<{}}  {}\n", subcommand.name, width, subcommand.summary);
   }
-  return text + "\n`holdfast COMMAND --help` lists a command's options.\n";
+  return text + fmt::format("\n`{} COMMAND --help` lists a command's options.\n", path);
 }
 
 po::options_description Describe(const Subcommand& subcommand) {
@@ -39,10 +44,10 @@ po::options_description Describe(const Subcommand& subcommand) {
   return description;
 }
 
-std::string Help(const Subcommand& subcommand) {
+std::string Help(const std::string& path, const Subcommand& subcommand) {
   std::ostringstream options;
   options << Describe(subcommand);
-  return fmt::format("Usage: holdfast {} [options] {}\n\n{}\n\n{}", subcommand.name,
+  return fmt::format("Usage: {} {} [options] {}\n\n{}\n\n{}", path, subcommand.name,
                      subcommand.usage, subcommand.summary, options.str());
 }
 
@@ -60,19 +65,20 @@ Result<Arguments> Parse(const Subcommand& subcommand, const std::vector<std::str
   }
 }
 
-int Run(const Subcommand& subcommand, const std::vector<std::string>& words) {
+int Run(const std::string& path, const Subcommand& subcommand,
+        const std::vector<std::string>& words) {
   const Result<Arguments> arguments = Parse(subcommand, words);
   if (!arguments.ok()) {
     fmt::print(stderr, "holdfast: {}\n", arguments.status().message());
     return kMisused;
   }
   if (arguments->options.contains("help")) {
-    fmt::print("{}", Help(subcommand));
+    fmt::print("{}", Help(path, subcommand));
     return 0;
   }
   const size_t count = arguments->words.size();
   if (count < subcommand.min_words || count > subcommand.max_words) {
-    fmt::print(stderr, "{}", Help(subcommand));
+    fmt::print(stderr, "{}", Help(path, subcommand));
     return kMisused;
   }
   const Status status = subcommand.run(*arguments);
@@ -81,20 +87,29 @@ int Run(const Subcommand& subcommand, const std::vector<std::string>& words) {
   return kFailed;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the families of subcommands nest.
+int Dispatch(const std::string& path, const std::vector<Subcommand>& subcommands,
+             const std::vector<std::string>& words) {
+  const std::string name = words.empty() ? "--help" : words.front();
+  if (name == "--help" || name == "help") {
+    fmt::print("{}", Overview(path, subcommands));
+    return 0;
+  }
+  const std::vector<std::string> rest(words.begin() + 1, words.end());
+  for (const Subcommand& subcommand : subcommands) {
+    if (name != subcommand.name) continue;
+    if (subcommand.family == nullptr) return Run(path, subcommand, rest);
+    return Dispatch(fmt::format("{} {}", path, name), subcommand.family(), rest);
+  }
+  fmt::print(stderr, "holdfast: there is no command '{}'\n\n{}", name, Overview(path, subcommands));
+  return kMisused;
+}
+
 int Main(const std::vector<std::string>& words) {
   const std::vector<Subcommand> subcommands{DevSubcommand(),     StatusSubcommand(),
                                             MemberSubcommand(),  FailoverSubcommand(),
                                             RecoverSubcommand(), LockSubcommand()};
-  const std::string name = words.empty() ? "--help" : words.front();
-  if (name == "--help" || name == "help") {
-    fmt::print("{}", Overview(subcommands));
-    return 0;
-  }
-  for (const Subcommand& subcommand : subcommands) {
-    if (name == subcommand.name) return Run(subcommand, {words.begin() + 1, words.end()});
-  }
-  fmt::print(stderr, "holdfast: there is no command '{}'\n\n{}", name, Overview(subcommands));
-  return kMisused;
+  return Dispatch("holdfast", subcommands, words);
 }
 
 }  // namespace

@@ -1,32 +1,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "tools/cli/subcommand.h"
 #include "tools/cli/survey.h"
+#include "tools/cli/table.h"
 
 namespace holdfast::cli {
 namespace {
 
-using Row = std::array<std::string, 8>;
-
-void PrintTable(const std::vector<Row>& rows) {
-  std::array<size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
-    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + 2);
-  }
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      fmt::print("{}{}", row[i], std::string(widths[i] - std::min(widths[i], row[i].size()), ' '));
-    }
-    fmt::print("\n");
-  }
-}
-
 // Each member speaks for itself, so the table also shows nodes that disagree.
 void PrintMembers(const NodeReport& view) {
-  std::vector<Row> rows{{"ADDRESS", "ROLE", "KIND", "PRIORITY", "TERM", "APPLIED", "LAG", "ID"}};
+  Table rows{{"ADDRESS", "ROLE", "KIND", "PRIORITY", "TERM", "APPLIED", "LAG", "ID"}};
   std::string problems;
   for (const ListedMember& member : view.members) {
     const std::string address = FormatHostPort(member.address);

@@ -31,8 +31,11 @@ struct Subcommand {
   size_t max_words = 0;
   std::vector<Option> options;
   Status (*run)(const Arguments& arguments) = nullptr;
+  // Instead of `run`, if the next word chooses among these.
+  std::vector<Subcommand> (*family)() = nullptr;
 };
 
+Subcommand ClusterSubcommand();
 Subcommand DevSubcommand();
 Subcommand FailoverSubcommand();
 Subcommand LockSubcommand();
