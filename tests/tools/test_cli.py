@@ -6,30 +6,10 @@ import re
 import signal
 import subprocess
 
-from harness import BUILD_DIR, Client, wait_until
+from harness import Client, wait_until
+from harness.cli import PROGRAM, holdfast, succeeds
 from harness.ports import ReservedPort
 from harness.waiting import PATIENCE
-
-PROGRAM = BUILD_DIR / "holdfast"
-
-
-def holdfast(*words, node=None, typed="", env=None):
-    command = [PROGRAM, *map(str, words), *(["--port", str(node.port)] if node else [])]
-    return subprocess.run(
-        command,
-        input=typed,
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE,
-        env=os.environ | (env or {}),
-        check=False,
-    )
-
-
-def succeeds(*words, **options):
-    result = holdfast(*words, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def table(node):
