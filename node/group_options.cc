@@ -18,6 +18,8 @@ GroupPasswords PasswordsIn(const Settings& settings) {
 
 Result<uint16_t> SentinelPort(const Settings& settings) {
   if (settings.sentinel_port >= 0) return settings.sentinel_port;
+  // Sentinel clients would be sent to a node that has only some of the keys.
+  if (settings.cluster_enabled) return 0;
   if (settings.port + kSentinelPortOffset <= UINT16_MAX) return settings.port + kSentinelPortOffset;
   if (settings.peers.empty()) return 0;
   return Error(

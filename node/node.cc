@@ -7,6 +7,7 @@
 #include "node/client/client.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
+#include "node/cluster/cluster.h"
 #include "node/commands/command_table.h"
 #include "node/config/settings.h"
 #include "node/group_options.h"
@@ -32,7 +33,8 @@ Node::Node(const Settings& settings)
       machine_(std::make_unique<Machine>(*this)),
       clients_(std::make_unique<ClientRegistry>()),
       acl_(std::make_unique<Acl>(*this)),
-      relay_(std::make_unique<Relay>(*this)),
+      relay_(std::make_unique<Relay>(
+          *this, [this](std::string packed) { group_->Broadcast(std::move(packed)); })),
       broker_(std::make_unique<Broker>(relay_.get())),
       sentinel_broker_(std::make_unique<Broker>(nullptr)),
       trackers_(std::make_unique<Trackers>()),
@@ -56,12 +58,14 @@ Node::Node(const Settings& settings)
         std::make_unique<Shard>(*workers.back(), settings.databases, seeds.Next(), fence_counter_));
   }
   scheduler_ = std::make_unique<Scheduler>(std::move(workers));
+  if (settings.cluster_enabled) cluster_ = std::make_unique<Cluster>(*this);
 }
 
 Node::~Node() = default;
 
 Status Node::OpenGroup() {
   TRY(GroupOptions options, GroupOptionsFor(*settings()));
+  if (cluster_ != nullptr) TRY(cluster_->Configure(options));
   TRY(group_, Group::Open(std::move(options), *machine_));
   return Ok();
 }

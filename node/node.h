@@ -20,6 +20,7 @@ class Acl;
 class Broker;
 class Client;
 class ClientRegistry;
+class Cluster;
 class CommandTable;
 class Group;
 class Machine;
@@ -51,6 +52,8 @@ class Node {
   const CommandTable& commands() const { return *commands_; }
   Scheduler& scheduler() { return *scheduler_; }
   Group& group() { return *group_; }
+  // Null on a standalone node.
+  Cluster* cluster() const { return cluster_.get(); }
   Machine& machine() { return *machine_; }
   CommitMarks& marks() { return marks_; }
   MemoryLimit& memory() { return memory_; }
@@ -131,6 +134,7 @@ class Node {
   std::unique_ptr<Saver> saver_;
   std::unique_ptr<Shutdown> shutdown_;
   std::vector<std::unique_ptr<Shard>> shards_;
+  std::unique_ptr<Cluster> cluster_;
 
   std::mutex change_mutex_;  // One change of the settings at a time.
   mutable std::mutex mutex_;

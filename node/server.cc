@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "node/acl/acl.h"
+#include "node/cluster/cluster.h"
 #include "node/group_options.h"
 #include "node/log.h"
 #include "node/net/connection.h"
@@ -110,6 +111,7 @@ Status Serve(Node& node) {
     });
   }
   node.group().Start();
+  if (node.cluster() != nullptr) node.cluster()->Start();
   Status outcome = node.shutdown().Await();
   CloseClients(node, [](const Client&) { return true; });
   for (const int index : node.all_shards()) node.worker(index).loop().Stop();

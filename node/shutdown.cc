@@ -6,6 +6,7 @@
 #include <csignal>
 #include <future>
 
+#include "node/cluster/cluster.h"
 #include "node/config/settings.h"
 #include "node/log.h"
 #include "node/node.h"
@@ -63,6 +64,7 @@ Status Shutdown::Await() {
     node_.machine().PauseForShutdown(false);
     for (const Request& asked : requests) asked.refused();
   }
+  if (node_.cluster() != nullptr) node_.cluster()->Stop();
   node_.group().Stop();
   const std::lock_guard lock(mutex_);
   return failure_;

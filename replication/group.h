@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "replication/group_status.h"
@@ -46,6 +48,10 @@ struct GroupOptions {
   bool protected_mode = true;
   int priority = 100;
   GroupPasswords passwords;
+  std::string label;  // Passed on to the other members, unread.
+  // If set, the peer port is always open, and this answers Group::Call from nodes of any group. It
+  // has a thread to itself, and may block.
+  std::function<std::string(std::string_view request)> answer_call;
 
   // A snapshot is due once the log is larger than the last one, and than this.
   uint64_t snapshot_floor_bytes = uint64_t{64} << 20;
@@ -65,9 +71,14 @@ struct Copies {
   int replicas = 0;
 };
 
+struct CallOutcome {
+  Result<std::string> answer;
+  bool may_have_arrived = false;
+};
+
 // This node's part in a replica group: the stored log, its snapshots, and the peers. A single node
-// is a group of one. Any thread may call it, and only Open and Stop block. Callbacks come on the
-// group's threads, exactly once, and must not block.
+// is a group of one. Any thread may call it, and only Open, Stop and Call block. Callbacks come on
+// the group's threads, exactly once, and must not block.
 class Group {
  public:
   using Done = std::function<void(Status)>;
@@ -96,6 +107,10 @@ class Group {
   virtual void SetSyncAtOnce(bool sync_at_once) = 0;
   // Sends a message to every other node that is connected, in order, without storing it.
   virtual void Broadcast(std::string message) = 0;
+  // Sends a request to the node with this client address, in any group that has the same secret,
+  // and waits for its answer. The timeout is for each step, after at most some seconds to connect.
+  virtual CallOutcome Call(const Address& node, std::string_view request,
+                           std::chrono::nanoseconds timeout) = 0;
   // With everysec: a reply waits for a real commit, so sync what is written without delay.
   virtual void SyncSoon() = 0;
   virtual void SetPriority(int priority) = 0;

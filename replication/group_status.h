@@ -33,6 +33,7 @@ struct MemberStatus {
   int priority = 0;
   uint64_t synced_index = 0;  // Known on the primary.
   int64_t silent_ms = 0;
+  std::string label = {};  // Its GroupOptions::label, once it has been heard from.
 
   bool operator==(const MemberStatus&) const = default;
 };

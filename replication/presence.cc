@@ -65,7 +65,8 @@ Card Presence::card() const {
           .serving = view.leading && primary_.active(),
           .following = view.following,
           .peers = peers_,
-          .commit_index = view.commit};
+          .commit_index = view.commit,
+          .label = options_.label};
 }
 
 Address Presence::address() const {

@@ -57,7 +57,8 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
               .changed = [this] { ticker_.Notify(); }}),
       upstream_(*store_, driver_, presence_, options_.replica_of,
                 [this](std::string message) { Deliver(std::move(message)); }),
-      roster_(options_, driver_, primary_, presence_, mesh_) {}
+      roster_(options_, driver_, primary_, presence_, mesh_),
+      calls_(options_, presence_) {}
 
 Status ReplicaGroup::Listen() {
   const Identity identity = store_->contents().identity;
@@ -77,7 +78,8 @@ Status ReplicaGroup::Listen() {
                     "grow one from this copy, first start once without --peers",
                     store_->path()));
   }
-  return member || !options_.peers.empty() ? presence_.ListenAsMember() : Ok();
+  const bool wanted = member || !options_.peers.empty() || options_.answer_call;
+  return wanted ? presence_.ListenAsMember() : Ok();
 }
 
 void ReplicaGroup::Start() {
@@ -265,6 +267,9 @@ void ReplicaGroup::Serve(Link& link) {
       ended =
           ServeHandover(link, [this](const std::string& target) { return HandOverFor(target); });
       break;
+    case Purpose::kCall:
+      ended = calls_.Serve(link);
+      break;
   }
   if (!ended.ok()) Refuse(link, ended);
 }
@@ -273,6 +278,10 @@ Result<Card> ReplicaGroup::Admit(const Hello& hello) {
   if (!taking_part_) return Error("it is loading its data");
   const Card own = presence_.card();
   if (hello.purpose == Purpose::kProbe) return own;
+  if (hello.purpose == Purpose::kCall) {
+    if (!options_.answer_call) return Error("it runs without cluster-enabled yes");
+    return own;
+  }
   if (hello.purpose == Purpose::kFollow) {
     TRY(feeds_.Available());
     return own;

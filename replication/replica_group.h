@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "replication/applier.h"
+#include "replication/calls.h"
 #include "replication/copy_waits.h"
 #include "replication/disk_watch.h"
 #include "replication/election_log.h"
@@ -35,6 +36,10 @@ class ReplicaGroup final : public Group {
   void SetLogging(bool logging, Done done) override;
   void SetSyncAtOnce(bool sync_at_once) override { driver_.SetSyncAtOnce(sync_at_once); }
   void Broadcast(std::string message) override;
+  CallOutcome Call(const Address& node, std::string_view request,
+                   std::chrono::nanoseconds timeout) override {
+    return calls_.Call(node, request, timeout);
+  }
   void SyncSoon() override;
   void SetPriority(int priority) override { presence_.SetPriority(priority); }
   void SetPasswords(GroupPasswords passwords) override {
@@ -89,6 +94,7 @@ class ReplicaGroup final : public Group {
   Feeds feeds_;
   Upstream upstream_;
   Roster roster_;
+  Calls calls_;
   CopyWaits waits_;
   Errands errands_;
 

@@ -97,7 +97,8 @@ void ReplicaGroup::DescribeMembers(GroupStatus& status) const {
                           .read_replica = view.following,
                           .reachable = true,
                           .priority = static_cast<int>(presence_.priority()),
-                          .synced_index = view.synced};
+                          .synced_index = view.synced,
+                          .label = options_.label};
   if (members.Find(view.node_id) == nullptr) status.members.push_back(self);
   for (const consensus::Member& member : members.members) {
     if (member.id == view.node_id) {
@@ -112,7 +113,8 @@ void ReplicaGroup::DescribeMembers(GroupStatus& status) const {
                        .voter = member.voter,
                        .reachable = mesh_.Reachable(member.id),
                        .priority = static_cast<int>(card.priority),
-                       .silent_ms = MillisecondsSince(contact.heard_at)};
+                       .silent_ms = MillisecondsSince(contact.heard_at),
+                       .label = card.label};
     for (const consensus::Peer& peer : peers) {
       if (peer.id == member.id) other.synced_index = peer.synced_index;
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Group, Redis, Server
+from harness import Cluster, Group, Redis, Server
 
 
 def pytest_addoption(parser):
@@ -88,3 +88,14 @@ def start_group(make_server):
 @pytest.fixture
 def group(start_group):
     return start_group()
+
+
+@pytest.fixture
+def start_cluster(make_server):
+    """`start_cluster(*flags, groups=2, size=1)` gives a cluster whose groups share the slots."""
+
+    def start(*flags, groups=2, size=1):
+        cluster = Cluster(lambda: make_server("--threads", 2, *flags), size)
+        return cluster.found([cluster.start_group() for _ in range(groups)])
+
+    return start

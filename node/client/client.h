@@ -106,6 +106,7 @@ class Client : public std::enable_shared_from_this<Client> {
   std::shared_ptr<Tracker> tracker;
   Caching caching = Caching::kUnsaid;
   Replies replies = Replies::kOn;
+  Relaxed<bool> reads_from_replica;  // READONLY, in a cluster.
   Relaxed<bool> no_touch;
   Relaxed<bool> no_evict;
   Relaxed<bool> monitoring;

@@ -4,6 +4,7 @@
 
 #include "node/acl/acl.h"
 #include "node/client/client.h"
+#include "node/cluster/redirects.h"
 #include "node/commands/command_table.h"
 #include "node/commands/errors.h"
 #include "node/config/settings.h"
@@ -54,6 +55,7 @@ Status Gate::Refusal(const Command& command, Args args, const Settings& settings
     return Error("ERR Replica can't interact with the keyspace");
   }
   if (node_.loading() && !command.Has(kWhileLoading)) return LoadingError();
+  if (node_.cluster() != nullptr) TRY(ScreenRequest(node_, client_, command, args));
   if (command.Has(kWrite) && !node_.leading()) return ReadOnlyError();
   if (node_.stale() && !command.Has(kWhileStale)) return node_.StaleError();
   if (node_.busy() && !command.Has(kWhileBusy)) TRY(node_.BusyError());

@@ -7,6 +7,7 @@
 
 #include "node/acl/acl.h"
 #include "node/client/client.h"
+#include "node/cluster/redirects.h"
 #include "node/commands/command_table.h"
 #include "node/node.h"
 #include "node/shard/routing.h"
@@ -48,7 +49,8 @@ Result<int64_t> Call::TimeoutMs(size_t at) const {
 
 Result<int> Call::Database(size_t at, std::string_view error) const {
   TRY(const int64_t db, IntegerIn(at, INT32_MIN, INT32_MAX, error));
-  if (db < 0 || db >= settings().databases) return Error("ERR DB index is out of range");
+  const int databases = settings().cluster_enabled ? 1 : settings().databases;
+  if (db < 0 || db >= databases) return Error("ERR DB index is out of range");
   return static_cast<int>(db);
 }
 
@@ -107,6 +109,11 @@ Status Call::Invoke(const Command& command, Args args, Reply& out) {
   const AclContext context = from_script ? AclContext::kScript : AclContext::kMulti;
   if (Status denial = node().acl().Check(client_, command, args, context); !denial.ok()) {
     return work_.Rejected(command, std::move(denial));
+  }
+  if (node().cluster() != nullptr && command_.family == Family::kScripting) {
+    if (Status foreign = CheckScriptCall(*this, command, args); !foreign.ok()) {
+      return work_.Rejected(command, std::move(foreign));
+    }
   }
   Call call(work_, client_, command, args, out);
   call.nested_ = true;

@@ -138,6 +138,9 @@ Result<FailoverRequest> ParseFailover(const Call& call) {
 
 // FAILOVER [TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]
 Status Failover(Call& call) {
+  if (call.settings().cluster_enabled) {
+    return Error("ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.");
+  }
   if (call.ArgCount() == 2 && call.ArgIs(1, "abort")) return Error("ERR No failover in progress.");
   TRY(const FailoverRequest request, ParseFailover(call));
   const GroupStatus status = call.node().group().status();
@@ -154,6 +157,7 @@ Status Failover(Call& call) {
 
 // REPLICAOF host port | NO ONE
 Status ReplicaOf(Call& call) {
+  if (call.settings().cluster_enabled) return Error("ERR REPLICAOF not allowed in cluster mode.");
   Group& group = call.node().group();
   const GroupStatus status = group.status();
   std::optional<Address> source;
@@ -173,6 +177,7 @@ Status ReplConf(Call& call) {
   if (call.ArgCount() != 2 || !call.ArgIs(1, "peerport")) {
     return Error("ERR Holdfast does not speak Redis's replication protocol");
   }
+  if (call.settings().cluster_enabled) return Error("ERR a node of a cluster has no read replicas");
   call.node().group().OpenPeerPort([resume = call.Suspend()](const Result<PeerPort>& port) {
     resume([port](Reply& reply) {
       if (port.ok()) reply.Simple(std::to_string(port->port) + " " + port->ticket);

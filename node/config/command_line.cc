@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "cluster/founding.h"
 #include "node/config/settings.h"
 #include "node/config/settings_reader.h"
 #include "node/config/settings_reference.h"
@@ -56,10 +57,35 @@ Status CheckGroupPorts(const Settings& settings) {
   if (settings.port == 0 || settings.port + kPeerOffset > UINT16_MAX) {
     return Error("'port' must be between 1 and 55535 for replication: peers use port + 10000");
   }
-  if (settings.sentinel_port < 0 && settings.port + kSentinelOffset > UINT16_MAX) {
+  if (settings.sentinel_port < 0 && !settings.cluster_enabled &&
+      settings.port + kSentinelOffset > UINT16_MAX) {
     return Error("with a 'port' above 45535, set 'sentinel-port': its default is port + 20000");
   }
   return Ok();
+}
+
+Status CheckCluster(const Settings& settings) {
+  const size_t listed = settings.cluster_nodes.size();
+  const auto group_size = static_cast<size_t>(settings.cluster_group_size);
+  if (!settings.cluster_enabled) {
+    return listed == 0 ? Ok() : Error("'cluster-nodes' needs 'cluster-enabled yes'");
+  }
+  if (settings.replicaof) return Error("'replicaof' is not allowed with 'cluster-enabled yes'");
+  if (!settings.appendonly) {
+    return Error("'cluster-enabled yes' needs 'appendonly yes': the log says who owns a slot");
+  }
+  if (listed != 0 && !settings.peers.empty()) {
+    return Error("set either 'cluster-nodes' or 'peers': the first names each node's peers too");
+  }
+  if (listed % group_size != 0) {
+    return Error(
+        fmt::format("the {} 'cluster-nodes' do not make groups of {}: see 'cluster-group-size'",
+                    listed, group_size));
+  }
+  if (listed / group_size > kMaxGroups) {
+    return Error(fmt::format("'cluster-nodes' makes more than {} groups", kMaxGroups));
+  }
+  return CheckGroupPorts(settings);
 }
 
 Status CheckCombination(const Settings& settings) {
@@ -72,6 +98,7 @@ Status CheckCombination(const Settings& settings) {
   if (!settings.aclfile.empty() && !settings.users.empty()) {
     return Error("define users either in 'aclfile' or with 'user', not both");
   }
+  TRY(CheckCluster(settings));
   if (settings.peers.empty()) return Ok();
   if (settings.replicaof) {
     return Error("set either 'peers' or 'replicaof': a member of a group follows its primary");

@@ -215,6 +215,37 @@ std::vector<Setting> Locks() {
   };
 }
 
+std::vector<Setting> ClusterMode() {
+  const auto nodes = [](std::string_view text) { return ParseNodeList(text, 1000); };
+  const auto host = [](std::string Settings::*field) {
+    return Field("host", field, ParseOptionalHost, [](const std::string& text) { return text; });
+  };
+  return {
+      {"cluster-enabled", kAtStart, YesNo(&Settings::cluster_enabled), "no",
+       "Serve only the slots that this node's group owns, and redirect clients for the others."},
+      {"cluster-nodes", kAtStart,
+       ManyWords(Field("host:port,...", &Settings::cluster_nodes, nodes, FormatPeerList)), "",
+       "Client addresses of all nodes, group by group, for a cluster that forms by itself. It "
+       "replaces `peers`. Groups that are appended later join without slots."},
+      {"cluster-group-size", kAtStart, Integer(&Settings::cluster_group_size, 1, 7), "3",
+       "How many consecutive entries of `cluster-nodes` make a group."},
+      {"cluster-announce-ip", kAtStart, host(&Settings::cluster_announce_ip), "",
+       "The address that clients are given for this node, if not the one that its peers use."},
+      {"cluster-announce-port", kAtStart, Integer(&Settings::cluster_announce_port, 0, UINT16_MAX),
+       "0", "The same for its port; 0 for the one that its peers use."},
+      {"cluster-announce-hostname", kAtStart, host(&Settings::cluster_announce_hostname), "",
+       "A name that clients are given for this node, beside its address."},
+      {"cluster-preferred-endpoint-type", kLive,
+       Choice(&Settings::cluster_preferred_endpoint_type,
+              {{"ip", EndpointType::kIp},
+               {"hostname", EndpointType::kHostname},
+               {"unknown-endpoint", EndpointType::kUnknown}}),
+       "ip",
+       "What this node names others by in `MOVED` and `CLUSTER SLOTS`. `hostname` falls back to "
+       "the address of a node that announces none."},
+  };
+}
+
 std::vector<Setting> Scripts() {
   return {
       {"busy-reply-threshold", kLive, Integer(&Settings::busy_reply_threshold_ms, 0, INT64_MAX),
@@ -327,6 +358,7 @@ const std::vector<SettingSection>& SettingSections() {
       {"Persistence", Persistence()},
       {"Replica groups", Groups()},
       {"Locks", Locks()},
+      {"Cluster", ClusterMode()},
       {"Scripts", Scripts()},
       {"Notification and introspection", Introspection()},
       {"Finding trouble", FindingTrouble()},

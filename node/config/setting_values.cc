@@ -215,18 +215,32 @@ Result<HostPort> ParseHostPort(std::string_view text) {
   return HostPort{std::string(host), *port};
 }
 
-Result<std::vector<HostPort>> ParsePeerList(std::string_view text) {
-  constexpr size_t kMaxPeers = 64;
+Result<std::vector<HostPort>> ParseNodeList(std::string_view text, size_t most) {
   std::vector<HostPort> peers;
   for (const std::string& word : SplitSettingList(text)) {
     TRY(HostPort peer, ParseHostPort(word));
     if (std::find(peers.begin(), peers.end(), peer) != peers.end()) {
       return Error(fmt::format("'{}' is listed twice", word));
     }
-    if (peers.size() == kMaxPeers) return Error(fmt::format("more than {} peers", kMaxPeers));
+    if (peers.size() == most) return Error(fmt::format("more than {} peers", most));
     peers.push_back(std::move(peer));
   }
   return peers;
+}
+
+Result<std::vector<HostPort>> ParsePeerList(std::string_view text) {
+  constexpr size_t kMaxPeers = 64;
+  return ParseNodeList(text, kMaxPeers);
+}
+
+Result<std::string> ParseOptionalHost(std::string_view text) {
+  constexpr size_t kMaxHostBytes = 255;
+  const std::string host(text);
+  if (host.empty() ||
+      (host.size() <= kMaxHostBytes && ParseHostPort(FormatHostPort({host, 1})).ok())) {
+    return host;
+  }
+  return Error("argument must be a host name or an IP address");
 }
 
 std::string FormatPeerList(const std::vector<HostPort>& peers) {

@@ -40,8 +40,12 @@ std::string FormatOutputLimits(const OutputLimits& limits);
 Result<uint32_t> ParseKeyspaceEvents(std::string_view text);
 std::string FormatKeyspaceEvents(uint32_t events);
 
+Result<std::vector<HostPort>> ParseNodeList(std::string_view text, size_t most);
 Result<std::vector<HostPort>> ParsePeerList(std::string_view text);
 std::string FormatPeerList(const std::vector<HostPort>& peers);
+
+// A name or an IP address, or nothing.
+Result<std::string> ParseOptionalHost(std::string_view text);
 
 // "host port", "host:port", or nothing for "" and "no one".
 Result<std::optional<HostPort>> ParseOptionalAddress(std::string_view text);

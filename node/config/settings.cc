@@ -83,6 +83,9 @@ Result<Settings> WithChanges(const Settings& settings,
       return SetFailure(LowerCaseSetting(names_and_values[2 * i]), status.message());
     }
   }
+  if (changed.cluster_enabled && !changed.appendonly) {
+    return SetFailure("appendonly", "a node of a cluster needs its log");
+  }
   return changed;
 }
 

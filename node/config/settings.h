@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "cluster/endpoint_type.h"
 #include "storage/keyspace/eviction_policy.h"
 #include "storage/result.h"
 
@@ -137,6 +138,15 @@ struct Settings {
   int lock_remembered_requests = 0;
   int lock_remembered_owners = 0;
   bool lock_without_log = false;
+
+  // Cluster.
+  bool cluster_enabled = false;
+  std::vector<HostPort> cluster_nodes;
+  int cluster_group_size = 0;
+  std::string cluster_announce_ip;
+  uint16_t cluster_announce_port = 0;
+  std::string cluster_announce_hostname;
+  EndpointType cluster_preferred_endpoint_type = EndpointType::kIp;
 
   // Scripts.
   int64_t busy_reply_threshold_ms = 0;

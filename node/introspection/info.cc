@@ -60,7 +60,9 @@ void ServerSection(Report& report) {
   const int64_t uptime = report.node.traffic().uptime_seconds();
   report.Add("redis_version", kRedisVersion);
   report.Add("holdfast_version", Version());
-  report.Add("redis_mode", report.on_sentinel_port ? "sentinel" : "standalone");
+  report.Add("redis_mode", report.on_sentinel_port           ? "sentinel"
+                           : report.settings.cluster_enabled ? "cluster"
+                                                             : "standalone");
   report.Add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   report.Add("arch_bits", 8 * sizeof(void*));
   report.Add("multiplexing_api", "epoll");
@@ -224,7 +226,9 @@ void ErrorStatsSection(Report& report) {
     report.Add("errorstat_" + code, fmt::format("count={}", count));
 }
 
-void ClusterSection(Report& report) { report.AddFlag("cluster_enabled", false); }
+void ClusterSection(Report& report) {
+  report.AddFlag("cluster_enabled", report.settings.cluster_enabled);
+}
 
 void KeyspaceSection(Report& report) {
   for (int db = 0; db < report.settings.databases && !report.node.loading(); ++db) {

@@ -3,7 +3,6 @@
 #include "node/node.h"
 #include "node/pubsub/broker.h"
 #include "node/shard/shard_worker.h"
-#include "replication/group.h"
 #include "storage/effects/wire.h"
 
 namespace holdfast {
@@ -40,7 +39,7 @@ void Relay::SendAllowed() {
     waiting_.pop_front();
     waiting_bytes_ -= packed.size();
     lock.unlock();
-    node_.group().Broadcast(std::move(packed));
+    carry_(std::move(packed));
     lock.lock();
   }
   sending_ = !waiting_.empty();

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -13,11 +14,13 @@ namespace holdfast {
 
 class Node;
 
-// Takes what is published on a primary to the subscribers of its replicas, in order, once the
+// Takes what is published here to the subscribers of other nodes, in order, once the
 // publisher's earlier writes are safe. Any thread.
 class Relay {
  public:
-  explicit Relay(Node& node) : node_(node) {}
+  // `carry` takes each packet, on worker 0, to those nodes' Receive.
+  Relay(Node& node, std::function<void(std::string)> carry)
+      : node_(node), carry_(std::move(carry)) {}
 
   // Whether this node leads others.
   bool wanted() const { return wanted_.load(std::memory_order_relaxed); }
@@ -33,6 +36,7 @@ class Relay {
   void SendAllowed();
 
   Node& node_;
+  const std::function<void(std::string)> carry_;
   std::atomic<bool> wanted_ = false;
   std::mutex mutex_;
   std::deque<std::pair<Hold, std::string>> waiting_;

@@ -16,23 +16,19 @@ namespace {
 // For libraries that match no stored state.
 constexpr const char* kNoSuchStamp = "none";
 
-// The names are stored, and carry the version of this layout.
-Key SourcesKey() { return {kSystemDb, "{functions}:1:sources"}; }
-Key StampKey() { return {kSystemDb, "{functions}:1:stamp"}; }
-
 std::string_view StoredStamp(Call& call) {
-  const Entry* entry = call.Peek(StampKey());
+  const Entry* entry = call.Peek(Libraries::StampKey());
   return entry == nullptr ? std::string_view() : entry->string();
 }
 
 const Hash* StoredSources(Call& call) {
-  const Entry* entry = call.Peek(SourcesKey());
+  const Entry* entry = call.Peek(Libraries::SourcesKey());
   return entry == nullptr ? nullptr : static_cast<const Hash*>(entry->object());
 }
 
 std::string StoreNewStamp(Call& call) {
   std::string stamp = fmt::format("{:016x}", call.random().Next());
-  call.SetString(StampKey(), stamp);
+  call.SetString(Libraries::StampKey(), stamp);
   return stamp;
 }
 

@@ -22,6 +22,10 @@ class Libraries {
   // What happens to the libraries that exist.
   enum class Policy : uint8_t { kAppend, kReplace, kFlush };
 
+  // The names are stored, and carry the version of this layout.
+  static Key SourcesKey() { return {kSystemDb, "{functions}:1:sources"}; }
+  static Key StampKey() { return {kSystemDb, "{functions}:1:stamp"}; }
+
   explicit Libraries(Sandbox& sandbox) : sandbox_(sandbox) {}
 
   // Catches up with the stored libraries. Call it before the next two.

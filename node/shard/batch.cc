@@ -2,6 +2,7 @@
 #include "node/shard/batch.h"
 
 #include "node/client/client.h"
+#include "node/cluster/redirects.h"
 #include "node/introspection/monitors.h"
 #include "node/node.h"
 #include "node/shard/prefetch.h"
@@ -28,7 +29,7 @@ bool Divides(const Command& command, Args args) {
 
 }  // namespace
 
-Batch::Batch(ShardWorker& worker) : node_(worker.node()) {
+Batch::Batch(ShardWorker& worker) : node_(worker.node()), in_cluster_(node_.cluster() != nullptr) {
   home = &worker;
   withdrawable = true;
 }
@@ -62,6 +63,7 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
   } else if (command.NeedsShards()) {
     Route(client, step);
   }
+  if (in_cluster_) FindSlot(client, step);
   slow_steps_ += !command.quick;
   if (command.Has(kBlocking)) {
     // CACHE.GET seldom blocks, and only with an option, so others may follow it.
@@ -89,6 +91,15 @@ void Batch::Route(const Client& client, Step& step) {
   step.shard = needed.size() == 1 ? *needed.begin() : kSeveral;
   must_borrow_ = must_borrow_ || (needed.size() > 1 && !Divides(command, ArgsOf(step)));
   shards.Add(needed);
+}
+
+void Batch::FindSlot(const Client& client, Step& step) {
+  const Command& command = *step.command;
+  step.slot = command.one_key         ? step.key.slot()
+              : command.NeedsShards() ? SlotOfRequest(client, command, ArgsOf(step))
+                                      : kNoSlot;
+  // It has to be refused whole, so it must not be divided.
+  must_borrow_ = must_borrow_ || step.slot == kCrossSlot;
 }
 
 // Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
@@ -158,12 +169,24 @@ void Batch::Done(ShardWorker& /*worker*/) {
 void Batch::RunInOrder(Work& work) {
   if (work.ticket().paused) return;
   RunPrefetched(work, std::span(steps_), [&](const Step& step) {
-    work.Execute(*client_, *step.command, ArgsOf(step), *reply_,
-                 step.key.name.data() != nullptr ? &step.key : nullptr);
+    if (in_cluster_) {
+      RunInCluster(work, step, *reply_);
+    } else {
+      work.Execute(*client_, *step.command, ArgsOf(step), *reply_,
+                   step.key.name.data() != nullptr ? &step.key : nullptr);
+    }
     ++executed_;
     return reply_->size() < kStopAtReplyBytes && !client_->waiting;
   });
   hold_ = work.HoldSoFar();
+}
+
+void Batch::RunInCluster(Work& work, const Step& step, Reply& reply) {
+  const size_t input_start = &step == steps_.data() ? 0 : std::prev(&step)->input_end;
+  const Key* first_key = step.key.name.data() != nullptr ? &step.key : nullptr;
+  ExecuteInCluster(
+      work, *client_,
+      {*step.command, ArgsOf(step), first_key, step.slot, step.input_end - input_start}, reply);
 }
 
 }  // namespace holdfast

@@ -53,6 +53,7 @@ class Batch final : private Job {
     uint32_t word_count;
     size_t input_end;
     int shard;  // Or kSeveral.
+    int slot;   // In a cluster: see SlotOfRequest.
     Key key;    // Argument 1, if the command's keys start there.
   };
 
@@ -76,10 +77,12 @@ class Batch final : private Job {
     return Args(words_.views).subspan(step.first_word, step.word_count);
   }
   void Route(const Client& client, Step& step);
+  void FindSlot(const Client& client, Step& step);
   void PlanForMemory();
   void Run(Work& work) override;
   void Done(ShardWorker& worker) override;
   void RunInOrder(Work& work);
+  void RunInCluster(Work& work, const Step& step, Reply& reply);
 
   // In batch_scatter.cc.
   void Divide();
@@ -90,6 +93,7 @@ class Batch final : private Job {
   std::pair<Reply::Mark, Reply::Mark> NextReply(int shard);
 
   Node& node_;
+  const bool in_cluster_;
   Words words_;
   std::vector<Step> steps_;
   uint32_t flags_ = 0;  // Of all the commands together.

@@ -47,7 +47,9 @@ void Batch::RunPart(Work& work) {
   RunPrefetched(work, std::span(part.shares), [&](Share& share) {
     const Step& step = steps_[share.step];
     const Args args = ArgsOf(step);
-    if (share.key_at == 0) {
+    if (in_cluster_) {
+      RunInCluster(work, step, part.reply);
+    } else if (share.key_at == 0) {
       work.Execute(*client_, *step.command, args, part.reply,
                    share.key.name.data() != nullptr ? &share.key : nullptr);
     } else {

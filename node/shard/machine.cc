@@ -1,9 +1,11 @@
 #include "node/shard/machine.h"
 
 #include <algorithm>
+#include <future>
 #include <latch>
 
 #include "node/client/client.h"
+#include "node/cluster/cluster.h"
 #include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
@@ -80,6 +82,12 @@ void Machine::BeginLoading() {
 }
 
 void Machine::EndLoading() {
+  const auto noticed = std::make_shared<std::promise<Status>>();
+  std::future<Status> fit = noticed->get_future();
+  node_.scheduler().Submit(nullptr, Job::Kind::kBorrow, node_.all_shards(), [noticed](Work& work) {
+    noticed->set_value(NoticeClusterRecord(work));
+  });
+  if (Status unfit = fit.get(); !unfit.ok()) return Failed(std::move(unfit));
   // Clients that were blocked throughout may find their data in what was loaded.
   ChangeRole([](Ticket& ticket) { ticket.loading = false; },
              MakeJob(Job::Kind::kBorrow, node_.all_shards(), [](Work& work) {
@@ -90,6 +98,7 @@ void Machine::EndLoading() {
 
 Status Machine::Apply(std::string effects) {
   TRY(const ReplayOrder order, SurveyEffects(effects));
+  const bool all_at_once = order == ReplayOrder::kAllShardsAtOnce;
   const size_t bytes = effects.size() + kJobBytes;
   {
     std::unique_lock lock(apply_mutex_);
@@ -98,9 +107,10 @@ Status Machine::Apply(std::string effects) {
     queued_bytes_ += bytes;
   }
   node_.scheduler().Submit(
-      nullptr, order == ReplayOrder::kAllShardsAtOnce ? Job::Kind::kBorrow : Job::Kind::kScatter,
-      node_.all_shards(),
-      [this, effects = std::move(effects)](Work& work) { Replay(work, effects); },
+      nullptr, all_at_once ? Job::Kind::kBorrow : Job::Kind::kScatter, node_.all_shards(),
+      [this, all_at_once, effects = std::move(effects)](Work& work) {
+        Replay(work, effects, all_at_once);
+      },
       [this, bytes] {
         const std::lock_guard lock(apply_mutex_);
         queued_bytes_ -= bytes;
@@ -109,13 +119,16 @@ Status Machine::Apply(std::string effects) {
   return Ok();
 }
 
-void Machine::Replay(Work& work, std::string_view effects) {
+void Machine::Replay(Work& work, std::string_view effects, bool all_at_once) {
   work.SetReplaying(true);
   Status status = ReplayEffects(effects, work.Keyspaces(), [&](uint16_t slot) {
     const int shard = node_.ShardOfSlot(slot);
     return work.held().Has(shard) ? &node_.shard(shard).keyspace() : nullptr;
   });
   work.SetReplaying(false);
+  if (all_at_once && !work.ticket().loading) {
+    if (Status unfit = NoticeClusterRecord(work); !unfit.ok()) Failed(std::move(unfit));
+  }
   if (!work.ticket().loading) work.ServeBlocked();
   if (status.ok()) return;
   const std::lock_guard lock(apply_mutex_);
@@ -153,6 +166,7 @@ void Machine::BeginLeading(bool logging) {
                VoidFillLeases(work, [](const Key&) { return true; });
                work.node().shard(*work.held().begin()).locks().Restart();
              }));
+  if (node_.cluster() != nullptr) node_.cluster()->SetLeading(true);
 }
 
 Cut Machine::CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) {
@@ -202,6 +216,7 @@ bool Machine::EndLeading() {
   // Work that was still running may have published, under its hold, to clients that came meanwhile.
   if (!Collect(former.epoch).effects.empty()) CloseClients(node_, on_data_port);
   node_.relay().Clear();
+  if (node_.cluster() != nullptr) node_.cluster()->SetLeading(false);
 
   size_t lost = 0;
   {
@@ -244,6 +259,7 @@ void Machine::RefuseWrites(Status why) {
 void Machine::StatusChanged(const GroupStatus& status) {
   node_.SetLinkUp(status.role != Role::kPrimary && status.link_up);
   node_.relay().SetWanted(status.role == Role::kPrimary && status.members.size() > 1);
+  if (node_.cluster() != nullptr) node_.cluster()->StatusChanged(status);
   const auto other_member = [](const MemberStatus& member) {
     return !member.self && !member.read_replica;
   };

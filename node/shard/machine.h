@@ -51,7 +51,7 @@ class Machine final : public StateMachine {
   Ticket ChangeRole(const std::function<void(Ticket&)>& change, Job* first = nullptr);
   Job* SnapshotJob(std::shared_ptr<SnapshotSink> sink);
   Cut Collect(uint64_t epoch);
-  void Replay(Work& work, std::string_view effects);
+  void Replay(Work& work, std::string_view effects, bool all_at_once);
 
   Node& node_;
   std::atomic<bool> release_when_written_ = false;

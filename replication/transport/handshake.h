@@ -26,6 +26,7 @@ struct Card {
   bool following = false;
   std::vector<std::string> peers;  // Sorted.
   uint64_t commit_index = 0;
+  std::string label = {};
 
   bool waits_for_group() const { return group_id == 0 && !following; }
 };
@@ -36,7 +37,8 @@ enum class Purpose : uint8_t {
   kMessages = 1,
   kSnapshot = 2,
   kFollow = 3,
-  kFailover = 4
+  kFailover = 4,
+  kCall = 5,
 };
 
 struct Hello {

@@ -20,7 +20,8 @@ using namespace std::chrono_literals;
 using Duration = Link::Duration;
 
 constexpr int kMaxFrameBytes = 16 << 20;
-constexpr int kMaxServedLinks = 256;
+// In a cluster, every node that publishes has a link to every group.
+constexpr int kMaxServedLinks = 1024;
 constexpr Duration kConnectTimeout = 1s;
 
 // gRPC's blocking calls have no timeout of their own, so a thread cancels those that are overdue.

@@ -68,6 +68,7 @@ peer::Card ToWire(const Card& card) {
   wire.set_priority(card.priority);
   wire.set_term(card.term);
   wire.set_commit_index(card.commit_index);
+  wire.set_label(card.label);
   wire.set_serving(card.serving);
   wire.set_following(card.following);
   wire.mutable_peers()->Add(card.peers.begin(), card.peers.end());
@@ -85,7 +86,8 @@ Card FromWire(const peer::Card& card) {
           .serving = card.serving(),
           .following = card.following(),
           .peers = {card.peers().begin(), card.peers().end()},
-          .commit_index = card.commit_index()};
+          .commit_index = card.commit_index(),
+          .label = card.label()};
 }
 
 peer::Position ToWire(Position position) {

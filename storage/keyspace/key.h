@@ -24,6 +24,8 @@ constexpr int kFencingDb = -3;  // Each slot's fencing counter, under a key of t
 constexpr bool IsShadowDb(int db) { return db < kLowestDb; }
 // The shadow of a client's database, or the database of a shadow.
 constexpr int CounterpartDb(int db) { return kLowestDb - 1 - db; }
+// The keys of kSystemDb that start so concern every shard, and are replayed with all of them.
+constexpr std::string_view kClusterKeyPrefix = "{cluster}";
 
 // A key's address. It points at the name and does not own it.
 struct Key {

@@ -101,7 +101,10 @@ Result<ReplayOrder> SurveyEffects(std::string_view effects) {
   for (FieldReader in(effects); !in.empty();) {
     if (!ReadEffect(in, effect))
       return Error("stored effects are malformed, or from a newer release");
-    if (effect.OnTwoKeys()) order = ReplayOrder::kAllShardsAtOnce;
+    if (effect.OnTwoKeys() ||
+        (effect.db == kSystemDb && effect.key.starts_with(kClusterKeyPrefix))) {
+      order = ReplayOrder::kAllShardsAtOnce;
+    }
   }
   return order;
 }

@@ -1,6 +1,7 @@
 """Real server processes, and a client that shows exactly what they send."""
 
 from harness.client import Client
+from harness.cluster import Cluster, ClusterClient, slot_of
 from harness.group import Group
 from harness.resp import (
     NULL_ARRAY,
@@ -30,6 +31,8 @@ __all__ = [
     "BigNumber",
     "Boolean",
     "Client",
+    "Cluster",
+    "ClusterClient",
     "Double",
     "Error",
     "Group",
@@ -42,5 +45,6 @@ __all__ = [
     "Verbatim",
     "encode",
     "is_error",
+    "slot_of",
     "wait_until",
 ]

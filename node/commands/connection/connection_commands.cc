@@ -4,6 +4,7 @@
 #include "node/client/client.h"
 #include "node/commands/call.h"
 #include "node/commands/connection/labels.h"
+#include "node/config/settings.h"
 #include "node/node.h"
 #include "node/version.h"
 
@@ -29,6 +30,9 @@ Status Echo(Call& call) { return call.ReplyBulk(call.Arg(1)); }
 
 // SELECT index
 Status Select(Call& call) {
+  if (call.settings().cluster_enabled && call.Integer(1).ok() && call.Arg(1) != "0") {
+    return Error("ERR SELECT is not allowed in cluster mode");
+  }
   TRY(call.client().db, call.Database(1));
   return call.ReplyOk();
 }
@@ -67,7 +71,9 @@ void Introduce(Call& call) {
   reply.Integer(client.resp3 ? 3 : 2);
   reply.Bulk("id");
   reply.Integer(static_cast<int64_t>(client.id));
-  text("mode", client.is_sentinel ? "sentinel" : "standalone");
+  text("mode", client.is_sentinel                ? "sentinel"
+               : call.settings().cluster_enabled ? "cluster"
+                                                 : "standalone");
   if (!client.is_sentinel) text("role", call.node().leading() ? "master" : "replica");
   reply.Bulk("modules");
   reply.Array(0);
@@ -116,6 +122,7 @@ Status Reset(Call& call) {
   client.db = 0;
   client.resp3 = false;
   client.replies = Client::Replies::kOn;
+  client.reads_from_replica = false;
   client.no_touch = false;
   client.no_evict = false;
   client.ChangeLabels([](ClientLabels& labels) { labels.name.clear(); });

@@ -2,6 +2,7 @@
 
 #include "node/commands/call.h"
 #include "node/commands/scan_options.h"
+#include "node/config/settings.h"
 #include "storage/text/glob.h"
 
 namespace holdfast {
@@ -69,6 +70,7 @@ Status FlushAll(Call& call) {
 Status SwapDb(Call& call) {
   TRY(call.IntegerIn(1, INT32_MIN, INT32_MAX, "ERR invalid first DB index"));
   TRY(call.IntegerIn(2, INT32_MIN, INT32_MAX, "ERR invalid second DB index"));
+  if (call.settings().cluster_enabled) return Error("ERR SWAPDB is not allowed in cluster mode");
   TRY(const int a, call.Database(1));
   TRY(const int b, call.Database(2));
   if (a != b) call.SwapDatabases(a, b);

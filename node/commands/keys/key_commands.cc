@@ -1,6 +1,7 @@
 // Commands on keys of any type.
 
 #include "node/commands/call.h"
+#include "node/config/settings.h"
 
 namespace holdfast {
 namespace {
@@ -64,6 +65,7 @@ Status RenameNx(Call& call) {
 Status SameKey() { return Error("ERR source and destination objects are the same"); }
 
 Status Move(Call& call) {
+  if (call.settings().cluster_enabled) return Error("ERR MOVE is not allowed in cluster mode");
   TRY(const int db, call.Database(2));
   if (db == call.db()) return SameKey();
   const Key to(db, call.Arg(1));

@@ -6,6 +6,7 @@
 
 #include "node/commands/call.h"
 #include "node/commands/keys/largest_value.h"
+#include "node/config/settings.h"
 #include "storage/text/number.h"
 #include "storage/types/hash.h"
 #include "storage/types/list.h"
@@ -28,6 +29,19 @@ struct SortOptions {
   size_t store_at = 0;
 };
 
+// In a cluster, a pattern needs the sorted key's hash tag before its star.
+Status CheckPatternSlot(const Call& call, std::string_view option, std::string_view pattern) {
+  if (!call.settings().cluster_enabled || !NamesKeys(pattern)) return Ok();
+  const std::string_view fixed = pattern.substr(0, pattern.find('*'));
+  const size_t open = fixed.find('{');
+  const size_t close = fixed.find('}', open);
+  const bool tagged = close != std::string_view::npos && close > open + 1;
+  if (tagged && SlotOf(fixed) == SlotOf(call.Arg(1))) return Ok();
+  return Error("ERR " + std::string(option) +
+               " option of SORT denied in Cluster mode when keys formed by the pattern may be in "
+               "different slots.");
+}
+
 Result<SortOptions> ParseSortOptions(const Call& call) {
   SortOptions options;
   for (size_t at = 2; at < call.ArgCount(); ++at) {
@@ -43,9 +57,11 @@ Result<SortOptions> ParseSortOptions(const Call& call) {
       options.store_at = ++at;
     } else if (call.ArgIs(at, "by") && left >= 1) {
       options.by = call.Arg(++at);
+      TRY(CheckPatternSlot(call, "BY", *options.by));
       options.keeps_order |= !NamesKeys(*options.by);
     } else if (call.ArgIs(at, "get") && left >= 1) {
       options.gets.push_back(call.Arg(++at));
+      TRY(CheckPatternSlot(call, "GET", options.gets.back()));
     } else {
       return SyntaxError();
     }

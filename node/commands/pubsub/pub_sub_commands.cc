@@ -1,4 +1,5 @@
 #include "node/client/client.h"
+#include "node/cluster/fanout.h"
 #include "node/commands/call.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
@@ -50,6 +51,9 @@ Status Publish(Call& call) {
   // The message may speak of anything that its publisher has written or read.
   Hold hold = call.work().HoldSoFar();
   hold.Add(call.client().hold);
+  if (Cluster* cluster = call.node().cluster()) {
+    cluster->fanout().Send(kSpace, call.Arg(1), call.Arg(2), hold);
+  }
   return call.ReplyInteger(call.node().broker().Publish(kSpace, call.Arg(1), call.Arg(2), hold));
 }
 
@@ -132,7 +136,8 @@ constexpr Command kCommands[] = {
      .flags = kAlways | kFast,
      .family = kFamily,
      .syntax = "channel message",
-     .summary = "Sends a message to a channel's subscribers, on replicas too.",
+     .summary =
+         "Sends a message to a channel's subscribers, on every node of the group or cluster.",
      .differs = "Subscribers get it once the publisher's earlier writes are acknowledged."},
     {.name = "spublish",
      .run = Publish<kShardChannels>,

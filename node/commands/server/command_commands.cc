@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "node/client/client.h"
+#include "node/cluster/redirects.h"
 #include "node/commands/call.h"
 #include "node/commands/categories.h"
 #include "node/commands/command_table.h"
@@ -111,9 +112,13 @@ void WriteInfo(Reply& reply, const CommandTable& table, const Command* command) 
   reply.Bulk(command->name);
   reply.Integer(command->arity);
   WriteNames(reply, FlagNames(*command));
-  reply.Integer(command->keys.first);
-  reply.Integer(command->keys.last);
-  reply.Integer(command->keys.first != 0 ? command->keys.step : 0);
+  // Cluster clients route by sharded channels as they do by keys.
+  const KeySpec keys = !NamesShardChannels(*command) ? command->keys
+                       : command->arity < 0          ? KeyRange(1, -1)
+                                                     : OneKey();
+  reply.Integer(keys.first);
+  reply.Integer(keys.last);
+  reply.Integer(keys.first != 0 ? keys.step : 0);
   WriteNames(reply, CategoriesOf(*command), "@");
   reply.Set(0);
   WriteKeySpecs(reply, *command);

@@ -118,7 +118,7 @@ TEST_F(SettingsTest, AnErrorNamesTheFileTheLineAndTheCause) {
            {"maxmemory 99999999999gb", "memory value"},
            {"rename-command FLUSHALL \"\"", "cannot honour"},
            {"tls-port 6380", "cannot honour"},
-           {"cluster-enabled yes", "cannot honour"},
+           {"tls-cluster yes", "cannot honour"},
            {"peers a:1,a:1", "listed twice"},
            {"peers a", "host:port"},
            {"peers [a%b]:2", "host:port"},

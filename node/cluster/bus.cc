@@ -1,0 +1,94 @@
+#include "node/cluster/bus.h"
+
+#include <fmt/core.h>
+
+#include "node/node.h"
+#include "replication/address.h"
+#include "replication/group.h"
+
+namespace holdfast {
+namespace {
+
+// An answer's first byte.
+constexpr char kAnswered = '+';
+constexpr char kRefused = '-';
+constexpr char kNotHere = '?';  // Another node of the group may take it.
+
+std::string Envelope(Topic topic, uint64_t cluster, GroupId from, GroupId to,
+                     std::string_view request) {
+  std::string out;
+  for (const uint64_t number : {static_cast<uint64_t>(topic), cluster, from, to}) {
+    PutField(out, number);
+  }
+  out += request;
+  return out;
+}
+
+std::string Marked(char mark, std::string_view bytes) { return std::string(1, mark).append(bytes); }
+
+Result<std::string> Unmarked(Result<std::string> answer) {
+  TRY(std::string bytes, std::move(answer));
+  const bool answered = bytes.starts_with(kAnswered);
+  bytes.erase(0, 1);
+  if (!answered) return Error(bytes);
+  return bytes;
+}
+
+}  // namespace
+
+void Bus::Serve(Topic topic, Cluster::Handler handler) {
+  handlers_[static_cast<size_t>(topic)] = std::move(handler);
+}
+
+Result<std::string> Bus::Ask(GroupId group, Topic topic, std::string_view request,
+                             std::chrono::nanoseconds timeout) {
+  const Cluster::View view = cluster_.view();
+  const GroupInfo* known = view->map.Find(group);
+  if (known == nullptr) return Error(fmt::format("group {} is not known", IdText(group)));
+  const std::string envelope = Envelope(topic, view->cluster, view->self, group, request);
+  Status first_error;
+  for (const NodeInfo& node : known->nodes) {
+    CallOutcome outcome = node_.group().Call(node.address, envelope, timeout);
+    const bool taken =
+        outcome.answer.ok() ? !outcome.answer->starts_with(kNotHere) : outcome.may_have_arrived;
+    Result<std::string> answer = Unmarked(std::move(outcome.answer));
+    if (taken) return answer;
+    if (!first_error.ok()) continue;
+    first_error = Error(fmt::format("no primary of group {} answers ({}: {})", IdText(group),
+                                    AddressText(node.address), answer.status().message()));
+  }
+  return first_error;
+}
+
+Result<std::string> Bus::AskStranger(const Address& node, std::string_view request,
+                                     std::chrono::nanoseconds timeout) {
+  return Unmarked(
+      node_.group().Call(node, Envelope(Topic::kIntroduce, 0, 0, 0, request), timeout).answer);
+}
+
+Status Bus::CheckMeantForThisNode(Topic topic, uint64_t cluster, GroupId group) {
+  if (node_.loading()) return Error("it is loading its data");
+  if (topic == Topic::kIntroduce) return Ok();
+  const Cluster::View view = cluster_.view();
+  if (view->cluster == 0) return Error("it is in no cluster");
+  if (view->cluster != cluster) return Error("it is in another cluster");
+  if (view->self != group) return Error("it is in another group");
+  return topic == Topic::kPublish || node_.leading() ? Ok() : Error("it is not the primary");
+}
+
+std::string Bus::Answer(std::string_view envelope) {
+  FieldReader in(envelope);
+  const uint64_t topic = in.Unsigned();
+  const uint64_t cluster = in.Unsigned();
+  const GroupId from = in.Unsigned();
+  const GroupId to = in.Unsigned();
+  if (!in.ok() || topic >= handlers_.size() || !handlers_[topic]) {
+    return Marked(kRefused, "it does not know this kind of request");
+  }
+  const Status meant = CheckMeantForThisNode(static_cast<Topic>(topic), cluster, to);
+  if (!meant.ok()) return Marked(kNotHere, meant.message());
+  const Result<std::string> answer = handlers_[topic](from, in.Rest());
+  return answer.ok() ? Marked(kAnswered, *answer) : Marked(kRefused, answer.status().message());
+}
+
+}  // namespace holdfast

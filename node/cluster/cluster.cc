@@ -1,0 +1,267 @@
+#include "node/cluster/cluster.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "node/cluster/bus.h"
+#include "node/cluster/enrolment.h"
+#include "node/cluster/fanout.h"
+#include "node/cluster/own_group.h"
+#include "node/cluster/slot_load.h"
+#include "node/cluster/steward.h"
+#include "node/commands/errors.h"
+#include "node/node.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+#include "replication/address.h"
+#include "replication/group.h"
+
+namespace holdfast {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kCommitTimeout = 10s;
+
+Key RecordKey() { return {kSystemDb, "{cluster}:record"}; }
+
+Status CheckOnlyDatabaseZero(Work& work) {
+  for (const Keyspace* keyspace : work.Keyspaces()) {
+    for (const int db : keyspace->databases_in_use()) {
+      if (db <= 0 || keyspace->DatabaseIfAny(db)->table.size() == 0) continue;
+      return Error(
+          fmt::format("database {} has keys, and a cluster has only database 0: start with "
+                      "cluster-enabled no, and move or delete them",
+                      db));
+    }
+  }
+  return Ok();
+}
+
+}  // namespace
+
+Cluster::Cluster(Node& node)
+    : node_(node),
+      record_(std::make_shared<const ClusterRecord>()),
+      view_(record_),
+      group_status_(std::make_shared<const GroupStatus>()),
+      bus_(std::make_unique<Bus>(node, *this)),
+      enrolment_(std::make_unique<Enrolment>(node, *this)),
+      steward_(std::make_unique<Steward>(node, *this)),
+      fanout_(std::make_unique<Fanout>(node, *this)),
+      load_(std::make_unique<SlotLoad>(node.shard_count())) {
+  for (const int shard : node.all_shards()) {
+    node.shard(shard).keyspace().CountSlots(node.shard_count());
+  }
+}
+
+Cluster::~Cluster() = default;
+
+void Cluster::Serve(Topic topic, Handler handler) { bus_->Serve(topic, std::move(handler)); }
+
+Status Cluster::Configure(GroupOptions& options) {
+  options.answer_call = [this](std::string_view request) { return bus_->Answer(request); };
+  return ConfigureOwnGroup(*node_.settings(), options);
+}
+
+void Cluster::Start() {
+  enrolment_->Start();
+  steward_->Start();
+}
+
+void Cluster::Stop() {
+  stopping_ = true;
+  for (ClusterObserver* observer : observers_) observer->Stopping();
+  // This breaks the calls that the threads below may be waiting for.
+  node_.group().Stop();
+  enrolment_->Stop();
+  steward_->Stop();
+  fanout_->Stop();
+}
+
+Status Cluster::GiveUp(Work& work, const SlotSet& slots, GroupId target, uint64_t epoch) {
+  ClusterRecord changed = *record_;
+  if (const SlotSet foreign = slots - changed.owned; !foreign.empty()) {
+    return Error(fmt::format("ERR slots {} are not this group's", foreign.Text()));
+  }
+  changed.map.Assign(slots, target, epoch);
+  changed.owned -= slots;
+  INVARIANT((slots - changed.map.SlotsOf(target)).empty());
+  return Store(work, std::move(changed));
+}
+
+Status Cluster::TakeOver(Work& work, const SlotSet& slots, uint64_t epoch) {
+  SlotMap news;
+  news.Assign(slots, record_->self, epoch);
+  Learn(news);
+  ClusterRecord changed = *record_;
+  changed.map.Merge(news);
+  changed.owned |= slots;
+  return Store(work, std::move(changed));
+}
+
+Status Cluster::SetMoving(Work& work, bool moving) {
+  ClusterRecord changed = *record_;
+  changed.moving = moving;
+  return Store(work, std::move(changed));
+}
+
+Status Cluster::Store(Work& work, ClusterRecord changed) {
+  INVARIANT(work.held().HasAll(node_.all_shards()));
+  TRY(work.MayWrite());
+  changed.owned &= changed.map.SlotsOf(changed.self);
+  if (changed == *record_) return Ok();
+  const Key key = RecordKey();
+  Keyspace& keyspace = work.KeyspaceOf(key);
+  keyspace.SetString(key, keyspace.Find(key), changed.Encode(), kNever);
+  node_.group().SyncSoon();
+  Adopt(work, std::make_shared<const ClusterRecord>(std::move(changed)), work.ticket().epoch);
+  return Ok();
+}
+
+void Cluster::Reload(Work& work, ClusterRecord stored) {
+  Adopt(work, std::make_shared<const ClusterRecord>(std::move(stored)), 0);
+  for (ClusterObserver* observer : observers_) observer->Reloaded(work);
+}
+
+void Cluster::Adopt(Work& work, View record, uint64_t commits_in) {
+  const SlotSet gained = record->owned - record_->owned;
+  const SlotSet lost = record_->owned - record->owned;
+  record_ = std::move(record);
+  if (!lost.empty()) given_up_in_ = commits_in;
+  {
+    const std::lock_guard lock(mutex_);
+    uncommitted_.emplace_back(commits_in, record_);
+  }
+  WhenCommitted(commits_in, reign_, [this, shrunk = !lost.empty()](bool) {
+    steward_->Notify();
+    if (shrunk) fanout_->EndForeignSubscriptions();
+  });
+  if (gained.empty() && lost.empty()) return;
+  for (const uint16_t slot : gained) load_->Reset(slot);
+  for (ClusterObserver* observer : observers_) observer->OwnedChanged(work, gained, lost);
+}
+
+// Done on every look, so that whoever has had a MOVED finds the map that it came from.
+void Cluster::PublishCommitted() {
+  for (; !uncommitted_.empty() && uncommitted_.front().first <= node_.marks().committed();
+       uncommitted_.pop_front()) {
+    auto next = std::make_shared<ClusterRecord>(*uncommitted_.front().second);
+    if (next->cluster == view_->cluster) next->map.Merge(view_->map);
+    view_ = std::move(next);
+  }
+}
+
+Cluster::View Cluster::view() {
+  const std::lock_guard lock(mutex_);
+  PublishCommitted();
+  return view_;
+}
+
+std::shared_ptr<const SlotMap> Cluster::map() {
+  const View now = view();
+  return {now, &now->map};
+}
+
+void Cluster::Learn(const SlotMap& news) {
+  if (news.empty()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    PublishCommitted();
+    auto next = std::make_shared<ClusterRecord>(*view_);
+    if (next->cluster == 0 || !next->map.Merge(news)) return;
+    view_ = std::move(next);
+  }
+  steward_->Notify();
+}
+
+std::shared_ptr<const GroupStatus> Cluster::group_status() const {
+  const std::lock_guard lock(mutex_);
+  return group_status_;
+}
+
+void Cluster::StatusChanged(const GroupStatus& status) {
+  {
+    const std::lock_guard lock(mutex_);
+    group_status_ = std::make_shared<const GroupStatus>(status);
+  }
+  steward_->Notify();
+}
+
+void Cluster::SetLeading(bool leading) {
+  if (!leading) {
+    fanout_->DropUnsent();
+    const std::lock_guard lock(mutex_);
+    PublishCommitted();
+    uncommitted_.clear();
+    ++reign_;
+  }
+  for (ClusterObserver* observer : observers_) observer->LeadingChanged(leading);
+}
+
+void Cluster::WhenCommitted(uint64_t epoch, uint64_t reign, std::function<void(bool)> then) {
+  ShardWorker& worker = node_.worker(0);
+  worker.loop().Post([this, &worker, epoch, reign, then = std::move(then)] {
+    const uint64_t progress = node_.progress();
+    // In this order: the mark passes the lost epochs of a reign once the next begins.
+    const bool committed = node_.marks().committed() >= epoch;
+    if (reign_ != reign) return then(false);
+    if (committed) return then(true);
+    worker.AwaitProgress([=, this] { WhenCommitted(epoch, reign, then); }, progress);
+  });
+}
+
+Status Cluster::Commit(std::function<Status(Work&)> change) {
+  const auto ran = std::make_shared<std::promise<Status>>();
+  const auto committed = std::make_shared<std::promise<bool>>();
+  std::future<Status> outcome = ran->get_future();
+  std::future<bool> confirmation = committed->get_future();
+  const auto attempt = [this, &change, committed](Work& work) -> Status {
+    if (work.ticket().paused) return Error("TRYAGAIN The primary is handing over");
+    if (work.ticket().loading) return LoadingError();
+    if (!work.ticket().leading) return ReadOnlyError();
+    TRY(change(work));
+    work.worker().WakeLogSoon();
+    node_.group().SyncSoon();
+    WhenCommitted(work.ticket().epoch, reign_,
+                  [committed](bool did) { committed->set_value(did); });
+    return Ok();
+  };
+  node_.scheduler().Submit(nullptr, Job::Kind::kBorrow, node_.all_shards(),
+                           [attempt, ran](Work& work) { ran->set_value(attempt(work)); });
+  TRY(outcome.get());
+  for (auto waited = 0ms; !stopping_ && waited < kCommitTimeout; waited += 50ms) {
+    if (confirmation.wait_for(50ms) != std::future_status::ready) continue;
+    if (confirmation.get()) return Ok();
+    break;
+  }
+  return Error("TRYAGAIN The change was not confirmed, and may yet take effect");
+}
+
+Result<std::string> Cluster::Ask(GroupId group, Topic topic, std::string_view request,
+                                 std::chrono::nanoseconds timeout) {
+  return bus_->Ask(group, topic, request, timeout);
+}
+
+Status NoticeClusterRecord(Work& work) {
+  ClusterRecord stored;
+  const Key key = RecordKey();
+  if (const Entry* entry = work.KeyspaceOf(key).FindStored(key)) {
+    TRY(stored, ClusterRecord::Decode(entry->string()));
+  }
+  Cluster* cluster = work.node().cluster();
+  if (cluster == nullptr) {
+    if (stored.cluster == 0) return Ok();
+    return Error(
+        fmt::format("this node's group is in the cluster {}, so it needs cluster-enabled yes; for "
+                    "a standalone node, use another --dir",
+                    IdText(stored.cluster)));
+  }
+  TRY(CheckOnlyDatabaseZero(work));
+  cluster->Reload(work, std::move(stored));
+  return Ok();
+}
+
+}  // namespace holdfast
