@@ -163,6 +163,9 @@ void StatsSection(Report& report) {
   report.Add("pubsub_patterns", node.broker().CountNames(Space::kPatterns));
   report.Add("pubsubshard_channels", node.broker().CountNames(Space::kShardChannels));
   report.Add("tracking_total_keys", tracked);
+  size_t fill_leases = 0;
+  for (const int shard : node.all_shards()) fill_leases += node.shard(shard).fill_leases().count();
+  report.Add("fill_leases", fill_leases);
   report.AddTotal("total_error_replies", kErrorReplies);
   report.AddTotal("client_query_buffer_limit_disconnections", kInputLimitCloses);
   report.AddTotal("client_output_buffer_limit_disconnections", kOutputLimitCloses);

@@ -286,6 +286,7 @@ def test_leases_are_limited_in_number_and_size(start_server):
     make_stale(client)
     assert "cache-max-lease-memory" in client("CACHE.GET", "x" * 70_000).text
     tokens = [lease(client, i) for i in range(20)]
+    assert client.info("stats")["fill_leases"] == "20"
     assert "cache-max-leases" in client("CACHE.GET", "more").text
     assert client("CACHE.GET", "k") == [b"stale", b"old", None]
     client.must("CACHE.ABANDON", 0, tokens[0])
