@@ -65,3 +65,12 @@ def test_bullmq_loses_no_job_across_a_failover(group):
         group.primary().kill()
         group.primary()
         assert int(finish(process)) > 100
+
+
+def test_redlock_excludes_on_independent_nodes_with_one_of_them_dead(start_server):
+    nodes = [start_server("--threads", 2) for _ in range(3)]
+    with running("redlock.js", *(node.port for node in nodes)) as process:
+        assert process.stdout.readline() == "busy\n"
+        nodes[-1].kill()
+        process.stdin.write("killed\n")
+        finish(process)

@@ -58,3 +58,20 @@ def test_every_row_runs(tmp_path):
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
     output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
     assert output.count("| holdfast |") == len(ROWS)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
+def test_the_lock_rows_run(tmp_path):
+    flags = ["--servers", "holdfast", "redis", "--rows", "lock", "lock-3", "--connections=4"]
+    flags.append("--rounds=1")
+    command = [sys.executable, "-m", "benchmark", *flags, "--seconds=0.1", f"--disk={tmp_path}"]
+    environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
+    output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
+    assert (output.count("| holdfast |"), output.count(" redis |")) == (2, 1)
+
+
+def test_the_lock_generator_counts_grants_that_the_server_made(server, client):
+    flags = [f"--port={server.port}", "--lock=quorum", "--connections=4", "--seconds=0.2"]
+    report = json.loads(subprocess.check_output([BUILD_DIR / "holdfast-lock-load", *flags]))
+    assert report["hand_offs"] <= report["grants"] < int(client.info("locks")["lock_grants"])
+    assert client("LOCK.LIST") == []

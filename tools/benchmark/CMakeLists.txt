@@ -1,2 +1,9 @@
 add_executable(holdfast-load main.cc batch.cc load.cc ${PROJECT_SOURCE_DIR}/storage/result.cc)
 target_link_libraries(holdfast-load PRIVATE Boost::program_options fmt::fmt)
+
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(etcd_client REQUIRED IMPORTED_TARGET grpc++ protobuf)
+file(GLOB lock_load_sources CONFIGURE_DEPENDS lock_load/*.cc)
+add_executable(holdfast-lock-load ${lock_load_sources} ${PROJECT_SOURCE_DIR}/storage/result.cc)
+target_link_libraries(holdfast-lock-load PRIVATE Boost::program_options fmt::fmt PkgConfig::hiredis
+                                                 PkgConfig::etcd_client)

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from benchmark.locks import measure_locks, takes_part
 from benchmark.measure import Setup, is_saturated, measure
 from benchmark.moves import METHODS, measure_move
 from benchmark.report import table
-from benchmark.rows import MOVE_ROWS, ROWS, Row
+from benchmark.rows import LOCK_ROWS, MOVE_ROWS, ROWS, Row
 from benchmark.servers import Contender, find_contender
 
-SERVERS = ("holdfast", "redis", "valkey")
+SERVERS = ("holdfast", "redis", "valkey", "etcd")
 BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 
 
@@ -32,7 +33,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     names = [row.name for row in ROWS]
-    choices = names + [row.name for row in MOVE_ROWS]
+    choices = names + [row.name for row in MOVE_ROWS + LOCK_ROWS]
     add("--rows", nargs="+", choices=choices, default=names, metavar="ROW", help="what to measure")
     add("--servers", nargs="+", choices=SERVERS, default=SERVERS, metavar="NAME", help="on what")
     add("--rounds", type=positive, default=5, help="for each row and server")
@@ -54,6 +55,10 @@ def trials(
     setup: Setup, row: Row, contenders: list[Contender]
 ) -> dict[str, Callable[[], dict[str, float]]]:
     """What measures one round of each line of the row's table."""
+    if row in LOCK_ROWS:
+        lockers = [each for each in contenders if takes_part(row, each)]
+        return {each.name: partial(measure_locks, setup, row, each) for each in lockers}
+    contenders = [each for each in contenders if each.name != "etcd"]
     if row not in MOVE_ROWS:
         return {each.name: partial(measure, setup, row, each) for each in contenders}
     return {
@@ -66,6 +71,8 @@ def trials(
 
 def run_row(setup: Setup, row: Row, contenders: list[Contender], count: int) -> str:
     lines = list(trials(setup, row, contenders).items())
+    if not lines:
+        raise SystemExit(f"none of these servers takes part in the row {row.name}")
     rounds: dict[str, list[dict[str, float]]] = {name: [] for name, _ in lines}
     for number in range(count):
         # Taking turns, in an order that rotates, spreads the machine's drift over all servers.
@@ -103,7 +110,7 @@ def main() -> None:
     print(f"Server on cores {setup.server_cores}, load on core {setup.load_core}")
     print(f"{setup.keys:,} keys, {setup.value_size}-byte values, {setup.connections} connections")
     print(f"Medians of {options.rounds} rounds of {setup.seconds:g} s", flush=True)
-    for row in ROWS + MOVE_ROWS:
+    for row in ROWS + MOVE_ROWS + LOCK_ROWS:
         if row.name in options.rows:
             print(run_row(setup, row, contenders, options.rounds), end="", flush=True)
 

@@ -14,6 +14,7 @@ class Row:
     flags: tuple[str, ...]
     load: str | None  # For holdfast-load; None measures memory instead.
     pipeline: int = 32
+    nodes: int = 1  # For the lock rows.
 
 
 ROWS = (
@@ -29,4 +30,10 @@ ROWS = (
 MOVE_ROWS = (
     Row("move", "Moving a third of the slots, synced every second", EVERY_SECOND, "move"),
     Row("durable-move", "Moving a third of the slots, synced before the reply", DURABLE, "move"),
+)
+
+# These need etcd, and so run only when named. See locks.py.
+LOCK_ROWS = (
+    Row("lock", "One contended lock, 1 node, synced before the reply", DURABLE, "lock"),
+    Row("lock-3", "One contended lock, 3 nodes, synced on 2", DURABLE, "lock", nodes=3),
 )

@@ -10,9 +10,10 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 START_SECONDS = 60
 
@@ -34,7 +35,8 @@ def find_contender(name: str, build: Path) -> Contender | None:
         ours = shutil.which(build / "holdfast-server")
         return Contender(name, str(ours), "--threads") if ours else None
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "holdfast"
-    programs = shutil.which(cache / name / f"bin/{name}-server"), shutil.which(f"{name}-server")
+    file = name if name == "etcd" else f"{name}-server"
+    programs = shutil.which(cache / name / "bin" / file), shutil.which(file)
     found = [Contender(name, str(program), "--io-threads") for program in programs if program]
     found.sort(key=lambda peer: [int(number) for number in peer.version().split(".")])
     return found[-1] if found else None
@@ -60,26 +62,30 @@ class Running:
         return int(pages) * os.sysconf("SC_PAGE_SIZE")
 
 
+@dataclass(frozen=True)
+class Launched:
+    name: str
+    process: "subprocess.Popen[bytes]"
+    log: IO[str]
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.log.seek(0)
+                raise SystemExit(f"{self.name} did not start:\n{self.log.read()}")
+            time.sleep(0.02)
+
+
 @contextlib.contextmanager
-def running(
-    contender: Contender, flags: Sequence[str], cores: Sequence[int], disk: Path
-) -> Iterator[Running]:
-    port = _free_port()
-    with (
-        tempfile.TemporaryDirectory(prefix="bench-", dir=disk) as folder,
-        tempfile.TemporaryFile("w+") as log,
-    ):
-        command = [*pinned(cores), contender.program, "--bind", "127.0.0.1", "--port", str(port)]
-        command += ["--dir", folder, contender.threads_flag, str(len(cores)), *flags]
+def launched(
+    contender: Contender, flags: Sequence[str], cores: Sequence[int]
+) -> Iterator[Launched]:
+    with tempfile.TemporaryFile("w+") as log:
+        command = [*pinned(cores), contender.program, *flags]
         process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
         try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _answers(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise SystemExit(f"{contender.name} did not start:\n{log.read()}")
-                time.sleep(0.02)
-            yield Running(process.pid, port)
+            yield Launched(contender.name, process, log)
         finally:
             # The whole group, since Redis may have forked to rewrite its log.
             with contextlib.suppress(ProcessLookupError):
@@ -87,10 +93,26 @@ def running(
             process.wait()
 
 
-def _free_port() -> int:
+@contextlib.contextmanager
+def running(
+    contender: Contender, flags: Sequence[str], cores: Sequence[int], disk: Path
+) -> Iterator[Running]:
+    (port,) = free_ports(1)
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=disk) as folder:
+        own = ["--bind", "127.0.0.1", "--port", str(port), "--dir", folder]
+        own += [contender.threads_flag, str(len(cores))]
+        with launched(contender, [*own, *flags], cores) as server:
+            server.wait_until(lambda: _answers(port))
+            yield Running(server.process.pid, port)
+
+
+def free_ports(count: int) -> list[int]:
+    found = []
     for port in random.sample(range(13_000, 20_000), 100):
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
+            found.append(port)
+        if len(found) == count:
+            return found
     raise SystemExit("no free port")
 
 
