@@ -9,8 +9,10 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "storage/text/number.h"
+#include "tools/cli/cluster/map_report.h"
 #include "tools/cli/subcommand.h"
 #include "tools/cli/survey.h"
 
@@ -20,9 +22,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr int kNodes = 3;
+constexpr int kGroupSize = 3;
+constexpr int kMostGroups = 16;
 constexpr int kSentinelOffset = 20000;
-constexpr int kLastPort = 65535 - kSentinelOffset - (kNodes - 1);
 // Long enough to watch the group do without the node.
 constexpr std::chrono::seconds kRestartAfter = 5s;
 
@@ -88,28 +90,52 @@ bool OwnsPort(const LocalNode& node) {
          info->text.find(fmt::format("\nprocess_id:{}\r", node.pid)) != std::string::npos;
 }
 
-class LocalGroup {
+// Whether a client that starts from any node of this one's cluster goes straight to each primary.
+bool IsSettledCluster(const Remote& node) {
+  const Result<MapReport> map = AskMap(node);
+  if (!map.ok()) return false;
+  size_t served = 0;
+  for (const ListedGroup& group : map->groups) {
+    for (const HostPort& member : group.members) {
+      const Result<MapReport> own = AskMap(node.At(member));
+      if (!own.ok() || !own->Agrees(*map)) return false;
+    }
+    const Result<NodeReport> first = AskStatus(node.At(group.members.front()));
+    if (first.ok() && first->IsPrimary()) served += group.slots.size();
+  }
+  return served == kSlotCount;
+}
+
+// One group of three nodes or, with `groups` above 0, a cluster of that many.
+class LocalNodes {
  public:
-  LocalGroup(uint16_t first_port, const std::filesystem::path& dir) {
+  LocalNodes(uint16_t first_port, const std::filesystem::path& dir, size_t groups)
+      : is_cluster_(groups > 0), primaries_(std::max<size_t>(groups, 1)) {
     const std::filesystem::path server =
         std::filesystem::read_symlink("/proc/self/exe").replace_filename("holdfast-server");
-    std::string peers;
-    for (int i = 0; i < kNodes; ++i) {
+    std::string all;
+    for (size_t i = 0; i < primaries_.size() * kGroupSize; ++i) {
       nodes_.push_back({.address = {"127.0.0.1", static_cast<uint16_t>(first_port + i)}});
-      peers += (i == 0 ? "" : ",") + FormatHostPort(nodes_.back().address);
+      all += (i == 0 ? "" : ",") + FormatHostPort(nodes_.back().address);
     }
     for (LocalNode& node : nodes_) {
       const std::string port = std::to_string(node.address.port);
       std::filesystem::create_directories(dir / port);
       node.log = dir / (port + ".log");
-      node.command = {server,  "--bind",   node.address.host, "--port", port,
-                      "--dir", dir / port, "--peers",         peers};
+      node.command = {server, "--bind", node.address.host, "--port", port, "--dir", dir / port};
+      if (is_cluster_) {
+        node.command.insert(node.command.end(),
+                            {"--cluster-enabled", "yes", "--cluster-nodes", all,
+                             "--cluster-group-size", std::to_string(kGroupSize)});
+      } else {
+        node.command.insert(node.command.end(), {"--peers", all});
+      }
     }
   }
-  LocalGroup(const LocalGroup&) = delete;
-  LocalGroup& operator=(const LocalGroup&) = delete;
+  LocalNodes(const LocalNodes&) = delete;
+  LocalNodes& operator=(const LocalNodes&) = delete;
 
-  ~LocalGroup() {
+  ~LocalNodes() {
     for (const LocalNode& node : nodes_) {
       if (node.pid != 0) kill(node.pid, SIGTERM);
     }
@@ -118,54 +144,103 @@ class LocalGroup {
     }
   }
 
-  // Restarts nodes, and reports a new primary.
+  // Restarts nodes, and reports new primaries.
   Status Poll() {
     for (LocalNode& node : nodes_) TRY(Supervise(node));
-    for (const LocalNode& node : nodes_) {
-      const Result<NodeReport> report = AskStatus({.address = node.address});
-      if (!report.ok() || !report->IsPrimary() || report->term <= term_) continue;
-      if (!OwnsPort(node)) continue;
-      if (term_ == 0) PrintWelcome(node);
-      term_ = report->term;
-      fmt::print("The primary is {} (pid {}), in term {}.\n", FormatHostPort(node.address),
-                 node.pid, term_);
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      Primary& known = primaries_[i / kGroupSize];
+      const Result<NodeReport> report = AskStatus({.address = nodes_[i].address});
+      if (!report.ok() || !report->IsPrimary() || report->term <= known.term) continue;
+      if (OwnsPort(nodes_[i])) known = {.node = &nodes_[i], .term = report->term};
+    }
+    if (!welcomed_ && !IsReady()) return Ok();
+    if (!std::exchange(welcomed_, true)) PrintWelcome(*primaries_.front().node);
+    for (size_t group = 0; group < primaries_.size(); ++group) {
+      Primary& primary = primaries_[group];
+      if (std::exchange(primary.reported, true)) continue;
+      fmt::print("The primary{} is {} (pid {}), in term {}.\n",
+                 is_cluster_ ? fmt::format(" of group {}", group + 1) : "",
+                 FormatHostPort(primary.node->address), primary.node->pid, primary.term);
     }
     return Ok();
   }
 
  private:
+  struct Primary {
+    const LocalNode* node = nullptr;
+    int64_t term = 0;
+    bool reported = false;
+  };
+
+  bool IsReady() const {
+    if (std::ranges::count(primaries_, nullptr, &Primary::node) > 0) return false;
+    return !is_cluster_ || std::ranges::any_of(nodes_, [](const LocalNode& node) {
+      return IsSettledCluster({.address = node.address});
+    });
+  }
+
   void PrintWelcome(const LocalNode& primary) const {
     for (const LocalNode& node : nodes_) {
-      fmt::print("{}  Sentinel port {}  log {}\n", FormatHostPort(node.address),
-                 node.address.port + kSentinelOffset, node.log);
+      const int sentinel = node.address.port + kSentinelOffset;
+      fmt::print("{}{}  log {}\n", FormatHostPort(node.address),
+                 is_cluster_ ? "" : fmt::format("  Sentinel port {}", sentinel), node.log);
     }
     fmt::print(
-        "\nConnect:    redis-cli -p {0}\n"
-        "            or give a client the Sentinel ports and the name mymaster\n"
-        "Inspect:    holdfast status --port {0}\n"
+        "\nConnect:    redis-cli {2}-p {0}\n"
+        "            or give a client {3}\n"
+        "Inspect:    holdfast {4}status --port {0}\n"
         "Fail over:  kill -9 {1}\n"
         "Stop:       Ctrl-C\n\n",
-        primary.address.port, primary.pid);
+        primary.address.port, primary.pid, is_cluster_ ? "-c " : "",
+        is_cluster_ ? "these addresses, in Cluster mode"
+                    : "the Sentinel ports and the name mymaster",
+        is_cluster_ ? "cluster " : "");
   }
 
+  const bool is_cluster_;
   std::vector<LocalNode> nodes_;
-  int64_t term_ = 0;
+  std::vector<Primary> primaries_;  // By group.
+  bool welcomed_ = false;
 };
 
-Status Run(const Arguments& arguments) {
-  const std::optional<int64_t> port = ParseInteger(arguments.options.at("port"));
-  if (!port || *port < 1 || *port > kLastPort) {
-    return Error(fmt::format("--port must be between 1 and {}", kLastPort));
+// Data is of no use to fewer groups than wrote it, or in the other mode. More groups join empty.
+Status ClaimDirectory(const std::filesystem::path& dir, int64_t port, int64_t groups) {
+  const std::filesystem::path record = dir / fmt::format("{}.groups", port);
+  int64_t before = 0;
+  std::ifstream(record) >> before;
+  if (groups < before) {
+    return Error(
+        fmt::format("{} holds a cluster; give --groups {} or another --dir", dir.string(), before));
   }
+  if (groups == 0) return Ok();
+  if (before == 0 && std::filesystem::exists(dir / std::to_string(port))) {
+    return Error(fmt::format("{} holds a single group; give another --dir", dir.string()));
+  }
+  std::filesystem::create_directories(dir);
+  std::ofstream(record) << groups << '\n';
+  return Ok();
+}
+
+Status Run(const Arguments& arguments) {
+  const std::optional<int64_t> groups = ParseInteger(arguments.options.at("groups"));
+  if (!groups || *groups < 0 || *groups > kMostGroups) {
+    return Error(fmt::format("--groups must be between 0 and {}", kMostGroups));
+  }
+  const int64_t last_port = 65536 - kSentinelOffset - std::max<int64_t>(*groups, 1) * kGroupSize;
+  const std::optional<int64_t> port = ParseInteger(arguments.options.at("port"));
+  if (!port || *port < 1 || *port > last_port) {
+    return Error(fmt::format("--port must be between 1 and {}", last_port));
+  }
+  TRY(ClaimDirectory(arguments.options.at("dir"), *port, *groups));
   sigset_t stop;
   sigemptyset(&stop);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stop, signal);
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
 
-  LocalGroup group(static_cast<uint16_t>(*port), arguments.options.at("dir"));
+  LocalNodes nodes(static_cast<uint16_t>(*port), arguments.options.at("dir"), *groups);
   const timespec pause{.tv_nsec = std::chrono::nanoseconds(200ms).count()};
   do {
-    TRY(group.Poll());
+    TRY(nodes.Poll());
   } while (sigtimedwait(&stop, nullptr, &pause) < 0);
   return Ok();
 }
@@ -175,8 +250,9 @@ Status Run(const Arguments& arguments) {
 Subcommand DevSubcommand() {
   return {.name = "dev",
           .usage = "",
-          .summary = "Run a group of three nodes on this machine, until Ctrl-C.",
-          .options = {{"port", "6379", "the first node's port; the others take the next two"},
+          .summary = "Run a group of three nodes, or a cluster, on this machine until Ctrl-C.",
+          .options = {{"port", "6379", "the first node's port; the others take the next ones"},
+                      {"groups", "0", "run a cluster of this many groups; 0: one plain group"},
                       {"dir", "holdfast-dev", "where the nodes keep their data and logs"}},
           .run = Run};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/cli/cluster/map_report.h"
 #include "tools/cli/subcommand.h"
 #include "tools/cli/survey.h"
 #include "tools/cli/table.h"
@@ -43,6 +44,11 @@ Status Run(const Arguments& arguments) {
   }
   fmt::print("Group {}\n", view.group_id);
   PrintMembers(view);
+  // A node that is not in Cluster mode refuses the question.
+  if (const Result<MapReport> map = AskMap(view.node); map.ok() && !map->cluster_id.empty()) {
+    fmt::print("In cluster {} it is group {}, with {} slots; see `holdfast cluster status`.\n",
+               map->cluster_id, map->group_id, map->owned.size());
+  }
   return view.IsPrimary() ? Ok() : Error("no primary was found");
 }
 

@@ -2,11 +2,42 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <thread>
+#include <tuple>
 
 namespace holdfast::cli {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+// Among the voters that answer: the lowest priority above 0, and then the longest log.
+Result<Remote> Successor(const NodeReport& primary, const std::optional<HostPort>& target) {
+  std::map<std::tuple<bool, int64_t, int64_t>, Remote> ranked;
+  for (const ListedMember& member : primary.members) {
+    if (member.self || member.kind != "voter" || (target && member.address != *target)) continue;
+    const Result<NodeReport> report = AskMember(primary, member);
+    if (!report.ok()) continue;
+    ranked[{member.priority == 0, member.priority, -report->last_index}] = report->node;
+  }
+  if (!ranked.empty()) return ranked.begin()->second;
+  if (!target) return Error("no voting replica answers");
+  return Error(fmt::format("{} is no voting replica of this group, or does not answer",
+                           FormatHostPort(*target)));
+}
+
+Status RequestHandover(const NodeReport& primary, const std::optional<HostPort>& target) {
+  std::vector<std::string> request{"FAILOVER"};
+  if (target) request.insert(request.end(), {"TO", target->host, std::to_string(target->port)});
+  Status asked = primary.node.Call(request).status();
+  if (asked.message().find("not allowed in cluster mode") == std::string_view::npos) return asked;
+  // There the successor is the one to ask.
+  TRY(const Remote successor, Successor(primary, target));
+  return successor.Call({"CLUSTER", "FAILOVER"}).status();
+}
+
+}  // namespace
 
 Result<NodeReport> AskStatus(const Remote& node) {
   const std::vector<std::string> request{"HOLDFAST", "STATUS"};
@@ -65,9 +96,7 @@ Result<NodeReport> FindPrimary(const Remote& node, int64_t after_term) {
 }
 
 Result<NodeReport> HandOver(const NodeReport& primary, const std::optional<HostPort>& target) {
-  std::vector<std::string> request{"FAILOVER"};
-  if (target) request.insert(request.end(), {"TO", target->host, std::to_string(target->port)});
-  TRY(primary.node.Call(request));
+  TRY(RequestHandover(primary, target));
   TRY(NodeReport next, FindPrimary(primary.node, primary.term));
   const std::string address = FormatHostPort(next.node.address);
   if (next.node_id == primary.node_id || (target && next.node.address != *target)) {
