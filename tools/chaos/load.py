@@ -12,7 +12,7 @@ from .discovery import Discovery
 from .group import Group
 from .plan import Plan
 from .resp import Command, ReplyError, ask
-from .workloads import WORKLOADS
+from .workloads import workloads_for
 from .workloads.workload import Workload
 
 _CLIENTS_PER_SITE_AND_WORKLOAD = 2
@@ -29,17 +29,18 @@ def setup_commands(plan: Plan) -> Iterator[Command]:
     for first in range(0, plan.keys, _KEYS_PER_BATCH):
         numbers = range(first, min(first + _KEYS_PER_BATCH, plan.keys))
         yield "MSET", *(word for number in numbers for word in filler(number))
-    for workload in WORKLOADS:
+    for workload in workloads_for(plan.against):
         yield from workload.setup
 
 
 def client_loops(plan: Plan, group: Group) -> Iterator[Coroutine[None, None, None]]:
     sites = group.network.sites
-    interval = len(sites) * len(WORKLOADS) * _CLIENTS_PER_SITE_AND_WORKLOAD / plan.rate
+    workloads = workloads_for(plan.against)
+    interval = len(sites) * len(workloads) * _CLIENTS_PER_SITE_AND_WORKLOAD / plan.rate
     for site in sites:
         discovery = Discovery(site, group.network, group.member_sites)
         yield discovery.listen()
-        for number, workload in enumerate(WORKLOADS * _CLIENTS_PER_SITE_AND_WORKLOAD):
+        for number, workload in enumerate(workloads * _CLIENTS_PER_SITE_AND_WORKLOAD):
             name = f"c{site.number}-{number}"
             client = SentinelClient(name, discovery, group.history, Random(f"{plan.seed} {name}"))
             yield work(client, workload, interval)

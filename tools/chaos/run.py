@@ -24,7 +24,7 @@ from .report import Report, fill_buckets
 from .resp import Command, ReplyError, ask
 from .scenarios import SCENARIOS, schedule
 from .systems import SYSTEMS
-from .workloads import WORKLOADS
+from .workloads import WORKLOADS, workloads_for
 from .workloads.workload import Workload
 
 _CONVERGENCE_PATIENCE = 60
@@ -56,6 +56,8 @@ class Run:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        if plan.against != "holdfast":
+            self.workloads = workloads_for(plan.against)
         self._scenario = SCENARIOS[plan.scenario]
         self._history = History()
         self._group_size = plan.nodes + self._scenario.needs_spare_node
