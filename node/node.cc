@@ -41,7 +41,7 @@ Node::Node(const Settings& settings)
       monitors_(std::make_unique<Monitors>()),
       slow_log_(std::make_unique<SlowLog>()),
       traffic_(std::make_unique<Traffic>(*this)),
-      scripts_(std::make_unique<Scripts>()),
+      scripts_(std::make_unique<Scripts>(settings.cluster_enabled ? settings.threads : 0)),
       saver_(std::make_unique<Saver>(*this)),
       shutdown_(std::make_unique<Shutdown>(*this)),
       settings_(std::make_shared<const Settings>(settings)),

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
+#include <vector>
+
 #include "node/node.h"
 #include "replication/address.h"
 #include "replication/group.h"
@@ -12,7 +16,8 @@ namespace {
 // An answer's first byte.
 constexpr char kAnswered = '+';
 constexpr char kRefused = '-';
-constexpr char kNotHere = '?';  // Another node of the group may take it.
+constexpr char kNotHere = '?';     // Another node of the group may take it.
+constexpr char kNotPrimary = '>';  // The same, with a map that describes the group.
 
 std::string Envelope(Topic topic, uint64_t cluster, GroupId from, GroupId to,
                      std::string_view request) {
@@ -34,6 +39,14 @@ Result<std::string> Unmarked(Result<std::string> answer) {
   return bytes;
 }
 
+std::optional<Address> LearnPrimary(Cluster& cluster, GroupId group, std::string_view answer) {
+  FieldReader in(answer.substr(1));
+  const std::optional<SlotMap> news = SlotMap::Decode(in);
+  if (!news || news->Find(group) == nullptr) return std::nullopt;
+  cluster.Learn(*news);
+  return news->Find(group)->primary().address;
+}
+
 }  // namespace
 
 void Bus::Serve(Topic topic, Cluster::Handler handler) {
@@ -46,18 +59,25 @@ Result<std::string> Bus::Ask(GroupId group, Topic topic, std::string_view reques
   const GroupInfo* known = view->map.Find(group);
   if (known == nullptr) return Error(fmt::format("group {} is not known", IdText(group)));
   const std::string envelope = Envelope(topic, view->cluster, view->self, group, request);
-  Status first_error;
-  for (const NodeInfo& node : known->nodes) {
-    CallOutcome outcome = node_.group().Call(node.address, envelope, timeout);
+  std::vector<Address> addresses;
+  for (const NodeInfo& node : known->nodes) addresses.push_back(node.address);
+  std::string why;
+  for (size_t at = 0; at < addresses.size(); ++at) {
+    CallOutcome outcome = node_.group().Call(addresses[at], envelope, timeout);
+    if (cluster_.view()->cluster != view->cluster) return Error("this node has left the cluster");
+    if (outcome.answer.ok() && outcome.answer->starts_with(kNotPrimary)) {
+      const std::optional<Address> primary = LearnPrimary(cluster_, group, *outcome.answer);
+      if (primary && std::ranges::count(addresses, *primary) == 0) addresses.push_back(*primary);
+      outcome.answer = Marked(kNotHere, "it is not the primary");
+    }
     const bool taken =
         outcome.answer.ok() ? !outcome.answer->starts_with(kNotHere) : outcome.may_have_arrived;
     Result<std::string> answer = Unmarked(std::move(outcome.answer));
     if (taken) return answer;
-    if (!first_error.ok()) continue;
-    first_error = Error(fmt::format("no primary of group {} answers ({}: {})", IdText(group),
-                                    AddressText(node.address), answer.status().message()));
+    if (at == 0) why = answer.status().message();
   }
-  return first_error;
+  return Error(fmt::format("no primary of group {} answers ({}: {})", IdText(group),
+                           AddressText(addresses.front()), why));
 }
 
 Result<std::string> Bus::AskStranger(const Address& node, std::string_view request,
@@ -72,8 +92,7 @@ Status Bus::CheckMeantForThisNode(Topic topic, uint64_t cluster, GroupId group) 
   const Cluster::View view = cluster_.view();
   if (view->cluster == 0) return Error("it is in no cluster");
   if (view->cluster != cluster) return Error("it is in another cluster");
-  if (view->self != group) return Error("it is in another group");
-  return topic == Topic::kPublish || node_.leading() ? Ok() : Error("it is not the primary");
+  return view->self == group ? Ok() : Error("it is in another group");
 }
 
 std::string Bus::Answer(std::string_view envelope) {
@@ -87,6 +106,16 @@ std::string Bus::Answer(std::string_view envelope) {
   }
   const Status meant = CheckMeantForThisNode(static_cast<Topic>(topic), cluster, to);
   if (!meant.ok()) return Marked(kNotHere, meant.message());
+  const bool for_any_node = topic == static_cast<uint64_t>(Topic::kIntroduce) ||
+                            topic == static_cast<uint64_t>(Topic::kPublish);
+  if (!for_any_node && !node_.leading()) {
+    SlotMap own;
+    if (const Cluster::View view = cluster_.view(); view->self == to)
+      own.Describe(*view->map.Find(to));
+    std::string hint(1, kNotPrimary);
+    own.Encode(hint);
+    return hint;
+  }
   const Result<std::string> answer = handlers_[topic](from, in.Rest());
   return answer.ok() ? Marked(kAnswered, *answer) : Marked(kRefused, answer.status().message());
 }

@@ -1,9 +1,9 @@
 #include "node/cluster/shared_functions.h"
 
-#include <fmt/core.h>
+#include <vector>
 
-#include "node/script/libraries.h"
-#include "node/shard/shard_worker.h"
+#include "node/node.h"
+#include "node/script/scripts.h"
 #include "node/shard/work.h"
 #include "storage/effects/wire.h"
 #include "storage/keyspace/keyspace.h"
@@ -12,20 +12,17 @@
 namespace holdfast {
 
 std::string ExportFunctions(Work& work) {
-  const Key key = Libraries::SourcesKey();
   std::string out;
-  if (const Entry* entry = work.KeyspaceOf(key).Find(key)) {
-    for (const Member source : static_cast<const Hash*>(entry->object())->fields()) {
-      PutField(out, source.key);
-      PutField(out, source.value);
-    }
+  for (const auto& [name, source] : ReadLibraries(work).sources) {
+    PutField(out, name);
+    PutField(out, source);
   }
   return out;
 }
 
 Status ImportFunctions(Work& work, std::string_view exported) {
   TRY(work.MayWrite());
-  const Key key = Libraries::SourcesKey();
+  const Key key = LibrarySourcesKey();
   Keyspace& keyspace = work.KeyspaceOf(key);
   Entry* entry = keyspace.Find(key);
   std::vector<std::pair<std::string_view, std::string_view>> lacking;
@@ -43,9 +40,8 @@ Status ImportFunctions(Work& work, std::string_view exported) {
                                           : keyspace.Create(key, MakeObject(Hash::kType)));
   for (const auto& [name, source] : lacking) stored.Set(name, source);
   keyspace.EndEdits();
-  const Key stamp = Libraries::StampKey();
-  keyspace.SetString(stamp, keyspace.Find(stamp),
-                     fmt::format("{:016x}", work.worker().random().Next()), kNever);
+  StampLibraries(work);
+  work.node().scripts().ShareLibraries(work);
   return Ok();
 }
 

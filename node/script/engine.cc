@@ -2,23 +2,55 @@
 
 #include "node/config/settings.h"
 #include "node/node.h"
+#include "node/shard/work.h"
 
 namespace holdfast {
 
-ScriptEngine::Use::Use(Call& call) : call_(call), engine_(call.node().scripts().engine()) {
+ScriptEngine::Use::Use(Call& call)
+    : call_(call),
+      scripts_(call.node().scripts()),
+      is_main_(call.work().held().HasAll(call.node().all_shards())),
+      engine_(is_main_ ? scripts_.main() : scripts_.OfShard(*call.work().held().begin())) {
   engine_.sandbox_.interpreter().set_memory_limit(call.settings().lua_memory_limit);
 }
 
 ScriptEngine::Use::~Use() {
+  engine_.TakeStock();
+  if (is_main_) scripts_.ShareLibraries(call_.work());
+}
+
+Result<const ScriptCache::Cached*> ScriptEngine::Use::Compile(std::string_view source) {
+  const size_t compiled_before = cache().size() + cache().evicted();
+  TRY(const ScriptCache::Cached* cached, cache().Add(source, /*pin=*/false));
+  const bool is_new = cache().size() + cache().evicted() != compiled_before;
+  if (is_new && !is_main_) scripts_.ShareScript(call_.work(), source);
+  return cached;
+}
+
+Result<const ScriptCache::Cached*> ScriptEngine::Use::Recall(std::string_view sha) {
+  const ScriptCache::Cached* cached = cache().Find(sha);
+  if (cached != nullptr || is_main_) return cached;
+  const std::optional<std::string> source = scripts_.SharedScript(sha);
+  if (!source) return cached;
+  return cache().Add(*source, /*pin=*/false);
+}
+
+Status ScriptEngine::Use::RefreshLibraries() {
+  if (is_main_) return libraries().Refresh(call_);
+  call_.work().AwaitCommit(scripts_.shared_libraries().epoch);
+  return libraries().Refresh(scripts_.shared_libraries());
+}
+
+void ScriptEngine::TakeStock() {
   constexpr auto kRelaxed = std::memory_order_relaxed;
-  Interpreter& interpreter = engine_.sandbox_.interpreter();
+  Interpreter& interpreter = sandbox_.interpreter();
   interpreter.Tidy();
-  engine_.lua_bytes_.store(interpreter.used_bytes(), kRelaxed);
-  engine_.cached_scripts_.store(cache().size(), kRelaxed);
-  engine_.cached_script_bytes_.store(cache().source_bytes(), kRelaxed);
-  engine_.evicted_scripts_.store(cache().evicted(), kRelaxed);
-  engine_.library_count_.store(libraries().all().size(), kRelaxed);
-  engine_.function_count_.store(libraries().function_count(), kRelaxed);
+  lua_bytes_.store(interpreter.used_bytes(), kRelaxed);
+  cached_scripts_.store(cache_.size(), kRelaxed);
+  cached_script_bytes_.store(cache_.source_bytes(), kRelaxed);
+  evicted_scripts_.store(cache_.evicted(), kRelaxed);
+  library_count_.store(libraries_.all().size(), kRelaxed);
+  function_count_.store(libraries_.function_count(), kRelaxed);
 }
 
 Status ScriptEngine::Use::Run(const Script& script, size_t key_count, bool read_only_command) {

@@ -1,5 +1,5 @@
-// What script commands work with. One interpreter serves the node: its users hold every shard, and
-// that is its lock.
+// What script commands work with. An engine's lock is the shards that its users hold: see
+// scripts.h.
 #pragma once
 
 #include <atomic>
@@ -14,13 +14,19 @@ namespace holdfast {
 
 class ScriptEngine {
  public:
-  // The engine, for the length of one command that has kAllShards.
+  // The right engine, for the length of one command.
   class Use {
    public:
     explicit Use(Call& call);
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
     ~Use();
+
+    // For EVAL and EVALSHA. The second gives null for a script that the node does not know.
+    Result<const ScriptCache::Cached*> Compile(std::string_view source);
+    Result<const ScriptCache::Cached*> Recall(std::string_view sha);
+    // Catches up with the stored libraries.
+    Status RefreshLibraries();
 
     ScriptCache& cache() { return engine_.cache_; }
     Libraries& libraries() { return engine_.libraries_; }
@@ -30,6 +36,8 @@ class ScriptEngine {
 
    private:
     Call& call_;
+    Scripts& scripts_;
+    const bool is_main_;
     ScriptEngine& engine_;
   };
 
@@ -38,6 +46,11 @@ class ScriptEngine {
   ScriptStats stats() const;
 
  private:
+  friend class Scripts;
+
+  // After each use.
+  void TakeStock();
+
   Sandbox sandbox_;
   ScriptCache cache_{sandbox_};
   Libraries libraries_{sandbox_};

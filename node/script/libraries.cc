@@ -16,43 +16,33 @@ namespace {
 // For libraries that match no stored state.
 constexpr const char* kNoSuchStamp = "none";
 
-std::string_view StoredStamp(Call& call) {
-  const Entry* entry = call.Peek(Libraries::StampKey());
-  return entry == nullptr ? std::string_view() : entry->string();
-}
-
 const Hash* StoredSources(Call& call) {
-  const Entry* entry = call.Peek(Libraries::SourcesKey());
+  const Entry* entry = call.Peek(LibrarySourcesKey());
   return entry == nullptr ? nullptr : static_cast<const Hash*>(entry->object());
-}
-
-std::string StoreNewStamp(Call& call) {
-  std::string stamp = fmt::format("{:016x}", call.random().Next());
-  call.SetString(Libraries::StampKey(), stamp);
-  return stamp;
 }
 
 }  // namespace
 
 Status Libraries::Refresh(Call& call) {
-  const std::string_view stamp = StoredStamp(call);
-  if (stamp == stamp_) return Ok();
+  return LibrariesStamp(call.work()) == stamp_ ? Ok() : Refresh(ReadLibraries(call.work()));
+}
+
+Status Libraries::Refresh(const StoredLibraries& stored) {
+  if (stored.stamp == stamp_) return Ok();
   stamp_ = kNoSuchStamp;
-  const Hash* stored = StoredSources(call);
   std::vector<std::string> outdated;
   for (const auto& [name, library] : libraries_) {
-    if (stored == nullptr || stored->Find(name) != library.source) outdated.push_back(name);
+    const auto found = stored.sources.find(name);
+    if (found == stored.sources.end() || found->second != library.source) outdated.push_back(name);
   }
   for (const std::string& name : outdated) Forget(name);
-  if (stored != nullptr) {
-    for (const Member source : stored->fields()) {
-      if (libraries_.contains(source.key)) continue;
-      // It loaded in time once, and must not fail now because this machine is busy.
-      TRY(Library library, CompileLibrary(sandbox_, source.value, /*timed=*/false));
-      Remember(std::string(source.key), std::move(library));
-    }
+  for (const auto& [name, source] : stored.sources) {
+    if (libraries_.contains(name)) continue;
+    // It loaded in time once, and must not fail now because this machine is busy.
+    TRY(Library library, CompileLibrary(sandbox_, source, /*timed=*/false));
+    Remember(name, std::move(library));
   }
-  stamp_ = stamp;
+  stamp_ = stored.stamp;
   return Ok();
 }
 
@@ -75,13 +65,13 @@ Status Libraries::Add(Call& call, std::span<const std::string_view> sources, Pol
 
   if (policy == Policy::kFlush) Flush(call);
   if (added.empty()) return Ok();
-  TRY(Hash * stored, call.WriteOrCreate<Hash>(SourcesKey()));
+  TRY(Hash * stored, call.WriteOrCreate<Hash>(LibrarySourcesKey()));
   for (const auto& [name, library] : added) {
     stored->Set(name, library.source);
     Forget(name);
   }
   for (auto& [name, library] : added) Remember(name, std::move(library));
-  stamp_ = StoreNewStamp(call);
+  stamp_ = StampLibraries(call.work());
   return Ok();
 }
 
@@ -108,18 +98,18 @@ Status Libraries::CheckFunctionNames(const ByName& added, Policy policy) const {
 Status Libraries::Delete(Call& call, std::string_view name) {
   const Hash* sources = StoredSources(call);
   if (sources == nullptr || !sources->Find(name)) return Error("ERR Library not found");
-  const bool fresh = StoredStamp(call) == stamp_;
-  TRY(Hash * stored, call.Write<Hash>(SourcesKey()));
+  const bool fresh = LibrariesStamp(call.work()) == stamp_;
+  TRY(Hash * stored, call.Write<Hash>(LibrarySourcesKey()));
   stored->Erase(name);
   Forget(name);
-  std::string stamp = StoreNewStamp(call);
+  std::string stamp = StampLibraries(call.work());
   stamp_ = fresh ? std::move(stamp) : kNoSuchStamp;
   return Ok();
 }
 
 void Libraries::Flush(Call& call) {
-  call.Delete(SourcesKey());
-  call.Delete(StampKey());
+  call.Delete(LibrarySourcesKey());
+  call.Delete(LibrariesStampKey());
   stamp_.clear();
   functions_.clear();
   libraries_.clear();

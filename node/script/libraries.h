@@ -1,4 +1,4 @@
-// The node's function libraries. One thread at a time, with a Call that has every shard.
+// The node's function libraries. One thread at a time. Changes need a Call that has every shard.
 //
 // Their sources are a hash in the system database, so they are logged, snapshotted and replicated
 // like any key. This class keeps them compiled. Each change also stores a new random stamp, which
@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "node/script/library.h"
+#include "node/script/stored_libraries.h"
 
 namespace holdfast {
 
@@ -22,14 +23,11 @@ class Libraries {
   // What happens to the libraries that exist.
   enum class Policy : uint8_t { kAppend, kReplace, kFlush };
 
-  // The names are stored, and carry the version of this layout.
-  static Key SourcesKey() { return {kSystemDb, "{functions}:1:sources"}; }
-  static Key StampKey() { return {kSystemDb, "{functions}:1:stamp"}; }
-
   explicit Libraries(Sandbox& sandbox) : sandbox_(sandbox) {}
 
   // Catches up with the stored libraries. Call it before the next two.
   Status Refresh(Call& call);
+  Status Refresh(const StoredLibraries& stored);
   const ByName& all() const { return libraries_; }
   // Null if there is none of that name, in any letter case.
   const Function* Find(std::string_view name) const;

@@ -68,6 +68,9 @@ Status ScriptRun::Execute(Sandbox& sandbox, size_t key_count, bool read_only_com
 }
 
 Status ScriptRun::Admit(bool read_only_command) {
+  if ((script_.flags & kNoCluster) != 0 && call_.settings().cluster_enabled) {
+    return Error("ERR Can not run script on cluster, 'no-cluster' flag is set.");
+  }
   read_only_ = read_only_command || (script_.flags & kNoWrites) != 0;
   if ((script_.flags & (kUndeclared | kNoWrites)) != 0) return Ok();
   if (read_only_command) {
@@ -128,7 +131,11 @@ Status ScriptRun::Check() {
   if (!busy_ && threshold_ms > 0 && elapsed.count() >= threshold_ms) BecomeBusy(elapsed);
   // Requests that were already waiting for the shards start again, and so get BUSY too.
   Node& node = call_.node();
-  if (busy_ && node.scheduler().WithdrawQueued(call_.work().worker())) node.NoteProgress();
+  const bool has_all = call_.work().held().HasAll(node.all_shards());
+  if (busy_ && has_all && node.scheduler().WithdrawQueued(call_.work().worker()))
+    node.NoteProgress();
+  // Another shard's overdue script may have ended.
+  if (busy_ && !node.busy()) node.SetBusy(BusyError(script_.kind));
   call_.work().ServeSockets();
   next_service_ = Clock::now() + kServiceInterval;
   return slow_script_.killed() ? Killed() : Ok();

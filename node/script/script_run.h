@@ -1,4 +1,4 @@
-// One run of a script or function, on the thread that has borrowed every shard for it.
+// One run of a script or function, on the thread that has its shards.
 #pragma once
 
 #include <array>

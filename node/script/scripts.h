@@ -1,12 +1,24 @@
-// A node's Lua interpreter and the scripts that it has compiled.
+// A node's Lua interpreters and the scripts that they have compiled.
+//
+// The main engine serves whoever has every shard. In a cluster a script with keys has only their
+// shard, so each shard has an engine too, which compiles for itself what the main one knows.
 #pragma once
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/script/slow_script.h"
+#include "node/script/stored_libraries.h"
 
 namespace holdfast {
 
 class ScriptEngine;
+class Work;
 
 // Figures for INFO.
 struct ScriptStats {
@@ -20,17 +32,36 @@ struct ScriptStats {
 
 class Scripts {
  public:
-  Scripts();
+  explicit Scripts(int shard_engines);
   Scripts(const Scripts&) = delete;
   Scripts& operator=(const Scripts&) = delete;
   ~Scripts();
 
-  // Any thread may call these.
+  // Any thread may call these three.
   ScriptStats stats() const;
-  ScriptEngine& engine() { return *engine_; }
+  // Stops every slow script of that kind that has not written.
+  Status Kill(ScriptKind kind);
+  std::optional<SlowScript::Description> DescribeSlow(ScriptKind kind) const;
+
+  // For work that has every shard.
+
+  ScriptEngine& main() { return *engines_.front(); }
+  void FlushCaches();
+  // Call it whenever the stored libraries may have changed.
+  void ShareLibraries(Work& work);
+
+  // For work that has one shard or more.
+
+  ScriptEngine& OfShard(int shard) { return *engines_[1 + shard]; }
+  const StoredLibraries& shared_libraries() const { return libraries_; }
+  // These two reach the main engine's cache.
+  void ShareScript(Work& work, std::string_view source);
+  std::optional<std::string> SharedScript(std::string_view sha);
 
  private:
-  std::unique_ptr<ScriptEngine> engine_;
+  std::vector<std::unique_ptr<ScriptEngine>> engines_;
+  StoredLibraries libraries_;
+  std::mutex main_mutex_;
 };
 
 }  // namespace holdfast

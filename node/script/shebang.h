@@ -14,6 +14,7 @@ namespace holdfast {
 enum ScriptFlag : uint8_t {
   kNoWrites = 1 << 0,
   kAllowOom = 1 << 1,
+  kNoCluster = 1 << 3,
   // A script without a shebang. Its commands are checked one by one, and not all at its start.
   kUndeclared = 1 << 7,
 };

@@ -93,6 +93,12 @@ Status ApplyToAll(const Effect& effect, std::span<Keyspace* const> held) {
   return Ok();
 }
 
+// A node of a cluster keeps copies of these keys that all its shards read.
+bool ConcernsEveryShard(const Effect& effect) {
+  return effect.db == kSystemDb &&
+         (effect.key.starts_with(kClusterKeyPrefix) || effect.key.starts_with("{functions}"));
+}
+
 }  // namespace
 
 Result<ReplayOrder> SurveyEffects(std::string_view effects) {
@@ -101,10 +107,7 @@ Result<ReplayOrder> SurveyEffects(std::string_view effects) {
   for (FieldReader in(effects); !in.empty();) {
     if (!ReadEffect(in, effect))
       return Error("stored effects are malformed, or from a newer release");
-    if (effect.OnTwoKeys() ||
-        (effect.db == kSystemDb && effect.key.starts_with(kClusterKeyPrefix))) {
-      order = ReplayOrder::kAllShardsAtOnce;
-    }
+    if (effect.OnTwoKeys() || ConcernsEveryShard(effect)) order = ReplayOrder::kAllShardsAtOnce;
   }
   return order;
 }

@@ -29,7 +29,7 @@ Status TooManyArguments(const Call& call) {
 template <bool kReadOnlyForm>
 Status FunctionCall(Call& call) {
   ScriptEngine::Use engine(call);
-  TRY(engine.libraries().Refresh(call));
+  TRY(engine.RefreshLibraries());
   const Function* function = engine.libraries().Find(call.Arg(1));
   if (function == nullptr) return Error("ERR Function not found");
   TRY(const size_t key_count, ScriptKeyCount(call, "ERR Bad number of keys provided"));
@@ -105,7 +105,7 @@ Status FunctionList(Call& call) {
     }
   }
   ScriptEngine::Use engine(call);
-  TRY(engine.libraries().Refresh(call));
+  TRY(engine.RefreshLibraries());
   const Reply::Mark start = call.reply().mark();
   size_t listed = 0;
   for (const auto& [name, library] : engine.libraries().all()) {
@@ -120,7 +120,7 @@ Status FunctionList(Call& call) {
 // FUNCTION DUMP
 Status FunctionDump(Call& call) {
   ScriptEngine::Use engine(call);
-  TRY(engine.libraries().Refresh(call));
+  TRY(engine.RefreshLibraries());
   std::vector<std::string_view> sources;
   for (const auto& [name, library] : engine.libraries().all()) sources.push_back(library.source);
   return call.ReplyBulk(WriteLibraryPayload(sources));
@@ -146,7 +146,7 @@ Status FunctionRestore(Call& call) {
 
 // FUNCTION KILL
 Status FunctionKill(Call& call) {
-  TRY(call.node().scripts().engine().slow_script().Kill(ScriptKind::kFunction));
+  TRY(call.node().scripts().Kill(ScriptKind::kFunction));
   return call.ReplyOk();
 }
 
@@ -164,14 +164,13 @@ void WriteRunning(const SlowScript::Description& running, Reply& reply) {
 
 // FUNCTION STATS
 Status FunctionStats(Call& call) {
-  ScriptEngine& engine = call.node().scripts().engine();
-  const std::optional<SlowScript::Description> running = engine.slow_script().Describe();
-  const bool is_function = running && running->kind == ScriptKind::kFunction;
-  const ScriptStats stats = engine.stats();
+  const Scripts& scripts = call.node().scripts();
+  const auto running = scripts.DescribeSlow(ScriptKind::kFunction);
+  const ScriptStats stats = scripts.stats();
   Reply& reply = call.reply();
   reply.Map(2);
   reply.Bulk("running_script");
-  is_function ? WriteRunning(*running, reply) : reply.Null();
+  running ? WriteRunning(*running, reply) : reply.Null();
   reply.Bulk("engines");
   reply.Map(1);
   reply.Bulk(kEngineName);

@@ -15,7 +15,7 @@ template <bool kReadOnlyForm>
 Status Eval(Call& call) {
   TRY(const size_t key_count, ScriptKeyCount(call));
   ScriptEngine::Use engine(call);
-  TRY(const ScriptCache::Cached* cached, engine.cache().Add(call.Arg(1), /*pin=*/false));
+  TRY(const ScriptCache::Cached* cached, engine.Compile(call.Arg(1)));
   return engine.Run(cached->script, key_count, kReadOnlyForm);
 }
 
@@ -25,7 +25,7 @@ Status EvalSha(Call& call) {
   if (call.Arg(1).size() != kSha1HexSize) return NoScript();
   TRY(const size_t key_count, ScriptKeyCount(call));
   ScriptEngine::Use engine(call);
-  const ScriptCache::Cached* cached = engine.cache().Find(call.Arg(1));
+  TRY(const ScriptCache::Cached* cached, engine.Recall(call.Arg(1)));
   return cached == nullptr ? NoScript() : engine.Run(cached->script, key_count, kReadOnlyForm);
 }
 
@@ -58,13 +58,13 @@ Status ScriptShow(Call& call) {
 // SCRIPT FLUSH [ASYNC|SYNC]
 Status ScriptFlush(Call& call) {
   if (!HasValidFlushMode(call)) return Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-  ScriptEngine::Use(call).cache().Clear();
+  call.node().scripts().FlushCaches();
   return call.ReplyOk();
 }
 
 // SCRIPT KILL
 Status ScriptKill(Call& call) {
-  TRY(call.node().scripts().engine().slow_script().Kill(ScriptKind::kEval));
+  TRY(call.node().scripts().Kill(ScriptKind::kEval));
   return call.ReplyOk();
 }
 
