@@ -31,10 +31,10 @@ void LogVerbose(std::string_view line) { spdlog::debug(line); }
 void LogNotice(std::string_view line) { spdlog::info(line); }
 void LogWarning(std::string_view line) { spdlog::warn(line); }
 
-std::string Quoted(std::string_view bytes) {
+std::string Escaped(std::string_view bytes) {
   constexpr std::string_view kEscaped = "\\\"\n\r\t\a\b";
   constexpr std::string_view kLetters = "\\\"nrtab";
-  std::string out = "\"";
+  std::string out;
   for (const char c : bytes) {
     if (const size_t at = kEscaped.find(c); at != std::string_view::npos) {
       out += {'\\', kLetters[at]};
@@ -44,7 +44,9 @@ std::string Quoted(std::string_view bytes) {
       out += fmt::format("\\x{:02x}", static_cast<uint8_t>(c));
     }
   }
-  return out += '"';
+  return out;
 }
+
+std::string Quoted(std::string_view bytes) { return '"' + Escaped(bytes) + '"'; }
 
 }  // namespace holdfast

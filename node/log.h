@@ -16,7 +16,9 @@ void LogVerbose(std::string_view line);
 void LogNotice(std::string_view line);
 void LogWarning(std::string_view line);
 
-// In double quotes, with every byte that is not printable escaped, as redis-cli shows a string.
+// With quotes, backslashes and every byte that is not printable ASCII escaped.
+std::string Escaped(std::string_view bytes);
+// The same in double quotes, as redis-cli shows a string.
 std::string Quoted(std::string_view bytes);
 
 }  // namespace holdfast

@@ -12,6 +12,7 @@
 #include "node/config/settings.h"
 #include "node/group_options.h"
 #include "node/introspection/monitors.h"
+#include "node/introspection/primary_changes.h"
 #include "node/introspection/slow_log.h"
 #include "node/introspection/traffic.h"
 #include "node/log.h"
@@ -24,6 +25,7 @@
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 #include "node/shutdown.h"
+#include "node/trouble/trouble.h"
 
 namespace holdfast {
 
@@ -41,6 +43,8 @@ Node::Node(const Settings& settings)
       monitors_(std::make_unique<Monitors>()),
       slow_log_(std::make_unique<SlowLog>()),
       traffic_(std::make_unique<Traffic>(*this)),
+      trouble_(std::make_unique<Trouble>(*this, settings.threads)),
+      primary_changes_(std::make_unique<PrimaryChanges>()),
       scripts_(std::make_unique<Scripts>(settings.cluster_enabled ? settings.threads : 0)),
       saver_(std::make_unique<Saver>(*this)),
       shutdown_(std::make_unique<Shutdown>(*this)),
@@ -167,6 +171,7 @@ void Node::Tick() {
   if (was_small && memory_.peak() >= kHugePagesFromBytes)
     PreferHugePages(settings()->resources.memory_bytes);
   traffic_->Sample();
+  trouble_->profile().Tick();
   saver_->Tick();
   EvictInBackground();
 }

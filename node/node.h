@@ -25,6 +25,7 @@ class CommandTable;
 class Group;
 class Machine;
 class Monitors;
+class PrimaryChanges;
 class Relay;
 class Saver;
 class Scripts;
@@ -33,6 +34,7 @@ class Shutdown;
 class SlowLog;
 class Trackers;
 class Traffic;
+class Trouble;
 struct Settings;
 
 // The parts of one server, and the little state that all its threads consult. Any thread may call
@@ -69,6 +71,8 @@ class Node {
   Monitors& monitors() { return *monitors_; }
   SlowLog& slow_log() { return *slow_log_; }
   Traffic& traffic() { return *traffic_; }
+  Trouble& trouble() { return *trouble_; }
+  PrimaryChanges& primary_changes() { return *primary_changes_; }
   Scripts& scripts() { return *scripts_; }
   Saver& saver() { return *saver_; }
   Shutdown& shutdown() { return *shutdown_; }
@@ -85,6 +89,10 @@ class Node {
   // CONFIG SET. `names_and_values` alternates between the two.
   Status ChangeSettings(std::span<const std::string_view> names_and_values);
   Status RewriteSettings();
+
+  // The one that is open, or 0. It is set before any worker runs.
+  uint16_t http_port() const { return http_port_; }
+  void set_http_port(uint16_t port) { http_port_ = port; }
 
   // These are hints for turning a command away early. What counts is the ticket of its work.
   bool loading() const { return loading_.load(std::memory_order_relaxed); }
@@ -130,10 +138,13 @@ class Node {
   std::unique_ptr<Monitors> monitors_;
   std::unique_ptr<SlowLog> slow_log_;
   std::unique_ptr<Traffic> traffic_;
+  std::unique_ptr<Trouble> trouble_;
+  std::unique_ptr<PrimaryChanges> primary_changes_;
   std::unique_ptr<Scripts> scripts_;
   std::unique_ptr<Saver> saver_;
   std::unique_ptr<Shutdown> shutdown_;
   std::vector<std::unique_ptr<Shard>> shards_;
+  uint16_t http_port_ = 0;
   std::unique_ptr<Cluster> cluster_;
 
   std::mutex change_mutex_;  // One change of the settings at a time.

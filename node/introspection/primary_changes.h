@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "replication/group_status.h"
+
+namespace holdfast {
+
+// The primaries that this node has seen since it started. Any thread.
+class PrimaryChanges {
+ public:
+  struct Change {
+    int64_t unix_ms = 0;
+    uint64_t term = 0;
+    Address primary;
+    std::optional<Address> former;
+    int64_t gap_ms = 0;  // For how long this node knew of no primary.
+  };
+
+  void Note(const GroupStatus& status);
+  // The newest first.
+  std::deque<Change> Latest() const;
+  uint64_t failovers() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::deque<Change> changes_;
+  std::optional<int64_t> lost_at_ms_;
+  uint64_t failovers_ = 0;
+};
+
+}  // namespace holdfast
