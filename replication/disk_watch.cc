@@ -9,6 +9,9 @@ using namespace std::chrono_literals;
 
 // For RocksDB to turn one write-ahead file into a table and to allocate the next.
 constexpr uint64_t kSpareBytes = 24 << 20;
+// For the writes that have executed by the time they are refused, and are not in the log yet.
+constexpr uint64_t kUnloggedBytes = 64 << 20;
+constexpr uint64_t kMeasureEveryBytes = 1 << 20;
 // Before writes are accepted again, so that the answer does not flap.
 constexpr uint64_t kHysteresisBytes = 1 << 20;
 
@@ -32,34 +35,46 @@ Status DiskWatch::Start() {
   return Ok();
 }
 
+void DiskWatch::LogGrew() {
+  if (store_.bytes_written() - measured_at_bytes_ >= kMeasureEveryBytes) Measure();
+}
+
 void DiskWatch::Round() {
+  const uint64_t free = Measure();
+  if (!driver_.view().failed) return;
+  const bool room = free >= store_.contents().snapshot.stored_bytes + kSpareBytes;
+  if (!room || BootTime() < reopen_at_ || !IsOutOfSpace(driver_.failure())) return;
+  reopen_at_ = BootTime() + 1s;
+  if (driver_.Resume().ok()) spdlog::info("{} can be written again", store_.path());
+}
+
+uint64_t DiskWatch::Measure() {
+  const std::lock_guard lock(measuring_);
+  measured_at_bytes_ = store_.bytes_written();
   const SnapshotInfo snapshot = store_.contents().snapshot;
   uint64_t log_bytes = 0;
   const LogView view = driver_.Inspect([&](const LogView& now, const consensus::Core& core) {
     log_bytes = LogBytesAfter(core.log(), now.snapshot);
     return now;
   });
-  // The next snapshot holds at most what the last one and the log do.
-  const uint64_t needed = snapshot.stored_bytes + log_bytes + kSpareBytes;
   const Result<uint64_t> measured = store_.FreeBytes();
   const uint64_t free = measured.ok() ? *measured + snapshotter_.stats().bytes_so_far : UINT64_MAX;
+  // The next snapshot holds at most what the last one and the log do.
+  const uint64_t needed =
+      snapshot.stored_bytes + log_bytes + kSpareBytes + std::min(kUnloggedBytes, free / 8);
   SetShortage(free, needed);
+  if (view.failed) return free;
 
-  if (view.failed) {
-    const bool room = free >= snapshot.stored_bytes + kSpareBytes;
-    if (!room || BootTime() < reopen_at_ || !IsOutOfSpace(driver_.failure())) return;
-    reopen_at_ = BootTime() + 1s;
-    if (driver_.Resume().ok()) spdlog::info("{} can be written again", store_.path());
-    return;
-  }
-  // Where space is tight, an early snapshot is what frees it.
+  // Where space is tight, an early snapshot is what frees it. Once writes are refused nothing else
+  // can, and it need not leave room for them.
   const bool tight = free / 2 < needed;
-  const bool fits = free >= snapshot.stored_bytes + kSpareBytes / 2;
+  const bool fits = free >= snapshot.stored_bytes + (short_of_space_ ? 0 : kSpareBytes / 2);
   const uint64_t limit = tight ? std::max(kSpareBytes / 8, snapshot.stored_bytes / 4)
                                : std::max(snapshot_floor_bytes_, snapshot.raw_bytes);
   const bool log_is_due = primary_.wants_logging() && !primary_.fully_logged() && !short_of_space_;
   snapshotter_.AllowPins(!tight);
   if (view.running && ((log_bytes > limit && fits) || log_is_due)) snapshotter_.Suggest();
+  return free;
 }
 
 void DiskWatch::SetShortage(uint64_t free, uint64_t needed) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "replication/driver.h"
 #include "replication/primary.h"
@@ -18,10 +19,15 @@ class DiskWatch {
   // Opens the store for writing. A full disk is no error.
   Status Start();
   void Stop() { worker_.Stop(); }
+  // For the thread that writes the log. It measures the disk there and then every so many bytes,
+  // because a fast writer can use up the spare room between two rounds.
+  void LogGrew();
   bool short_of_space() const { return short_of_space_; }
 
  private:
   void Round();
+  // Returns the free bytes.
+  uint64_t Measure();
   void SetShortage(uint64_t free, uint64_t needed);
 
   Store& store_;
@@ -29,6 +35,8 @@ class DiskWatch {
   Snapshotter& snapshotter_;
   Primary& primary_;
   const uint64_t snapshot_floor_bytes_;
+  std::mutex measuring_;
+  std::atomic<uint64_t> measured_at_bytes_ = 0;
   std::atomic<bool> short_of_space_ = false;
   consensus::Time reopen_at_{};
   Worker worker_;

@@ -127,14 +127,13 @@ std::vector<Feeds::Reader> Feeds::readers() const {
   std::vector<Reader> readers;
   const std::lock_guard lock(mutex_);
   // One that has connected anew is still here under its broken link, but counts once.
-  for (auto feed = feeds_.rbegin(); feed != feeds_.rend(); ++feed) {
-    const auto same = [&](const Reader& other) {
-      return other.card.disk_id == feed->reader.card.disk_id &&
-             other.card.address == feed->reader.card.address;
-    };
-    if (std::none_of(readers.begin(), readers.end(), same)) readers.push_back(feed->reader);
+  for (const Feed& feed : feeds_) {
+    std::erase_if(readers, [&](const Reader& older) {
+      return older.card.disk_id == feed.reader.card.disk_id &&
+             older.card.address == feed.reader.card.address;
+    });
+    readers.push_back(feed.reader);
   }
-  std::reverse(readers.begin(), readers.end());
   return readers;
 }
 

@@ -23,7 +23,8 @@ constexpr auto kIdle = 250ms;
 Primary::Primary(Driver& driver, Snapshotter& snapshotter, StateMachine& machine, bool logging)
     : driver_(driver), snapshotter_(snapshotter), machine_(machine), wants_logging_(logging) {}
 
-void Primary::Start() {
+void Primary::Start(std::function<void()> logged) {
+  logged_ = std::move(logged);
   worker_.Start("log", kIdle, [this] { Round(); });
 }
 
@@ -176,7 +177,10 @@ void Primary::Round() {
   if (cut_wanted_ || snapshotter_.offered()) CutOnce();
   const bool wrote = driver_.Flush();
   const Time now = BootTime();
-  if (wrote) last_work_ = now;
+  if (wrote) {
+    last_work_ = now;
+    logged_();
+  }
   if (now - last_work_ >= kIdle) driver_.Seal();
 }
 
@@ -244,7 +248,7 @@ std::optional<Position> Primary::Propose(Cut cut, bool force_entry, uint64_t rei
     if (count % kFragmentsPerFlush != 0) continue;
     // The disk may stall, and End must not wait for it.
     turn.unlock();
-    driver_.Flush();
+    if (driver_.Flush()) logged_();
     turn.lock();
   }
   // Without a lease, only a commit proves that what was read in this epoch was current.

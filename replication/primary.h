@@ -22,7 +22,8 @@ class Primary {
   using AfterCut = std::function<void(std::optional<consensus::Index>)>;
 
   Primary(Driver& driver, Snapshotter& snapshotter, StateMachine& machine, bool logging);
-  void Start();
+  // `logged` comes on the log thread whenever it has stored entries.
+  void Start(std::function<void()> logged);
   void Stop();
 
   // The machine has applied all that `view` calls committed. A sole member whose store has failed
@@ -88,6 +89,7 @@ class Primary {
   std::atomic<consensus::Time> lease_until_{};
   std::atomic<std::thread::id> log_thread_;
   consensus::Time last_work_{};
+  std::function<void()> logged_;
 
   std::mutex turn_;  // For the machine's calls that come one at a time. Before the driver's lock.
 

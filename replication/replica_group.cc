@@ -95,7 +95,7 @@ void ReplicaGroup::Start() {
                             driver_.Poke();
                           },
                       .oldest_needed = [this] { return feeds_.OldestNeeded(); }});
-  primary_.Start();
+  primary_.Start([this] { disk_watch_.LogGrew(); });
   started_ = true;
   ticker_.Start("tick", 0s, [this] { Tick(); });
   applier_.Start([this] { return TakePart(); },

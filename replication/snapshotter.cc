@@ -231,8 +231,12 @@ void Snapshotter::DropLog(bool heed_pins) {
   const std::pair now(snapshot.generation, base);
   if (!running || swept_ == now) return;
   swept_ = now;
-  const Status swept = store_.Sweep(base + 1);
-  if (!swept.ok()) spdlog::warn("Cannot delete old files: {}", swept.message());
+  const Result<bool> whole = store_.Sweep(base + 1);
+  if (!whole.ok()) {
+    spdlog::warn("Cannot delete old files: {}", whole.status().message());
+  } else if (!*whole) {
+    swept_.reset();
+  }
 }
 
 }  // namespace holdfast

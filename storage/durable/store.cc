@@ -200,6 +200,7 @@ Status Store::Write(const Change& change) {
   TRY(NoteFailure(FromRocks(database->db().Write({}, &batch))));
 
   ++serial_;
+  bytes_written_ += batch.GetDataSize();
   lock.lock();
   if (after.snapshot.generation != before.snapshot.generation) {
     needless_generations_.push_back(before.snapshot.generation);
@@ -272,7 +273,7 @@ void Store::Discard(const SnapshotInfo& snapshot) {
   needless_generations_.push_back(snapshot.generation);
 }
 
-Status Store::Sweep(uint64_t first_kept) {
+Result<bool> Store::Sweep(uint64_t first_kept) {
   // A Change that clears the log may start it anew among the indexes that are to go.
   const std::lock_guard clear_lock(clear_mutex_);
   std::vector<uint64_t> needless;
@@ -286,8 +287,12 @@ Status Store::Sweep(uint64_t first_kept) {
   for (const uint64_t generation : needless) {
     TRY(database->DropFiles(database->snapshots(), LogKey(generation), LogKey(generation + 1)));
   }
+  // The flush needs room itself, so what can go without it goes first.
+  TRY(database->DropFiles(database->log(), LogKey(0), LogKey(first_kept)));
   TRY(database->Flush());
-  return database->DropFiles(database->log(), LogKey(0), LogKey(first_kept));
+  const bool whole = database->AwaitLogTables();
+  TRY(database->DropFiles(database->log(), LogKey(0), LogKey(first_kept)));
+  return whole;
 }
 
 }  // namespace holdfast

@@ -79,6 +79,8 @@ class Store {
   // Random, and the same for as long as the directory lives.
   uint64_t disk_id() const { return disk_id_; }
   const std::string& path() const { return directory_->path(); }
+  // To the log, by this process.
+  uint64_t bytes_written() const { return bytes_written_; }
   Result<uint64_t> FreeBytes() const { return disk_.FreeBytes(path()); }
 
   // From `first` to `last`, or fewer but at least one once their payloads reach `max_bytes`.
@@ -89,7 +91,8 @@ class Store {
   // Gives a finished snapshot to the next Sweep, unless it was adopted.
   void Discard(const SnapshotInfo& snapshot);
   // Frees the space of snapshots that are not needed, and of the entries before `first_kept`.
-  Status Sweep(uint64_t first_kept);
+  // False if some were out of reach for now.
+  Result<bool> Sweep(uint64_t first_kept);
 
  private:
   Store(Disk& disk, std::unique_ptr<DataDirectory> directory)
@@ -110,6 +113,7 @@ class Store {
   std::mutex sync_mutex_;
   std::mutex clear_mutex_;
   std::mutex write_mutex_;
+  std::atomic<uint64_t> bytes_written_ = 0;
   std::atomic<uint64_t> serial_ = 0;  // Counts writes.
   uint64_t sealed_serial_ = 0;        // Under write_mutex_.
 

@@ -124,15 +124,17 @@ Status Tables::DropFiles(rocksdb::ColumnFamilyHandle* family, const std::string&
 Status Tables::Flush() {
   rocksdb::FlushOptions options;
   options.allow_write_stall = true;
-  TRY(FromRocks(db_->Flush(options, {log(), meta()})));
-  // DropFiles passes over level 0, and RocksDB has no call that waits for the move out of it. A
-  // table that is missed here goes after the next snapshot.
+  return FromRocks(db_->Flush(options, {log(), meta()}));
+}
+
+// DropFiles passes over level 0, and RocksDB has no call that waits for the move out of it.
+bool Tables::AwaitLogTables() {
   std::string files;
   for (int tries = 0; tries < 100; ++tries) {
-    if (!db_->GetProperty(log(), "rocksdb.num-files-at-level0", &files) || files == "0") break;
+    if (db_->GetProperty(log(), "rocksdb.num-files-at-level0", &files) && files == "0") return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  return Ok();
+  return false;
 }
 
 }  // namespace holdfast

@@ -43,8 +43,10 @@ class Tables {
   // Deletes the files that lie wholly in [begin, end), and rewrites nothing.
   Status DropFiles(rocksdb::ColumnFamilyHandle* family, const std::string& begin,
                    const std::string& end);
-  // Moves the write-ahead log into tables, where DropFiles can reach it.
+  // Moves the write-ahead log into tables.
   Status Flush();
+  // Waits a little for the log's new tables to come where DropFiles can reach them.
+  bool AwaitLogTables();
 
  private:
   std::unique_ptr<rocksdb::DB> db_;

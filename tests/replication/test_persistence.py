@@ -202,15 +202,17 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(small_disk, start_
     assert server.restart().client()("GET", "k") == b"kept and more"
 
 
-def test_endless_writes_fit_on_a_small_disk(small_disk, start_server):
+@pytest.mark.parametrize("size", [200_000, 2_000_000])
+def test_endless_writes_fit_on_a_small_disk(small_disk, start_server, size):
     _, inside, wrapper = small_disk
     server = start_server("--dir", inside, wrapper=wrapper)
-    value = random.Random(1).randbytes(200_000)
+    value = random.Random(1).randbytes(size)
+    keys = 2_000_000 // size
 
     def stored(number):
         with contextlib.suppress(OSError), server.client() as client:
-            return client("SET", number % 10, value) == OK
+            return client("SET", number % keys, value) == OK
 
-    for number in range(750):
+    for number in range(200_000_000 // size):
         wait_until(lambda n=number: stored(n), "room for a write")
-    assert server.restart().client()("DBSIZE") == 10
+    assert server.restart().client()("DBSIZE") == keys
