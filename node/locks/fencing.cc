@@ -55,13 +55,13 @@ int64_t TakeFencingToken(Keyspace& keyspace, uint16_t slot) {
   return token;
 }
 
-Receipts FormerHolders::Find(const Key& lock, std::string_view owner) const {
+LockReceipts FormerHolders::Find(const Key& lock, std::string_view owner) const {
   if (stored_ns_.empty()) return {};
   const Entry* entry = keyspace_.FindStored(Key(kFencingDb, ReceiptsName(lock, owner)));
-  return entry == nullptr ? Receipts() : Receipts::Decode(entry->string());
+  return entry == nullptr ? LockReceipts() : LockReceipts::Decode(entry->string());
 }
 
-void FormerHolders::Store(const Key& lock, std::string_view owner, const Receipts& receipts) {
+void FormerHolders::Store(const Key& lock, std::string_view owner, const LockReceipts& receipts) {
   if (receipts.empty() && stored_ns_.empty()) return;
   const std::string name = ReceiptsName(lock, owner);
   const Key key(kFencingDb, name, lock.slot());

@@ -29,9 +29,9 @@ class FormerHolders {
  public:
   explicit FormerHolders(Keyspace& keyspace) : keyspace_(keyspace) {}
 
-  Receipts Find(const Key& lock, std::string_view owner) const;
+  LockReceipts Find(const Key& lock, std::string_view owner) const;
   // Empty receipts remove what is stored.
-  void Store(const Key& lock, std::string_view owner, const Receipts& receipts);
+  void Store(const Key& lock, std::string_view owner, const LockReceipts& receipts);
   // Forgets one that is due, or the oldest if there are more than `limit`. Returns whether it did.
   bool ForgetOne(int64_t now_ms, size_t limit);
 

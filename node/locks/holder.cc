@@ -10,10 +10,10 @@ constexpr uint64_t kLayoutVersion = 1;
 
 }  // namespace
 
-Receipts Receipts::Decode(std::string_view bytes) {
+LockReceipts LockReceipts::Decode(std::string_view bytes) {
   FieldReader in(bytes);
   INVARIANT(in.Unsigned() == kLayoutVersion);
-  Receipts decoded;
+  LockReceipts decoded;
   while (!in.empty()) {
     decoded.receipts_.push_back(
         {static_cast<Kind>(in.Unsigned()), std::string(in.Bytes()), in.Signed()});
@@ -22,7 +22,7 @@ Receipts Receipts::Decode(std::string_view bytes) {
   return decoded;
 }
 
-std::string Receipts::Encode() const {
+std::string LockReceipts::Encode() const {
   std::string out;
   PutField(out, kLayoutVersion);
   for (const Receipt& receipt : receipts_) {
@@ -33,14 +33,14 @@ std::string Receipts::Encode() const {
   return out;
 }
 
-std::optional<int64_t> Receipts::Find(Kind kind, std::string_view id) const {
+std::optional<int64_t> LockReceipts::Find(Kind kind, std::string_view id) const {
   for (const Receipt& receipt : receipts_) {
     if (receipt.kind == kind && receipt.id == id) return receipt.answer;
   }
   return std::nullopt;
 }
 
-void Receipts::Add(Kind kind, std::string_view id, int64_t answer, size_t keep) {
+void LockReceipts::Add(Kind kind, std::string_view id, int64_t answer, size_t keep) {
   if (id.empty()) return;
   receipts_.push_back({kind, std::string(id), answer});
   if (receipts_.size() > keep) {
@@ -55,7 +55,7 @@ Holder Holder::Decode(std::string_view bytes) {
           .holds = in.Signed(),
           .ttl_ms = in.Signed(),
           .shared = in.Unsigned() != 0,
-          .receipts = Receipts::Decode(in.Rest())};
+          .receipts = LockReceipts::Decode(in.Rest())};
 }
 
 std::string Holder::Encode() const {

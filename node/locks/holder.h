@@ -12,11 +12,11 @@
 namespace holdfast {
 
 // The answers to one owner's latest requests that had an id, for one lock.
-class Receipts {
+class LockReceipts {
  public:
   enum class Kind : uint8_t { kAcquire, kRelease };
 
-  static Receipts Decode(std::string_view bytes);
+  static LockReceipts Decode(std::string_view bytes);
   std::string Encode() const;
 
   bool empty() const { return receipts_.empty(); }
@@ -43,7 +43,7 @@ struct Holder {
   // A restarted lease gets this long, so it is never less than what the holder has been promised.
   int64_t ttl_ms = 0;
   bool shared = false;
-  Receipts receipts = {};
+  LockReceipts receipts = {};
 };
 
 }  // namespace holdfast

@@ -93,7 +93,7 @@ bool LockTable::IsHeldBy(Work& work, std::string_view name, int64_t token) {
   });
 }
 
-Receipts LockTable::ReceiptsOf(const Key& key, std::string_view owner) const {
+LockReceipts LockTable::ReceiptsOf(const Key& key, std::string_view owner) const {
   const auto found = locks_.find(key.name);
   const Lock::Tenure* tenure = found == locks_.end() ? nullptr : found->second.Find(owner);
   return tenure != nullptr ? tenure->holder.receipts : former_.Find(key, owner);
@@ -135,13 +135,14 @@ void LockTable::Amend(Work& work, const Key& key, std::string_view owner, Holder
 }
 
 void LockTable::Remove(Work& work, const Key& key, std::string_view owner,
-                       const Receipts& receipts) {
+                       const LockReceipts& receipts) {
   Lock& lock = FindOrAdd(key.name);
   Erase(work, lock, owner, receipts);
   Tidy(lock);
 }
 
-void LockTable::Erase(Work& work, Lock& lock, std::string_view owner, const Receipts& receipts) {
+void LockTable::Erase(Work& work, Lock& lock, std::string_view owner,
+                      const LockReceipts& receipts) {
   const Writing writing(*this, work);
   const Key key = lock.key();
   former_.Store(key, owner, receipts);

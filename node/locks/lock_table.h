@@ -71,7 +71,7 @@ class LockTable {
   const Lock* Find(Work& work, std::string_view name);
   const Locks& All(Work& work);
   bool IsHeldBy(Work& work, std::string_view name, int64_t token);
-  Receipts ReceiptsOf(const Key& key, std::string_view owner) const;
+  LockReceipts ReceiptsOf(const Key& key, std::string_view owner) const;
   // Whether the running command is a waiter whose turn it is.
   bool serving() const { return serving_; }
 
@@ -85,13 +85,15 @@ class LockTable {
   // Changes a holder, and leaves its lease alone.
   void Amend(Work& work, const Key& key, std::string_view owner, Holder holder);
   // `receipts` are kept for a while.
-  void Remove(Work& work, const Key& key, std::string_view owner, const Receipts& receipts);
+  void Remove(Work& work, const Key& key, std::string_view owner, const LockReceipts& receipts);
 
   // Waiting.
 
   void Enqueue(const Key& key, std::shared_ptr<Waiter> waiter);
   // For a waiter that has ended, whether or not it is still in line.
   void Leave(Work& work, const Key& key, const Waiter& waiter);
+  // Has the waiters of these locks run again, since their slots have thawed or moved.
+  void WakeIf(Work& work, const std::function<bool(const Key&)>& chosen);
   // Between commands: runs the waiters whose turn may have come.
   void Serve(Work& work) {
     if (!ready_.empty()) ServeReady(work);
@@ -124,7 +126,7 @@ class LockTable {
   void Review(Work& work, Lock& lock, int64_t now_ms);
   void Reread(Lock& lock);
   void CatchUp();
-  void Erase(Work& work, Lock& lock, std::string_view owner, const Receipts& receipts);
+  void Erase(Work& work, Lock& lock, std::string_view owner, const LockReceipts& receipts);
   void CountHolders(const Lock& lock, size_t before);
   size_t FormerHoldersLimit(const Work& work) const;
 

@@ -17,7 +17,7 @@
 namespace holdfast {
 namespace {
 
-using enum Receipts::Kind;
+using enum LockReceipts::Kind;
 
 constexpr int64_t kMaxMs = INT32_MAX;
 constexpr size_t kMaxRequestIdBytes = 128;
@@ -146,7 +146,7 @@ Status Acquire(Call& call) {
   LockTable& table = TableOf(call, claim.key);
   const Lock* lock = table.Find(work, claim.key.name);
   const Lock::Tenure* own = lock == nullptr ? nullptr : lock->Find(claim.owner);
-  Receipts receipts = table.ReceiptsOf(claim.key, claim.owner);
+  LockReceipts receipts = table.ReceiptsOf(claim.key, claim.owner);
 
   if (const std::optional<int64_t> token = receipts.Find(kAcquire, claim.request)) {
     work.worker().stats().Add(Counter::kLockRetries);
