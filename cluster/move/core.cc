@@ -6,8 +6,8 @@
 
 namespace holdfast::moves {
 
-Core::Core(Host& host, GroupId self, Record record, const Limits& limits)
-    : host_(host), self_(self), limits_(limits), record_(std::move(record)) {
+Core::Core(Host& host, Record record, const Limits& limits)
+    : host_(host), limits_(limits), record_(std::move(record)) {
   // Where the streams stood was only in the memory of the last primary.
   if (record_.out.undecided()) Fail(Phase::kAborted, "the source's primary changed");
   for (const auto& [source, import] : std::map(record_.in)) {

@@ -46,9 +46,10 @@ struct Request {
 class Core {
  public:
   // `record` is the log's, all of which has committed.
-  Core(Host& host, GroupId self, Record record, const Limits& limits);
+  Core(Host& host, Record record, const Limits& limits);
 
   // Gives the move's ID, or 0 if the target has all the slots. Errors here are ready for a client.
+  // Asking for the move that is under way only changes its rate, and where it lingers.
   Result<MoveId> Start(Request request, Time now);
   // Without an ID, the latest.
   Status Cancel(std::optional<MoveId> id);
@@ -68,12 +69,10 @@ class Core {
   // The part of an undecided move that is lost with the primary.
   struct Export {
     Phase phase = Phase::kOffering;
-    uint64_t epoch = 0;
     std::string unsent = {};
     std::optional<Message> unanswered = {};
     Time heard_at{};
     Time copy_at{};
-    Time thaw_at{};
     uint64_t bytes_copied = 0;
     int catch_up_rounds = 0;
   };
@@ -106,6 +105,8 @@ class Core {
   bool Read(size_t copy_bytes, Time now);
   void SendChunk(Time now);
   void GiveUp(Time now);
+  Time HandOver(Time now);
+  void HandedOver(Time now);
   void Fail(Phase end, std::string_view reason);
 
   // In target.cc.
@@ -118,7 +119,6 @@ class Core {
   void AdvanceImport(GroupId source, Time now);
 
   Host& host_;
-  const GroupId self_;
   const Limits limits_;
   Record record_;
   uint64_t writes_ = 0;
@@ -128,7 +128,7 @@ class Core {
   std::optional<Export> export_;
   Phase linger_in_ = Phase::kDone;
   Duration linger_{};
-  Time linger_until_{};
+  Time linger_until_{};  // When the present phase began, or will have rested long enough.
   Time repeat_at_{};
   std::optional<Time> frozen_at_;
 

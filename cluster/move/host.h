@@ -38,6 +38,7 @@ class Host {
 
   virtual void Send(GroupId to, Message message) = 0;
   virtual void Store(const Record& record) = 0;
+  virtual GroupId Self() = 0;
   // The slots that the group's log gives it.
   virtual SlotSet Owned() = 0;
   // The newest committed claim to a slot that the node has heard of, from any group.
@@ -53,7 +54,7 @@ class Host {
   virtual void Freeze() = 0;
   virtual void EndExport() = 0;
   // Also ends the export.
-  virtual void GiveUp(const Record& record, uint64_t epoch) = 0;
+  virtual void GiveUp(const Record& record) = 0;
 
   // As the target. An import ends when a Record without it is written.
 

@@ -41,7 +41,7 @@ std::string Encode(const Record& record) {
   std::string bytes;
   const Outgoing& out = record.out;
   Put(bytes, kFormat, out.id, out.target, out.slots.Text(), static_cast<uint64_t>(out.phase),
-      out.reason, out.rate, out.keys, out.total_keys, out.bytes, out.pause_us);
+      out.reason, out.rate, out.keys, out.total_keys, out.bytes, out.pause_us, out.epoch);
   Put(bytes, record.litter.Text(), uint64_t{record.in.size()});
   for (const auto& [source, in] : record.in) {
     Put(bytes, source, in.id, in.slots.Text(), in.epoch, in.source_epoch, uint64_t{in.sealed});
@@ -68,7 +68,8 @@ Result<Record> DecodeRecord(std::string_view bytes) {
                 .keys = in.Unsigned(),
                 .total_keys = in.Unsigned(),
                 .bytes = in.Unsigned(),
-                .pause_us = in.Unsigned()};
+                .pause_us = in.Unsigned(),
+                .epoch = in.Unsigned()};
   record.litter = slots();
   for (uint64_t count = in.Unsigned(); count != 0 && in.ok(); --count) {
     const GroupId source = in.Unsigned();

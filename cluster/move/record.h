@@ -7,12 +7,12 @@
 #include <string>
 #include <string_view>
 
+#include "cluster/slot_map.h"
 #include "storage/keyspace/slot_set.h"
 #include "storage/result.h"
 
 namespace holdfast::moves {
 
-using GroupId = uint64_t;
 // A source numbers its moves from 1, and never uses a number again once it has sent it.
 using MoveId = uint64_t;
 
@@ -45,6 +45,7 @@ struct Outgoing {
   uint64_t total_keys = 0;
   uint64_t bytes = 0;
   uint64_t pause_us = 0;  // From the freeze until the target was known to own the slots.
+  uint64_t epoch = 0;     // Of the target's claim to them.
 
   bool undecided() const { return phase < Phase::kHandingOver; }
   bool under_way() const { return phase <= Phase::kHandingOver; }

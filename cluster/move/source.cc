@@ -19,7 +19,7 @@ constexpr int kBigChunkPatience = 10;
 }  // namespace
 
 Status Core::CheckStart(Request& request) {
-  if (request.target == self_) return Error("ERR the target is this group");
+  if (request.target == host_.Self()) return Error("ERR the target is this group");
   const Outgoing& out = record_.out;
   for (const uint16_t slot : request.slots - host_.Owned()) {
     if (out.phase == Phase::kHandingOver && out.slots.Has(slot)) continue;
@@ -37,8 +37,11 @@ Status Core::CheckStart(Request& request) {
 
 Result<MoveId> Core::Start(Request request, Time now) {
   TRY(CheckStart(request));
-  if (request.slots.empty()) return MoveId{0};
   Outgoing& out = record_.out;
+  linger_in_ = request.linger_in;
+  linger_ = request.linger;
+  if (linger_in_ != Progress().phase) linger_until_ = std::min(linger_until_, now);
+  if (request.slots.empty()) return MoveId{0};
   if (out.under_way()) {
     out.rate = request.rate;
     if (export_) export_->copy_at = now;
@@ -48,8 +51,6 @@ Result<MoveId> Core::Start(Request request, Time now) {
   Store();
   export_ = Export();
   frozen_at_.reset();
-  linger_in_ = request.linger_in;
-  linger_ = request.linger;
   Enter(Phase::kOffering, now);
   return out.id;
 }
@@ -89,10 +90,8 @@ void Core::ReceiveAsSource(GroupId from, const Message& message, Time now) {
   Outgoing& out = record_.out;
   if (from != out.target || message.id != out.id) return;
   if (message.kind == Kind::kTaken && out.phase == Phase::kHandingOver) {
-    if (now < linger_until_) return;
-    if (frozen_at_) out.pause_us = (now - *frozen_at_) / std::chrono::microseconds(1);
-    Enter(Phase::kCleaning, now);
-    return Store();
+    if (now >= linger_until_) HandedOver(now);
+    return;
   }
   if (!export_) return;
   if (message.kind == Kind::kDropped) return Fail(Phase::kAborted, message.bytes);
@@ -142,24 +141,18 @@ void Core::Repeat(Time now) {
 
 Time Core::AdvanceSource(Time now) {
   if (!record_.out.under_way()) return Time::max();
-  const bool lingers = now < linger_until_;
-  if (!export_) {
-    if (lingers) return linger_until_;
-    if (now >= repeat_at_) Repeat(now);
-    return repeat_at_;
-  }
-
+  if (!export_) return HandOver(now);
   Export& move = *export_;
   if (move.unanswered && now - move.heard_at > limits_.silence) {
     Fail(Phase::kAborted, "the target did not answer");
-  } else if (move.phase == Phase::kFrozen && now > move.thaw_at) {
+  } else if (move.phase == Phase::kFrozen && now > linger_until_ + limits_.freeze) {
     Fail(Phase::kAborted, "the target did not commit the last writes in time");
   } else if (move.phase == Phase::kCopying || move.phase == Phase::kCatchingUp) {
     if (move.unanswered && now >= repeat_at_) Repeat(now);
     return Stream(now);
   } else if (move.unanswered) {
     if (now >= repeat_at_) Repeat(now);
-  } else if (!lingers) {
+  } else if (now >= linger_until_) {
     if (move.phase == Phase::kOffering) Offer(now);
     if (move.phase == Phase::kFrozen) SendChunk(now);
     if (move.phase == Phase::kSealed) {
@@ -174,7 +167,7 @@ void Core::Offer(Time now) {
   Outgoing& out = record_.out;
   Host::Extent extent = host_.Measure(out.slots);
   out.total_keys = extent.keys;
-  export_->epoch = extent.epoch;
+  out.epoch = extent.epoch;
   Ask({Kind::kOffer, out.id, extent.memory, std::move(extent.functions), out.slots, extent.epoch,
        extent.source_epoch},
       now);
@@ -198,7 +191,6 @@ Time Core::Stream(Time now) {
       host_.Freeze();
       frozen_at_ = now;
       Enter(Phase::kFrozen, now);
-      move.thaw_at = linger_until_ + limits_.freeze;
       Read(0, now);
       return now;
     }
@@ -245,12 +237,29 @@ void Core::SendChunk(Time now) {
 }
 
 void Core::GiveUp(Time now) {
-  const uint64_t epoch = std::exchange(export_, std::nullopt)->epoch;
+  export_.reset();
   Enter(Phase::kHandingOver, now);
   record_.litter |= record_.out.slots;
-  host_.GiveUp(record_, epoch);
+  host_.GiveUp(record_);
   ++writes_;
   repeat_at_ = now;
+}
+
+Time Core::HandOver(Time now) {
+  if (now < linger_until_) return linger_until_;
+  // The target has passed the slots on, or is lost for good and another group has taken them.
+  if (host_.ClaimTo(*record_.out.slots.begin()).epoch > record_.out.epoch) {
+    HandedOver(now);
+    return now;
+  }
+  if (now >= repeat_at_) Repeat(now);
+  return repeat_at_;
+}
+
+void Core::HandedOver(Time now) {
+  if (frozen_at_) record_.out.pause_us = (now - *frozen_at_) / std::chrono::microseconds(1);
+  Enter(Phase::kCleaning, now);
+  Store();
 }
 
 }  // namespace holdfast::moves

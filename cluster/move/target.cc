@@ -116,8 +116,8 @@ void Core::AdvanceImport(GroupId source, Time now) {
   // The slot map tells the outcome too, even if the source is out of reach or gone for good.
   if (const Host::Claim claim = host_.ClaimTo(*incoming.slots.begin());
       claim.epoch > incoming.source_epoch && claim.group != source) {
-    const bool given = incoming.sealed && claim.group == self_ && claim.epoch == incoming.epoch &&
-                       (host_.Owned() & incoming.slots).empty();
+    const bool given = incoming.sealed && claim.group == host_.Self() &&
+                       claim.epoch == incoming.epoch && (host_.Owned() & incoming.slots).empty();
     return given ? TakeOver(source) : Drop(source, Kind::kOver, {});
   }
   if (!incoming.sealed && now - import.heard_at > limits_.silence) {

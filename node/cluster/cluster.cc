@@ -11,6 +11,7 @@
 #include "node/cluster/slot_load.h"
 #include "node/cluster/steward.h"
 #include "node/commands/errors.h"
+#include "node/move/mover.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
@@ -51,7 +52,8 @@ Cluster::Cluster(Node& node)
       enrolment_(std::make_unique<Enrolment>(node, *this)),
       steward_(std::make_unique<Steward>(node, *this)),
       fanout_(std::make_unique<Fanout>(node, *this)),
-      load_(std::make_unique<SlotLoad>(node.shard_count())) {
+      load_(std::make_unique<SlotLoad>(node.shard_count())),
+      mover_(std::make_unique<Mover>(node, *this)) {
   for (const int shard : node.all_shards()) {
     node.shard(shard).keyspace().CountSlots(node.shard_count());
   }

@@ -20,6 +20,7 @@ namespace holdfast {
 class Bus;
 class Enrolment;
 class Fanout;
+class Mover;
 class Node;
 class SlotLoad;
 class Steward;
@@ -102,6 +103,7 @@ class Cluster {
   Bus& bus() { return *bus_; }
   Enrolment& enrolment() { return *enrolment_; }
   Fanout& fanout() { return *fanout_; }
+  Mover& mover() { return *mover_; }
   SlotLoad& load() { return *load_; }
 
   // For the machine and the server.
@@ -137,6 +139,7 @@ class Cluster {
   std::unique_ptr<Steward> steward_;
   std::unique_ptr<Fanout> fanout_;
   std::unique_ptr<SlotLoad> load_;
+  std::unique_ptr<Mover> mover_;
 };
 
 // Takes note of the cluster record that the keyspace holds, after loading or replay. The work has

@@ -10,6 +10,7 @@
 #include "node/cluster/cluster.h"
 #include "node/cluster/slot_load.h"
 #include "node/commands/call.h"
+#include "node/move/mover.h"
 #include "node/node.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
@@ -23,6 +24,7 @@ constexpr uint64_t kTimedOneIn = 31;
 
 Status CrossSlot() { return Error("CROSSSLOT Keys in request don't hash to the same slot"); }
 Status NotServed() { return Error("CLUSTERDOWN Hash slot not served"); }
+Status OnItsWay() { return Error("TRYAGAIN The slot is on its way to this node"); }
 
 int Joined(int a, int b) { return a == kNoSlot || a == b ? b : b == kNoSlot ? a : kCrossSlot; }
 
@@ -51,7 +53,7 @@ Status Redirect(Node& node, const ClusterRecord& view, uint16_t slot, const Clai
     });
     return here ? NotServed() : Moved(node, slot, owner->primary());
   }
-  if (node.leading()) return Error("TRYAGAIN The slot is on its way to this node");
+  if (node.leading()) return OnItsWay();
   if (!status->primary) return Error("CLUSTERDOWN The slot's group has no primary");
   const auto known = std::ranges::find(owner->nodes, *status->primary, &NodeInfo::address);
   return Moved(node, slot,
@@ -96,6 +98,10 @@ Status ScreenRequest(Node& node, const Client& client, const Command& command, A
   if (slot == kNoSlot) return Ok();
   const bool leading = node.leading();
   if (leading && command.NeedsShards() && client.transaction == nullptr) return Ok();
+  // The source may be sending clients here already. EXEC waits to learn whether it is.
+  if (leading && node.cluster()->mover().standstill().Expects(slot)) {
+    return command.NeedsShards() ? Ok() : OnItsWay();
+  }
   const Cluster::View view = node.cluster()->view();
   const Claim* claim = view->map.ClaimOn(slot);
   const bool own = claim != nullptr && claim->owner == view->self;
@@ -104,8 +110,10 @@ Status ScreenRequest(Node& node, const Client& client, const Command& command, A
 }
 
 Status CheckSlot(Work& work, const Client& client, const Command& command, int slot) {
-  if (slot < 0) return slot == kNoSlot ? Ok() : CrossSlot();
   Cluster& cluster = *work.node().cluster();
+  const Standstill& standstill = cluster.mover().standstill();
+  if (standstill.Hinders(work)) TRY(standstill.Refusal(command, slot));
+  if (slot < 0) return slot == kNoSlot ? Ok() : CrossSlot();
   if (cluster.Owns(slot) && (work.ticket().leading || ReplicaMayServe(client, command)))
     return Ok();
   if (work.ticket().loading) return LoadingError();

@@ -115,6 +115,12 @@ Status Call::Invoke(const Command& command, Args args, Reply& out) {
       return work_.Rejected(command, std::move(foreign));
     }
   }
+  // A flush must not reach the keys of a slot move.
+  if (node().cluster() != nullptr && command.Has(kAllShards)) {
+    if (Status refusal = CheckSlot(work_, client_, command, kNoSlot); !refusal.ok()) {
+      return work_.Rejected(command, std::move(refusal));
+    }
+  }
   Call call(work_, client_, command, args, out);
   call.nested_ = true;
   call.from_script_ = from_script;

@@ -162,7 +162,7 @@ void Call::SetFrequency(KeyArg which, int frequency) {
 size_t Call::DatabaseSize(int db) {
   size_t size = 0;
   for (Keyspace* keyspace : work_.Keyspaces()) {
-    if (const holdfast::Database* database = keyspace->Survey(db)) size += database->table.size();
+    if (const holdfast::Database* database = keyspace->Survey(db)) size += database->VisibleKeys();
   }
   return size;
 }
@@ -182,6 +182,7 @@ uint64_t Call::Scan(uint64_t cursor, size_t count, const std::function<void(cons
         database == nullptr ? 0 : database->table.Scan(hash, std::min<size_t>(left, 256), entries);
     left -= std::min(left, entries.size());
     for (const Entry* entry : entries) {
+      if (keyspace.any_still() && keyspace.IsHidden(Key(db(), entry->key()))) continue;
       if (entry->NextExpiry() <= now_ms()) {
         // Deleting it frees the entry, and so the name.
         const std::string name(entry->key());
@@ -196,21 +197,25 @@ uint64_t Call::Scan(uint64_t cursor, size_t count, const std::function<void(cons
 }
 
 const Entry* Call::RandomEntry() {
-  // A replica cannot delete expired keys, so it has to give up at some point.
-  constexpr int kReplicaTries = 100;
+  // Expired keys of a replica or a frozen slot are not deleted, so it has to give up at some point.
+  constexpr int kFutileTries = 100;
   edited_ = true;
-  for (int tries = 0; work_.DeletesKeys() || tries < kReplicaTries; ++tries) {
+  for (int tries = 0; tries < kFutileTries;) {
     const size_t size = DatabaseSize(db());
     if (size == 0) break;
     size_t pick = random().Below(size);
     for (Keyspace* keyspace : work_.Keyspaces()) {
       const holdfast::Database* database = keyspace->DatabaseIfAny(db());
-      if (const size_t here = database == nullptr ? 0 : database->table.size(); pick >= here) {
+      if (const size_t here = database == nullptr ? 0 : database->VisibleKeys(); pick >= here) {
         pick -= here;
         continue;
       }
-      const std::string name(database->table.Sample(random())->key());
+      std::string name;
+      do {
+        name = database->table.Sample(random())->key();
+      } while (keyspace->IsHidden(Key(db(), name)));
       if (const Entry* entry = keyspace->Find(Key(db(), name))) return entry;
+      if (!work_.DeletesKeys() || keyspace->IsStill(Key(db(), name))) ++tries;
       break;
     }
   }

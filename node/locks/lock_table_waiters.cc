@@ -30,6 +30,14 @@ void LockTable::Leave(Work& work, const Key& key, const Waiter& waiter) {
   work.NoteReady();
 }
 
+void LockTable::WakeIf(Work& work, const std::function<bool(const Key&)>& chosen) {
+  if (waiters_ == 0) return;
+  for (const auto& [name, lock] : locks_) {
+    if (!lock.line.empty() && chosen(lock.key())) ready_.insert(name);
+  }
+  work.NoteReady();
+}
+
 void LockTable::ServeReady(Work& work) {
   if (work.ticket().paused || work.node().pause().writes()) return;
   for (const std::string& name : std::exchange(ready_, {})) {

@@ -1,9 +1,12 @@
 // Batch: routing, and running in order.
 #include "node/shard/batch.h"
 
+#include <algorithm>
+
 #include "node/client/client.h"
 #include "node/cluster/redirects.h"
 #include "node/introspection/monitors.h"
+#include "node/move/mover.h"
 #include "node/node.h"
 #include "node/shard/prefetch.h"
 #include "node/shard/routing.h"
@@ -166,9 +169,19 @@ void Batch::Done(ShardWorker& /*worker*/) {
   });
 }
 
+size_t Batch::RunnableSteps(Work& work) const {
+  if (!in_cluster_) return steps_.size();
+  const Standstill& standstill = node_.cluster()->mover().standstill();
+  if (!standstill.Hinders(work)) return steps_.size();
+  const auto waits = [&](const Step& step) {
+    return standstill.Delays(*client_, *step.command, step.slot);
+  };
+  return std::ranges::find_if(steps_, waits) - steps_.begin();
+}
+
 void Batch::RunInOrder(Work& work) {
   if (work.ticket().paused) return;
-  RunPrefetched(work, std::span(steps_), [&](const Step& step) {
+  RunPrefetched(work, std::span(steps_).first(RunnableSteps(work)), [&](const Step& step) {
     if (in_cluster_) {
       RunInCluster(work, step, *reply_);
     } else {

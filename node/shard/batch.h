@@ -36,8 +36,8 @@ class Batch final : private Job {
   bool TryRun(Client& client, Reply& reply);
   void Submit(std::function<void()> done);
 
-  // The outcome. It may stop early when the replies are long, and runs nothing while the node is
-  // paused or if it was queued behind a script that became overdue.
+  // The outcome. It may stop early when the replies are long or at a frozen slot, and runs nothing
+  // while the node is paused or if it was queued behind a script that became overdue.
   size_t executed() const { return executed_; }
   size_t input_executed() const { return executed_ == 0 ? 0 : steps_[executed_ - 1].input_end; }
   const Command& last_executed() const { return *steps_[executed_ - 1].command; }
@@ -81,6 +81,8 @@ class Batch final : private Job {
   void PlanForMemory();
   void Run(Work& work) override;
   void Done(ShardWorker& worker) override;
+  // How many steps come before the first that has to wait for a slot move.
+  size_t RunnableSteps(Work& work) const;
   void RunInOrder(Work& work);
   void RunInCluster(Work& work, const Step& step, Reply& reply);
 

@@ -42,9 +42,11 @@ void Batch::Divide() {
 void Batch::RunPart(Work& work) {
   if (work.ticket().paused) return;
   const int shard = *work.held().begin();
-  if (shard == *shards.begin()) executed_ = steps_.size();
+  const size_t runnable = RunnableSteps(work);
+  if (shard == *shards.begin()) executed_ = runnable;
   Part& part = parts_[shard];
   RunPrefetched(work, std::span(part.shares), [&](Share& share) {
+    if (share.step >= runnable) return false;
     const Step& step = steps_[share.step];
     const Args args = ArgsOf(step);
     if (in_cluster_) {
@@ -76,7 +78,7 @@ void Batch::Gather() {
   // An empty append passes on an overflow, after which the parts' replies are not whole.
   for (const int shard : shards) reply_->Append(parts_[shard].reply, {}, {});
   const int* next_shard = share_shards_.data();
-  for (const Step& step : steps_) {
+  for (const Step& step : std::span(steps_).first(executed_)) {
     if (reply_->overflowed()) break;
     if (step.shard == kSeveral) {
       GatherSeveral(step, next_shard);

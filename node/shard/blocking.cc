@@ -1,6 +1,7 @@
 #include "node/shard/blocking.h"
 
 #include "node/client/client.h"
+#include "node/cluster/cluster.h"
 #include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
@@ -20,12 +21,19 @@ bool AwaitsFill(const Waiter& waiter) { return waiter.request.command().family =
 
 bool RunsWithoutKey(const Waiter& waiter) { return ReadsGroup(waiter) || AwaitsFill(waiter); }
 
+// The key's waiters are then told where it is.
+bool HasMoved(Work& work, const Key& key) {
+  const Cluster* cluster = work.node().cluster();
+  return cluster != nullptr && !cluster->Owns(key.slot());
+}
+
 enum class Attempt : uint8_t { kLeftLine, kStillWaits, kNeedsMoreShards };
 
 Attempt TryToServe(Work& work, Waiter& waiter, const Key& key, const Entry* entry) {
   const std::lock_guard lock(waiter.mutex);
   if (waiter.ended) return Attempt::kLeftLine;
-  if ((entry == nullptr || entry->type() != waiter.type) && !RunsWithoutKey(waiter)) {
+  if ((entry == nullptr || entry->type() != waiter.type) && !RunsWithoutKey(waiter) &&
+      !HasMoved(work, key)) {
     return Attempt::kStillWaits;
   }
   const bool by_one_key = waiter.request.command().Has(kAnyKeyServes);
@@ -107,8 +115,12 @@ bool BlockedTable::Changed(const Key& key) {
 }
 
 bool BlockedTable::DatabaseChanged(int db) {
+  return ChangedIf([db](const Key& key) { return key.db == db; });
+}
+
+bool BlockedTable::ChangedIf(const std::function<bool(const Key&)>& changed) {
   for (const auto& [key, line] : lines_) {
-    if (key.db == db) Changed(key);
+    if (changed(key)) Changed(key);
   }
   return !ready_.empty();
 }
@@ -133,10 +145,16 @@ void BlockedTable::ServeKey(Work& work, const OwnedKey& key) {
   const auto found = lines_.find(key);
   if (found == lines_.end()) return;
   Line& line = found->second;
+  const bool moved = HasMoved(work, key);
+  if (!moved && work.KeyspaceOf(key).IsStill(key)) {
+    // Its slot is frozen. The thaw makes it ready again.
+    line.ready = false;
+    return;
+  }
   // It stays marked as ready meanwhile: what serving one waiter changes, the next one sees anyway.
   for (auto next = line.waiters.begin(); next != line.waiters.end();) {
     const Entry* entry = work.KeyspaceOf(key).Find(key);
-    if (entry == nullptr && !line.runs_without_key) break;
+    if (entry == nullptr && !line.runs_without_key && !moved) break;
     const Attempt attempt = TryToServe(work, *next->first, key, entry);
     if (attempt == Attempt::kNeedsMoreShards) {
       if (!std::exchange(line.put_off, true)) put_off_.push_back(key);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -64,9 +65,10 @@ class BlockedTable {
   void Add(const std::shared_ptr<Waiter>& waiter, Waiter::Place& place);
   void Remove(Waiter::Place& place);
 
-  // Both return whether some key is now ready.
+  // These return whether some key is now ready.
   bool Changed(const Key& key);
   bool DatabaseChanged(int db);
+  bool ChangedIf(const std::function<bool(const Key&)>& changed);
 
   // Serves the ready keys' waiters in order. A key whose first waiter needs shards that `work` does
   // not have is put off, until RetryPutOff is called by work that has them all.

@@ -7,6 +7,7 @@
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 #include "replication/group.h"
+#include "storage/keyspace/slot_export.h"
 
 namespace holdfast {
 
@@ -37,6 +38,8 @@ void Shard::EndTurn() {
   if (const EffectBuffer* effects = keyspace_.turn().effects;
       effects != nullptr && effects->bytes.size() != effects_before_) {
     node.marks().AddUncommitted(static_cast<int64_t>(effects->bytes.size() - effects_before_));
+    if (slot_export_)
+      slot_export_->Follow(std::string_view(effects->bytes).substr(effects_before_));
     work_->worker().WakeLogSoon();
     if (node.marks().saturated()) node.group().SyncSoon();
   }
@@ -54,9 +57,13 @@ void Shard::TakeCensus() {
     if (db < 0) continue;
     const Database& database = *keyspace_.DatabaseIfAny(db);
     Census::Counts& counts = census_.databases[db];
-    counts.keys = database.table.size();
-    counts.expiring = database.expiring;
-    counts.expiry_sum = static_cast<double>(database.expiry_sum);
+    counts.keys = database.VisibleKeys();
+    const size_t expiring = database.expiring - database.hidden.expiring;
+    counts.expiring = expiring;
+    // Only the mean is shown, so hidden keys may have their share in it.
+    counts.expiry_sum = static_cast<double>(
+        database.hidden.expiring == 0 ? database.expiry_sum
+                                      : database.expiry_sum / database.expiring * expiring);
   }
 }
 
@@ -66,13 +73,19 @@ void Shard::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
   chores_.Wake(work_->worker());
 }
 
+void Shard::SetAside(const SlotSet& still, const SlotSet& hidden) {
+  keyspace_.SetAside(still, hidden);
+  counted_changes_ = UINT64_MAX;
+}
+
 void Shard::Changed(const Key& key) {
   if (!watches_.empty()) watches_.Changed(key);
   if (!blocked_.empty() && blocked_.Changed(key)) work_->NoteReady();
   if (!fill_leases_.empty()) fill_leases_.Void(*work_, key);
   if (key.db < 0 && !IsShadowDb(key.db)) return locks_->Changed(key);
   if (!tracked_.empty()) tracked_.Changed(key.name, work_->client());
-  if (Trackers& trackers = work_->node().trackers(); trackers.has_broadcasts()) {
+  if (Trackers& trackers = work_->node().trackers();
+      trackers.has_broadcasts() && !keyspace_.IsHidden(key)) {
     trackers.Broadcast(key.name, work_->client());
   }
 }

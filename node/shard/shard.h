@@ -15,6 +15,7 @@
 namespace holdfast {
 
 class LockTable;
+class SlotExport;
 
 // A keyspace, and the clients that have an interest in its keys. Only the Work that has the shard
 // may use it, except where a method says otherwise.
@@ -28,6 +29,8 @@ class Shard final : private KeyObserver {
   FillLeases& fill_leases() { return fill_leases_; }
   TrackedKeys& tracked() { return tracked_; }
   LockTable& locks() { return *locks_; }
+  // Null unless slots are on their way out. It is given the effects of every turn.
+  std::shared_ptr<SlotExport>& slot_export() { return slot_export_; }
   // Any thread.
   Chores& chores() { return chores_; }
   const Census& census() const { return census_; }
@@ -39,6 +42,8 @@ class Shard final : private KeyObserver {
   // Makes known what the turn has changed.
   void EndTurn();
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink);
+  // See Keyspace::SetAside.
+  void SetAside(const SlotSet& still, const SlotSet& hidden);
   // Growth that the node's total does not have yet.
   int64_t unreported_memory() const {
     return static_cast<int64_t>(keyspace_.memory() - reported_memory_);
@@ -61,6 +66,7 @@ class Shard final : private KeyObserver {
   TrackedKeys tracked_;
   std::shared_ptr<LockTable> locks_;
   FillLeases fill_leases_;
+  std::shared_ptr<SlotExport> slot_export_;
   Chores chores_;
   size_t reported_memory_ = 0;
   size_t effects_before_ = 0;

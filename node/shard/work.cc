@@ -5,6 +5,7 @@
 #include "node/acl/acl.h"
 #include "node/client/client.h"
 #include "node/clock.h"
+#include "node/cluster/redirects.h"
 #include "node/commands/call.h"
 #include "node/introspection/monitors.h"
 #include "node/introspection/slow_log.h"
@@ -197,6 +198,9 @@ bool Work::RunAgain(Waiter& waiter, const Key* only, Reply& reply) {
   call.RunsAgain(only);
   client_ = &client;
   Status status = node_.acl().Check(client, command, waiter.request.args(), AclContext::kTopLevel);
+  if (status.ok() && node_.cluster() != nullptr) {
+    status = CheckSlot(*this, client, command, SlotOfRequest(command, waiter.request.args()));
+  }
   if (status.ok()) status = Admit(command, false);
   if (status.ok()) status = call.Run();
   client_ = nullptr;

@@ -37,7 +37,7 @@ SimulatedPrimary::SimulatedPrimary(GroupId self, GroupState committed, const Cla
   if (bug == PlantedBug::kForgetSeal) {
     for (auto& [source, import] : record.in) import.sealed = false;
   }
-  core_.emplace(static_cast<Host&>(*this), self, *DecodeRecord(Encode(record)), kLimits);
+  core_.emplace(static_cast<Host&>(*this), *DecodeRecord(Encode(record)), kLimits);
 }
 
 LogEntry& SimulatedPrimary::Append() {
@@ -117,10 +117,10 @@ void SimulatedPrimary::EndExport() {
   frozen_ = false;
 }
 
-void SimulatedPrimary::GiveUp(const Record& record, uint64_t epoch) {
+void SimulatedPrimary::GiveUp(const Record& record) {
   for (const uint16_t slot : record.out.slots) {
     memory_.owned[slot] = false;
-    memory_.claims[slot] = {record.out.target, epoch};
+    memory_.claims[slot] = {record.out.target, record.out.epoch};
   }
   EndExport();
   Store(record);

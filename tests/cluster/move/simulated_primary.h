@@ -75,6 +75,7 @@ class SimulatedPrimary final : private Host {
 
   void Send(GroupId to, Message message) override;
   void Store(const Record& record) override;
+  GroupId Self() override { return self_; }
   SlotSet Owned() override;
   Claim ClaimTo(uint16_t slot) override { return heard_[slot]; }
   Extent Measure(const SlotSet& slots) override;
@@ -82,7 +83,7 @@ class SimulatedPrimary final : private Host {
   Result<Portion> ReadExport(size_t copy_bytes) override;
   void Freeze() override { frozen_ = true; }
   void EndExport() override;
-  void GiveUp(const Record& record, uint64_t epoch) override;
+  void GiveUp(const Record& record) override;
   Status BeginImport(const Record& record, GroupId source, const Message& offer) override;
   Status Import(GroupId source, std::string_view bytes) override;
   bool Intact(GroupId source) override { return imports_.at(source).intact; }

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "cluster/move/message.h"
+#include "replication/worker.h"
+
+namespace holdfast {
+
+class Cluster;
+
+// Carries messages about moves to other groups' primaries, once, and with no word of their fate.
+// Each peer has a thread, so one that is down delays no other. One thread at a time may call it.
+class Courier {
+ public:
+  explicit Courier(Cluster& cluster) : cluster_(cluster) {}
+
+  // It replaces the last one for the same move, if that has not left yet.
+  void Send(GroupId to, const moves::Message& message);
+  // Ends the threads that have had nothing to do for a while.
+  void Tidy();
+  void Stop() { routes_.clear(); }
+
+ private:
+  struct Route {
+    mutable std::mutex mutex;
+    std::array<std::string, 2> waiting;  // As the target, and as the source.
+    bool sending = false;
+    std::chrono::nanoseconds used_at{};
+    Worker worker;
+  };
+
+  void Deliver(GroupId to, Route& route);
+
+  Cluster& cluster_;
+  std::map<GroupId, Route> routes_;
+};
+
+}  // namespace holdfast
