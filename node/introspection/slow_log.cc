@@ -6,6 +6,9 @@
 
 #include "node/client/client.h"
 #include "node/clock.h"
+#include "node/node.h"
+#include "node/shard/work.h"
+#include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
 namespace {
@@ -14,6 +17,26 @@ constexpr size_t kMaxWords = 32;
 constexpr size_t kMaxWordBytes = 128;
 constexpr size_t kMaxSpikes = 160;
 
+void NoteBiggestKey(Call& call, SlowLog::Entry& entry) {
+  KeyList keys;
+  call.command().FindKeys(call.ArgsFrom(0), keys);
+  for (const uint32_t at : keys.positions) {
+    const Key key = call.KeyAt(at);
+    if (!entry.key) entry.key.emplace(key);
+    if (call.command().family == Family::kLock ||
+        !call.work().held().Has(call.node().ShardOfSlot(key.slot()))) {
+      continue;
+    }
+    const Entry* stored = call.work().KeyspaceOf(key).FindStored(key);
+    if (stored == nullptr) continue;
+    if (const KeySize size = KeySize::Of(*stored);
+        !entry.key_size || size.memory > entry.key_size->memory) {
+      entry.key.emplace(key);
+      entry.key_size = size;
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view ShownWord(const Command& command, Args args, size_t at) {
@@ -21,10 +44,14 @@ std::string_view ShownWord(const Command& command, Args args, size_t at) {
   return command.Has(kSecret) && at >= name_words ? "(redacted)" : args[at];
 }
 
-void SlowLog::AddEntry(const Settings& settings, const Client& client, const Command& command,
-                       Args args, int64_t us) {
+void SlowLog::AddEntry(const Settings& settings, Call& call, int64_t us) {
+  const Command& command = call.command();
+  const Client& client = call.client();
+  const Args args = call.ArgsFrom(0);
   if (command.Has(kRunsQueue)) return;  // Its commands are logged themselves.
-  Entry entry{0, UnixMs() / 1000, us, {}, client.endpoints.remote, client.labels().name};
+  Entry entry{0,           UnixMs() / 1000, us, {}, client.endpoints.remote, client.labels().name,
+              command.name};
+  NoteBiggestKey(call, entry);
   const size_t shown = args.size() > kMaxWords ? kMaxWords - 1 : args.size();
   for (size_t at = 0; at < shown; ++at) {
     const std::string_view word = ShownWord(command, args, at);
@@ -50,6 +77,11 @@ std::vector<SlowLog::Entry> SlowLog::Entries(size_t count) const {
 size_t SlowLog::size() const {
   const std::lock_guard lock(mutex_);
   return entries_.size();
+}
+
+uint64_t SlowLog::total() const {
+  const std::lock_guard lock(mutex_);
+  return next_id_;
 }
 
 void SlowLog::Clear() {

@@ -4,15 +4,17 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "node/commands/command.h"
+#include "node/commands/call.h"
 #include "node/config/settings.h"
+#include "node/trouble/key_size.h"
+#include "node/trouble/named_key.h"
 
 namespace holdfast {
-
-class Client;
 
 // A word of a request as others may see it: a secret one is replaced.
 std::string_view ShownWord(const Command& command, Args args, size_t at);
@@ -27,6 +29,10 @@ class SlowLog {
     std::vector<std::string> words;
     std::string address;
     std::string client_name;
+    std::string_view command;
+    // The biggest of its keys, as the command left it. One that does not exist has no size.
+    std::optional<NamedKey> key = {};
+    std::optional<KeySize> key_size = {};
   };
 
   // The slowest of one second.
@@ -39,20 +45,22 @@ class SlowLog {
     int64_t worst_ms = 0;
   };
 
-  void Consider(const Settings& settings, const Client& client, const Command& command, Args args,
-                int64_t us) {
+  // On the thread that has just run the call.
+  void Consider(const Settings& settings, Call& call, int64_t us) {
     if (settings.slowlog_log_slower_than_us >= 0 && us >= settings.slowlog_log_slower_than_us) {
-      AddEntry(settings, client, command, args, us);
+      AddEntry(settings, call, us);
     }
     if (settings.latency_monitor_threshold_ms > 0 &&
         us / 1000 >= settings.latency_monitor_threshold_ms) {
-      AddSpike(command.Has(kFast) ? "fast-command" : "command", us / 1000);
+      AddSpike(call.command().Has(kFast) ? "fast-command" : "command", us / 1000);
     }
   }
 
   // The newest first.
   std::vector<Entry> Entries(size_t count) const;
   size_t size() const;
+  // All that were ever added.
+  uint64_t total() const;
   void Clear();
 
   // By the name of the event.
@@ -60,8 +68,7 @@ class SlowLog {
   bool ClearSpikes(const std::string& event);
 
  private:
-  void AddEntry(const Settings& settings, const Client& client, const Command& command, Args args,
-                int64_t us);
+  void AddEntry(const Settings& settings, Call& call, int64_t us);
   void AddSpike(const std::string& event, int64_t ms);
 
   mutable std::mutex mutex_;

@@ -15,6 +15,7 @@
 #include "node/pubsub/broker.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
+#include "node/trouble/trouble.h"
 #include "replication/group.h"
 
 namespace holdfast {
@@ -39,7 +40,8 @@ Work::Work(ShardWorker& worker, const ShardSet& held, const Ticket& ticket)
     sole_keyspace_ = &sole_shard_->keyspace();
   }
   const int64_t slow_us = settings_->slowlog_log_slower_than_us;
-  times_all_ = (slow_us >= 0 && slow_us < kQuickUs) || node_.monitors().any();
+  times_all_ = (slow_us >= 0 && slow_us < kQuickUs) || node_.monitors().any() ||
+               node_.trouble().profile().active();
   BeginTurns(false);
 }
 
@@ -110,6 +112,7 @@ inline Status Work::Admit(const Command& command, bool check_memory) {
 
 inline Status Work::RunCounted(Call& call) {
   const Command& command = call.command();
+  if (worker_.SampleDue()) node_.trouble().Sample(*this, call.client(), command, call.ArgsFrom(0));
   CommandStats& stats = worker_.stats().command(command.id);
   const bool quick = command.quick && !times_all_ && call.ArgCount() <= kQuickMaxWords;
   if (quick && stats.calls % kTimedOneIn != kTimedOneIn - 1) {
@@ -119,13 +122,19 @@ inline Status Work::RunCounted(Call& call) {
     return status;
   }
   if (times_all_) node_.monitors().Feed(call);
+  node_.trouble().CheckSize(*settings_, call.client(), command, call.ArgsFrom(0));
+  const size_t reply_before = call.reply().size();
   const int64_t start = MonotonicNs();
   Status status = call.Run();
   const int64_t ns = MonotonicNs() - start;
   stats.calls += 1;
   if (!status.ok()) stats.failed += 1;
   stats.AddTime(ns, quick ? kTimedOneIn : 1);
-  node_.slow_log().Consider(*settings_, call.client(), command, call.ArgsFrom(0), ns / 1000);
+  node_.slow_log().Consider(*settings_, call, ns / 1000);
+  if (times_all_) {
+    node_.trouble().Charge(*this, call.client(), command, call.ArgsFrom(0), ns,
+                           call.reply().size() - reply_before);
+  }
   return status;
 }
 
@@ -170,7 +179,14 @@ void Work::ExecuteShare(Client& client, const Command& command, Args args, Reply
   const Reply::Mark start = reply.mark();
   Status status = Admit(command, false);
   client_ = &client;
+  if (worker_.SampleDue()) node_.trouble().Sample(*this, client, command, args);
+  const size_t reply_before = reply.size();
+  const int64_t start_ns = times_all_ ? MonotonicNs() : 0;
   if (status.ok()) status = Call(*this, client, command, args, reply, &key).Run();
+  if (times_all_) {
+    node_.trouble().Charge(*this, client, command, args, MonotonicNs() - start_ns,
+                           reply.size() - reply_before);
+  }
   client_ = nullptr;
   if (!status.ok()) {
     reply.Rewind(start);
