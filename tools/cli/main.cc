@@ -106,9 +106,9 @@ int Dispatch(const std::string& path, const std::vector<Subcommand>& subcommands
 }
 
 int Main(const std::vector<std::string>& words) {
-  const std::vector<Subcommand> subcommands{DevSubcommand(),     StatusSubcommand(),
-                                            MemberSubcommand(),  FailoverSubcommand(),
-                                            RecoverSubcommand(), LockSubcommand()};
+  const std::vector<Subcommand> subcommands{
+      DevSubcommand(),     StatusSubcommand(),  MemberSubcommand(), FailoverSubcommand(),
+      RecoverSubcommand(), ClusterSubcommand(), LockSubcommand()};
   return Dispatch("holdfast", subcommands, words);
 }
 
