@@ -6,6 +6,7 @@
 #include "node/node.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
+#include "node/trouble/trouble.h"
 #include "replication/group.h"
 #include "storage/keyspace/slot_export.h"
 
@@ -13,7 +14,8 @@ namespace holdfast {
 
 Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
              std::atomic<uint64_t>& fence_counter)
-    : keyspace_(databases, seed, *this, fence_counter),
+    : index_(worker.index()),
+      keyspace_(databases, seed, *this, fence_counter),
       locks_(std::make_shared<LockTable>(keyspace_)),
       fill_leases_(worker),
       chores_(*this, worker),
@@ -52,6 +54,7 @@ void Shard::TakeCensus() {
   if (work_->ticket().loading) saved_changes_ = changes;
   census_.changes_since_snapshot = changes - saved_changes_;
   census_.tracked_keys = tracked_.size();
+  census_.memory = keyspace_.memory();
   if (std::exchange(counted_changes_, changes) == changes) return;
   for (const int db : keyspace_.databases_in_use()) {
     if (db < 0) continue;
@@ -112,7 +115,14 @@ void Shard::Happened(KeyEvent event, const Key& key) {
   work_->Notify(expired ? kExpiredEvents : kEvictedEvents, expired ? "expired" : "evicted", key);
 }
 
+void Shard::Large(const Key& key, const Entry& entry) {
+  work_->node().trouble().big_keys(index_).Consider(key, KeySize::Of(entry));
+}
+
 void Shard::Replacing(int db, std::optional<int> swapped_with) {
+  if (swapped_with && db < *swapped_with) {
+    work_->node().trouble().big_keys(index_).SwapDatabases(db, *swapped_with);
+  }
   watches_.ChangedIf([&](Key key) {
     const auto exists_in = [&](int in) {
       key.db = in;

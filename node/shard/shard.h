@@ -54,11 +54,13 @@ class Shard final : private KeyObserver {
   void Changed(const Key& key) override;
   void Happened(KeyEvent event, const Key& key) override;
   void Replacing(int db, std::optional<int> swapped_with) override;
+  void Large(const Key& key, const Entry& entry) override;
 
   struct alignas(64) PaddedBuffer {
     EffectBuffer buffer;
   };
 
+  const int index_;
   Work* work_ = nullptr;
   Keyspace keyspace_;
   WatchTable watches_;
