@@ -8,6 +8,7 @@
 #include "node/shard/prefetch.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
+#include "node/trouble/trouble.h"
 
 namespace holdfast {
 
@@ -116,6 +117,7 @@ void Batch::GatherSeveral(const Step& step, const int*& next_shard) {
     }
   }
 
+  node_.trouble().CheckSize(*home->settings(), *client_, command, ArgsOf(step));
   CommandStats& stats = home->stats().command(command.id);
   (error.empty() ? stats.calls : stats.rejected) += 1;
   if (!error.empty()) {

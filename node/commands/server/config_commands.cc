@@ -2,6 +2,7 @@
 #include "node/config/settings.h"
 #include "node/introspection/traffic.h"
 #include "node/node.h"
+#include "node/trouble/trouble.h"
 #include "replication/group.h"
 
 namespace holdfast {
@@ -58,6 +59,7 @@ Status ConfigRewrite(Call& call) {
 // CONFIG RESETSTAT
 Status ConfigResetStat(Call& call) {
   call.node().traffic().Reset();
+  call.node().trouble().ForgetBigBatches();
   return call.ReplyOk();
 }
 
