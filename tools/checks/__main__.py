@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from checks.includes import include_faults
+from checks.names import name_faults
 from checks.tidy import tidy
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,9 +32,10 @@ def program(*command: str) -> Callable[[list[str]], bool]:
     return lambda files: subprocess.run([*command, *files]).returncode == 0
 
 
-def includes(files: list[str]) -> bool:
+def rules(files: list[str]) -> bool:
     texts = {f: Path(f).read_text(errors="replace") for f in project_files() if f.endswith(CPP)}
-    faults = [f"{path}: {message}" for path, message in include_faults(texts) if path in files]
+    found = [*include_faults(texts), *name_faults(texts)]
+    faults = [f"{path}: {message}" for path, message in found if path in files]
     for fault in faults:
         print(fault)
     return not faults
@@ -59,7 +61,7 @@ def main() -> int:
     typed = [file for file in python if not file.startswith("tests/")]
     checkers = [
         ("clang-format", program("clang-format", "--dry-run", "--Werror"), cpp),
-        ("includes", includes, cpp),
+        ("includes and type names", rules, cpp),
         ("shellcheck", program("shellcheck"), [file for file in files if is_script(file, b"sh")]),
         ("mypy", program(sys.executable, "-m", "mypy", "--no-error-summary"), typed),
     ]
