@@ -79,7 +79,7 @@ Result<std::unique_ptr<DataDirectory>> DataDirectory::Take(Disk& disk, const std
   const int lock = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (lock < 0) return Check({errno, std::generic_category()}, "open", parent);
   std::unique_ptr<DataDirectory> taken(
-      new DataDirectory(lock, (fs::absolute(parent, error) / "holdfast-data").lexically_normal()));
+      new DataDirectory(lock, (fs::absolute(parent, error) / kName).lexically_normal()));
   if (::flock(lock, LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return Check({errno, std::generic_category()}, "lock", parent);
     return Error(fmt::format("the directory {} is in use by another server", parent));

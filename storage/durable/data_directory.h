@@ -12,6 +12,7 @@ namespace holdfast {
 // The exclusive hold on the folder that a node's data lives in, inside `--dir`. Immutable.
 class DataDirectory {
  public:
+  static constexpr const char* kName = "holdfast-data";
   static constexpr int kFormatVersion = 1;
   using Fill = std::function<Status(const std::string& path)>;
 

@@ -1,55 +1,15 @@
 #include "storage/durable/snapshot_files.h"
 
 #include <fmt/core.h>
-#include <lz4.h>
 #include <rocksdb/sst_file_writer.h>
 
-#include "proto/stored.pb.h"
+#include "storage/durable/pieces.h"
 #include "storage/durable/tables.h"
 
 namespace holdfast {
 namespace {
 
-constexpr size_t kMaxPieceBytes = 1 << 20;
 constexpr uint64_t kMaxTableBytes = 256 << 20;
-
-stored::Piece Compress(std::string_view raw) {
-  stored::Piece piece;
-  const int raw_size = static_cast<int>(raw.size());
-  piece.set_raw_size(raw_size);
-  std::string& data = *piece.mutable_data();
-  data.resize(raw.size());
-  const int size = LZ4_compress_default(raw.data(), data.data(), raw_size, raw_size);
-  if (size > 0) {
-    piece.set_codec(stored::Piece::LZ4);
-    data.resize(size);
-  } else {
-    data = raw;
-  }
-  return piece;
-}
-
-Result<stored::Piece> Parse(std::string_view bytes) {
-  stored::Piece piece;
-  if (!piece.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      piece.raw_size() > kMaxPieceBytes || !stored::Piece::Codec_IsValid(piece.codec())) {
-    return Error("a piece of the snapshot is malformed");
-  }
-  return piece;
-}
-
-Status Expand(const stored::Piece& piece, std::string& chunk) {
-  if (piece.codec() == stored::Piece::NONE) {
-    chunk += piece.data();
-    return Ok();
-  }
-  const size_t start = chunk.size();
-  const int raw_size = static_cast<int>(piece.raw_size());
-  chunk.resize(start + raw_size);
-  const int size = LZ4_decompress_safe(piece.data().data(), chunk.data() + start,
-                                       static_cast<int>(piece.data().size()), raw_size);
-  return size == raw_size ? Ok() : Error("a piece of the snapshot does not decompress");
-}
 
 }  // namespace
 
@@ -64,17 +24,16 @@ PieceWriter::~PieceWriter() {
 
 Status PieceWriter::AddChunk(std::string_view chunk) {
   do {
-    stored::Piece piece = Compress(chunk.substr(0, kMaxPieceBytes));
-    chunk.remove_prefix(piece.raw_size());
-    piece.set_continued(!chunk.empty());
-    TRY(Put(piece.SerializeAsString(), piece.raw_size()));
+    const size_t before = chunk.size();
+    const std::string piece = CutPiece(chunk);
+    TRY(Put(piece, before - chunk.size()));
   } while (!chunk.empty());
   return Ok();
 }
 
 Status PieceWriter::AddPiece(std::string_view piece) {
-  TRY(const stored::Piece parsed, Parse(piece));
-  return Put(piece, parsed.raw_size());
+  TRY(const uint64_t raw_size, RawSizeOfPiece(piece));
+  return Put(piece, raw_size);
 }
 
 Status PieceWriter::Put(std::string_view piece, uint64_t raw_size) {
@@ -132,9 +91,8 @@ Result<std::optional<std::string>> PieceReader::NextChunk() {
   while (true) {
     TRY(const std::optional<std::string> bytes, NextPiece());
     if (!bytes) return Error("the snapshot ends inside a chunk");
-    TRY(const stored::Piece piece, Parse(*bytes));
-    TRY(Expand(piece, chunk));
-    if (!piece.continued()) return chunk;
+    TRY(const bool whole, ExpandPiece(*bytes, chunk));
+    if (whole) return chunk;
   }
 }
 

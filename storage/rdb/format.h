@@ -13,6 +13,7 @@ enum class RdbType : uint8_t {
   kZSetWithTextScores = 3,
   kHash = 4,
   kZSet = 5,
+  kModule = 7,
   kListZiplist = 10,
   kSetIntset = 11,
   kZSetZiplist = 12,
@@ -30,9 +31,27 @@ enum class RdbType : uint8_t {
   kHashListpackWithExpiry = 25,
   kStream4 = 26,
   kStream5 = 27,
+  kArray = 28,
+};
+
+// What else may stand in that place in a file.
+enum class RdbOpcode : uint8_t {
+  kKeyMetadata = 243,  // In Valkey's versions, a slot migration.
+  kSlotSizes = 244,
+  kLibrary = 245,
+  kModuleData = 247,
+  kIdle = 248,
+  kFrequency = 249,
+  kAuxiliary = 250,
+  kTableSizes = 251,
+  kExpiry = 252,
+  kExpiryInSeconds = 253,
+  kSelectDb = 254,
+  kEnd = 255,
 };
 
 constexpr uint16_t kRdbOfRedis5 = 9;
+constexpr uint16_t kRdbOfRedis70 = 10;
 constexpr uint16_t kRdbOfRedis72 = 11;
 constexpr uint16_t kRdbOfRedis74 = 12;
 constexpr uint16_t kRdbOfRedis88 = 14;

@@ -1,18 +1,15 @@
 #include "storage/rdb/payload.h"
 
-#include <boost/crc.hpp>
-
 #include "storage/byte_order.h"
+#include "storage/rdb/checksum.h"
 
 namespace holdfast {
 namespace {
 
 constexpr size_t kVersionSize = 2;
-constexpr size_t kChecksumSize = 8;
 
-// CRC-64 with the Jones polynomial.
 uint64_t Checksum(std::string_view bytes) {
-  boost::crc_optimal<64, 0xAD93D23594C935A9, 0, 0, true, true> crc;
+  RdbChecksum crc;
   crc.process_bytes(bytes.data(), bytes.size());
   return crc.checksum();
 }
@@ -20,8 +17,8 @@ uint64_t Checksum(std::string_view bytes) {
 }  // namespace
 
 std::optional<Payload> OpenPayload(std::string_view bytes) {
-  if (bytes.size() < kVersionSize + kChecksumSize) return std::nullopt;
-  const std::string_view checked = bytes.substr(0, bytes.size() - kChecksumSize);
+  if (bytes.size() < kVersionSize + kRdbChecksumSize) return std::nullopt;
+  const std::string_view checked = bytes.substr(0, bytes.size() - kRdbChecksumSize);
   const std::string_view body = checked.substr(0, checked.size() - kVersionSize);
   const uint64_t version = LittleEndian(checked.substr(body.size()));
   if (!IsKnownRdbVersion(version)) return std::nullopt;
@@ -40,7 +37,7 @@ Result<RdbValue> ReadPayload(const Payload& payload, uint64_t max_element, uint6
 
 void SealPayload(std::string& body, uint16_t version) {
   AppendLittleEndian(body, version, kVersionSize);
-  AppendLittleEndian(body, Checksum(body), kChecksumSize);
+  AppendLittleEndian(body, Checksum(body), kRdbChecksumSize);
 }
 
 }  // namespace holdfast

@@ -19,8 +19,9 @@ constexpr int64_t kRdbEntryDeleted = 1;
 constexpr int64_t kRdbEntryHasNodeNames = 2;  // So its fields are values alone.
 
 bool IsRdbStream(RdbType type);
-// As ReadRdbValue and WriteRdbObject.
+// As ReadRdbValue, WriteRdbObject and LostInRdb.
 Result<std::unique_ptr<Object>> ReadRdbStream(RdbType type, uint64_t max_element, RdbReader& in);
-uint16_t WriteRdbStream(const Stream& stream, RdbWriter& out);
+uint16_t WriteRdbStream(const Stream& stream, RdbWriter& out, uint16_t target);
+std::string_view LostInRdbStream(const Stream& stream, uint16_t target);
 
 }  // namespace holdfast

@@ -53,11 +53,13 @@ void WriteNode(const EntryLog& entries, EntryLog::Extent block, RdbWriter& out) 
   out.String(node.Finish());
 }
 
-void WriteGroup(const ConsumerGroup& group, bool with_released, RdbWriter& out) {
+void WriteGroup(const ConsumerGroup& group, RdbType type, RdbWriter& out) {
+  const bool with_released = type == RdbType::kStream5;
   WriteId(group.position().last_delivered, out);
   out.Length(static_cast<uint64_t>(group.position().entries_read));
-  out.Length(group.pending().size());
+  out.Length(group.pending().size() - (with_released ? 0 : group.released_count()));
   for (const auto& [id, delivery] : group.pending()) {
+    if (delivery.consumer == kNoConsumer && !with_released) continue;
     out.Bytes(RawId(id));
     out.Int64(delivery.time_ms);
     out.Length(delivery.count);
@@ -67,7 +69,7 @@ void WriteGroup(const ConsumerGroup& group, bool with_released, RdbWriter& out) 
     const Consumer& consumer = *group.FindConsumer(number);
     out.String(name);
     out.Int64(consumer.seen_ms);
-    out.Int64(consumer.active_ms);
+    if (type >= RdbType::kStream3) out.Int64(consumer.active_ms);
     out.Length(consumer.pending_count);
     group.VisitOwned(number, StreamId(), [&](StreamId id) { return out.Bytes(RawId(id)), true; });
   }
@@ -97,20 +99,29 @@ void WriteReceipts(const Stream& stream, RdbWriter& out) {
   out.Length(stream.receipt_counts().repeats);
 }
 
-bool NeedsNewestForm(const Stream& stream) {
+// Names the first thing that only the newest form holds, or is empty.
+std::string_view NewestFeature(const Stream& stream) {
   for (const auto& [name, group] : stream.groups()) {
-    if (group->released_count() != 0) return true;
+    if (group->released_count() != 0) return "pending entries that XNACK has released";
   }
-  return stream.receipt_counts().added != 0 || !stream.receipts().records().empty() ||
-         stream.receipts().limits() != ReceiptLimits();
+  const bool idempotent = stream.receipt_counts().added != 0 ||
+                          !stream.receipts().records().empty() ||
+                          stream.receipts().limits() != ReceiptLimits();
+  return idempotent ? "the IDMP state of streams" : "";
 }
 
 }  // namespace
 
-uint16_t WriteRdbStream(const Stream& stream, RdbWriter& out) {
-  const bool newest = NeedsNewestForm(stream);
+std::string_view LostInRdbStream(const Stream& stream, uint16_t target) {
+  return target == kRdbOfRedis88 ? "" : NewestFeature(stream);
+}
+
+uint16_t WriteRdbStream(const Stream& stream, RdbWriter& out, uint16_t target) {
+  const bool newest = target == kRdbOfRedis88 && !NewestFeature(stream).empty();
+  const bool oldest = target < kRdbOfRedis72;
+  const RdbType type = newest ? RdbType::kStream5 : oldest ? RdbType::kStream2 : RdbType::kStream3;
   const EntryLog& entries = stream.entries();
-  out.ValueType(newest ? RdbType::kStream5 : RdbType::kStream3);
+  out.ValueType(type);
   out.Length(entries.block_count());
   for (auto block = entries.BlockFrom({}); block;) {
     WriteNode(entries, *block, out);
@@ -125,10 +136,10 @@ uint16_t WriteRdbStream(const Stream& stream, RdbWriter& out) {
   out.Length(stream.groups().size());
   for (const auto& [name, group] : stream.groups()) {
     out.String(name);
-    WriteGroup(*group, newest, out);
+    WriteGroup(*group, type, out);
   }
   if (newest) WriteReceipts(stream, out);
-  return newest ? kRdbOfRedis88 : kRdbOfRedis72;
+  return newest ? kRdbOfRedis88 : oldest ? kRdbOfRedis70 : kRdbOfRedis72;
 }
 
 }  // namespace holdfast

@@ -20,13 +20,20 @@ struct RdbValue {
   std::unique_ptr<Object> object;
 };
 
+// The error for a value that is well formed, and that no key can have.
+constexpr std::string_view kEmptyCollection = "a collection is empty";
+
 // Reads what follows the type byte in data of that RDB version. Every part is checked, and no
 // element may be longer than `max_element`. Hash fields whose time has passed are kept.
 Result<RdbValue> ReadRdbValue(RdbType type, uint16_t version, uint64_t max_element, RdbReader& in);
 
 // These write the type byte and the value, in the oldest form that can hold it, and return the
-// version that this form needs.
+// version that this form needs. The form is one that the version `target` has, from Redis 7.0's
+// on, even if that leaves something out.
 uint16_t WriteRdbString(std::string_view string, RdbWriter& out);
-Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out);
+Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out,
+                                uint16_t target = kRdbOfRedis88);
+// Names what it would leave out, or is empty.
+std::string_view LostInRdb(const Object& object, uint16_t target);
 
 }  // namespace holdfast

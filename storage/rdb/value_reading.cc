@@ -227,7 +227,7 @@ Result<RdbValue> ReadRdbValue(RdbType type, uint16_t version, uint64_t max_eleme
     return value;
   }
   TRY(value.object, reader.ReadObject(type, version));
-  if (value.object->Vanishes()) return Error("a collection is empty");
+  if (value.object->Vanishes()) return Error(kEmptyCollection);
   return value;
 }
 

@@ -39,9 +39,22 @@ int64_t EarliestExpiry(const Hash& hash) {
   return earliest;
 }
 
-uint16_t WriteHash(const Hash& hash, RdbWriter& out) {
+uint16_t WriteValkeyHash(const Hash& hash, RdbWriter& out) {
+  out.ValueType(RdbType::kValkeyHashWithExpiry);
+  out.Length(hash.size());
+  for (const Member field : hash.fields()) {
+    const int64_t expiry = hash.ExpiryOf(field.key);
+    out.String(field.key);
+    out.String(field.value);
+    out.Int64(expiry == kNever ? -1 : expiry);
+  }
+  return kRdbOfValkey9;
+}
+
+uint16_t WriteHash(const Hash& hash, RdbWriter& out, uint16_t target) {
   const int64_t earliest = EarliestExpiry(hash);
-  const bool expires = earliest != kNever;
+  const bool expires = earliest != kNever && target >= kRdbOfRedis74;
+  if (expires && target == kRdbOfValkey9) return WriteValkeyHash(hash, out);
   out.ValueType(expires ? RdbType::kHashWithExpiry : RdbType::kHash);
   if (expires) out.Int64(earliest);
   out.Length(hash.size());
@@ -64,7 +77,7 @@ uint16_t WriteRdbString(std::string_view string, RdbWriter& out) {
   return kRdbOfRedis5;
 }
 
-Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out) {
+Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out, uint16_t target) {
   switch (object.type()) {
     case Type::kString:
       return WriteRdbString(static_cast<const LongString&>(object).view(), out);
@@ -75,12 +88,21 @@ Result<uint16_t> WriteRdbObject(const Object& object, RdbWriter& out) {
     case Type::kZSet:
       return WriteZSet(static_cast<const ZSet&>(object), out);
     case Type::kHash:
-      return WriteHash(static_cast<const Hash&>(object), out);
+      return WriteHash(static_cast<const Hash&>(object), out, target);
     case Type::kStream:
-      return WriteRdbStream(static_cast<const Stream&>(object), out);
+      return WriteRdbStream(static_cast<const Stream&>(object), out, target);
     default:
       return Error(fmt::format("a value of type {} has no RDB form", TypeName(object.type())));
   }
+}
+
+std::string_view LostInRdb(const Object& object, uint16_t target) {
+  if (object.type() == Type::kStream) {
+    return LostInRdbStream(static_cast<const Stream&>(object), target);
+  }
+  const bool lost = object.type() == Type::kHash && target < kRdbOfRedis74 &&
+                    EarliestExpiry(static_cast<const Hash&>(object)) != kNever;
+  return lost ? "the expiry of hash fields" : "";
 }
 
 }  // namespace holdfast

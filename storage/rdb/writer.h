@@ -15,6 +15,7 @@ class RdbWriter {
   explicit RdbWriter(std::string& out) : out_(out) {}
 
   void ValueType(RdbType type) { out_.push_back(static_cast<char>(type)); }
+  void Opcode(RdbOpcode opcode) { out_.push_back(static_cast<char>(opcode)); }
   void Bytes(std::string_view bytes) { out_ += bytes; }
   void Length(uint64_t length) {
     if (length < 0x40) {
