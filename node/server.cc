@@ -17,6 +17,7 @@
 #include "node/shard/machine.h"
 #include "node/shard/shard_worker.h"
 #include "node/shutdown.h"
+#include "node/transfer/redis_files.h"
 
 namespace holdfast {
 namespace {
@@ -123,6 +124,7 @@ Status Serve(Node& node) {
 }  // namespace
 
 Status RunServer(Settings settings) {
+  TRY(RefuseRedisDirectory(settings));
   TRY(RaiseFileLimit(settings));
   const std::unique_ptr<Node, FreeIfCheckingLeaks> owner(new Node(settings));
   Node& node = *owner;

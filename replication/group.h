@@ -16,6 +16,7 @@
 namespace holdfast {
 
 class Disk;
+class PieceReader;
 
 // Without a peer secret, members prove `own`, so that the peer port is no way around it.
 struct GroupPasswords {
@@ -102,6 +103,11 @@ class Group {
 
   // `done` comes once a snapshot that began after this call is stored.
   virtual void TakeSnapshot(Done done) = 0;
+  // The same, and opens it for ReadPiece. Its files stay for as long as the reader does.
+  virtual void OpenSnapshot(std::function<void(Result<std::shared_ptr<PieceReader>>)> done) = 0;
+  // One call at a time for a reader. The error is for a client.
+  virtual void ReadPiece(std::shared_ptr<PieceReader> reader,
+                         std::function<void(Result<std::optional<std::string>>)> done) = 0;
   // Turning the log on takes a snapshot first, and no later epoch is reported before it is stored.
   virtual void SetLogging(bool logging, Done done) = 0;
   virtual void SetSyncAtOnce(bool sync_at_once) = 0;

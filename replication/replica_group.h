@@ -33,6 +33,9 @@ class ReplicaGroup final : public Group {
   bool HoldsLease() const override { return primary_.HoldsLease(); }
   GroupStatus status() const override;
   void TakeSnapshot(Done done) override { snapshotter_.Request(std::move(done)); }
+  void OpenSnapshot(std::function<void(Result<std::shared_ptr<PieceReader>>)> done) override;
+  void ReadPiece(std::shared_ptr<PieceReader> reader,
+                 std::function<void(Result<std::optional<std::string>>)> done) override;
   void SetLogging(bool logging, Done done) override;
   void SetSyncAtOnce(bool sync_at_once) override { driver_.SetSyncAtOnce(sync_at_once); }
   void Broadcast(std::string message) override;

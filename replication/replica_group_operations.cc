@@ -25,6 +25,26 @@ Status Await(const std::function<void(Group::Done)>& call) {
 
 }  // namespace
 
+void ReplicaGroup::OpenSnapshot(std::function<void(Result<std::shared_ptr<PieceReader>>)> done) {
+  TakeSnapshot([this, reply = std::move(done)](const Status& taken) {
+    Result<std::unique_ptr<PieceReader>> reader = taken.ok() ? store_->ReadSnapshot() : taken;
+    reader.ok() ? reply(*std::move(reader)) : reply(reader.status());
+  });
+}
+
+void ReplicaGroup::ReadPiece(std::shared_ptr<PieceReader> reader,
+                             std::function<void(Result<std::optional<std::string>>)> done) {
+  const auto piece = std::make_shared<std::optional<std::string>>();
+  errands_.Post(
+      [source = std::move(reader), piece](const Started&) -> Status {
+        TRY(*piece, source->NextPiece());
+        return Ok();
+      },
+      [piece, reply = std::move(done)](Status status) {
+        status.ok() ? reply(std::move(*piece)) : reply(std::move(status));
+      });
+}
+
 void ReplicaGroup::SetLogging(bool logging, Done done) {
   const LogView view = driver_.view();
   if (!logging && !view.following && (!view.alone || !feeds_.readers().empty())) {

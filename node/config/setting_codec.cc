@@ -144,6 +144,8 @@ SettingCodec InertNumber(const std::string& name) {
   });
 }
 
+SettingCodec InertPath(const std::string& name) { return Inert("path", name, ParsePath); }
+
 SettingCodec InertWord(const std::string& name, const std::vector<std::string>& words) {
   const std::string choices = absl::StrJoin(words, ", ");
   return Inert(choices, name, [=](std::string_view text) -> Result<std::string> {

@@ -342,6 +342,10 @@ std::vector<Setting> WithoutEffect() {
       yes_no("lazyfree-lazy-user-flush", "no"),
       {"sanitize-dump-payload", kInert,
        InertWord("sanitize-dump-payload", {"no", "yes", "clients"}), "yes"},
+      // A start looks for Redis's files under these names.
+      {"dbfilename", kInert, InertPath("dbfilename"), "dump.rdb"},
+      {"appendfilename", kInert, InertPath("appendfilename"), "appendonly.aof"},
+      {"appenddirname", kInert, InertPath("appenddirname"), "appendonlydir"},
   };
 }
 

@@ -3,6 +3,7 @@
 #include "node/clock.h"
 #include "node/locks/lock_table.h"
 #include "node/node.h"
+#include "node/shard/machine.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
@@ -33,6 +34,7 @@ void Chores::Wake(ShardWorker& from) {
 void Chores::Run(Work& work) {
   Keyspace& keyspace = shard_.keyspace();
   const bool may_expire = work.MayChangeUnasked();
+  if (work.node().machine().expiry_hold().ActiveAt(work.now_ms())) expiry_due_ = false;
   const int64_t deadline = MonotonicNs() + kSliceNs;
   do {
     const bool snapshot_goes_on = keyspace.StepSnapshot();

@@ -126,6 +126,7 @@ void Machine::Replay(Work& work, std::string_view effects, bool all_at_once) {
     return work.held().Has(shard) ? &node_.shard(shard).keyspace() : nullptr;
   });
   work.SetReplaying(false);
+  expiry_hold_.Refresh(work);
   if (all_at_once && !work.ticket().loading) {
     if (Status unfit = NoticeClusterRecord(work); !unfit.ok()) Failed(std::move(unfit));
   }

@@ -7,6 +7,7 @@
 
 #include "cluster/sentinel_events.h"
 #include "node/shard/scheduler.h"
+#include "node/transfer/expiry_hold.h"
 #include "replication/state_machine.h"
 
 namespace holdfast {
@@ -42,6 +43,9 @@ class Machine final : public StateMachine {
   void SetReleaseWhenWritten(bool early) { release_when_written_ = early; }
   void PauseForShutdown(bool paused) { SetPause(kShutdownPause, paused); }
 
+  // Replay keeps it up to date.
+  ExpiryHold& expiry_hold() { return expiry_hold_; }
+
  private:
   static constexpr unsigned kGroupPause = 1;
   static constexpr unsigned kShutdownPause = 2;
@@ -56,6 +60,7 @@ class Machine final : public StateMachine {
   Node& node_;
   std::atomic<bool> release_when_written_ = false;
   unsigned pauses_ = 0;  // Changed with the ticket, under its locks.
+  ExpiryHold expiry_hold_;
   SentinelEvents sentinel_events_;
   std::function<void()> when_grouped_;
   std::once_flag grouped_;
