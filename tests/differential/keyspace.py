@@ -22,12 +22,12 @@ def all_readers():
     return basic.readers + [r for name in family_names() for r in load_family(name).readers]
 
 
-def read_keyspace(server, readers=None):
+def read_keyspace(server, readers=None, databases=DATABASES):
     """Maps (database, key, aspect) to (value, the rule for comparing it with another server's)."""
     readers = readers or all_readers()
     contents = {}
     with server.client() as client:
-        for database in range(DATABASES):
+        for database in range(databases):
             client.must("SELECT", database)
             keys = client.must("KEYS", "*")
             assert len(set(keys)) == len(keys) == client.must("DBSIZE")

@@ -25,6 +25,11 @@ holdfast_fuzzer(
   SOURCES storage/rdb/*.cc storage/types/*.cc storage/effects/effect.cc storage/effects/journal.cc
           storage/hash.cc storage/keyspace/key.cc
   LIBRARIES PkgConfig::lzf)
+holdfast_fuzzer(
+  aof
+  SOURCES tools/cli/transfer/manifest.cc tools/cli/transfer/write_reader.cc storage/rdb/reader.cc
+          node/config/words.cc node/resp/request_parser.cc
+  LIBRARIES PkgConfig::lzf absl::strings)
 holdfast_fuzzer(request SOURCES node/resp/request_parser.cc)
 holdfast_fuzzer(
   config

@@ -108,7 +108,8 @@ int Dispatch(const std::string& path, const std::vector<Subcommand>& subcommands
 int Main(const std::vector<std::string>& words) {
   const std::vector<Subcommand> subcommands{
       DevSubcommand(),     StatusSubcommand(),  MemberSubcommand(), FailoverSubcommand(),
-      RecoverSubcommand(), ClusterSubcommand(), LockSubcommand()};
+      RecoverSubcommand(), ClusterSubcommand(), LockSubcommand(),   ImportSubcommand(),
+      ExportSubcommand(),  BackupSubcommand(),  RestoreSubcommand()};
   return Dispatch("holdfast", subcommands, words);
 }
 

@@ -35,12 +35,16 @@ struct Subcommand {
   std::vector<Subcommand> (*family)() = nullptr;
 };
 
+Subcommand BackupSubcommand();
 Subcommand ClusterSubcommand();
 Subcommand DevSubcommand();
+Subcommand ExportSubcommand();
 Subcommand FailoverSubcommand();
+Subcommand ImportSubcommand();
 Subcommand LockSubcommand();
 Subcommand MemberSubcommand();
 Subcommand RecoverSubcommand();
+Subcommand RestoreSubcommand();
 Subcommand StatusSubcommand();
 
 }  // namespace holdfast::cli

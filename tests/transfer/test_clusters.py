@@ -1,0 +1,82 @@
+"""Import, export, backup and restore, where a cluster is one of the two ends."""
+
+from harness import Cluster, Group, encode, wait_until
+from harness.cli import fails, succeeds
+from harness.rdb import DEADLINE
+from transfer.peers import LIBRARY, Redis70, Redis88, assert_equal, contents, saved
+
+
+def contents_of(cluster):
+    merged = {}
+    for group in cluster.groups:
+        merged |= contents(group.primary(), databases=1)
+    return merged
+
+
+def test_data_goes_through_a_cluster_and_its_backup(
+    start_server, make_server, start_cluster, tmp_path
+):
+    source = start_server(kind=Redis70)
+    writer = source.client()
+    writer.must("FUNCTION", "LOAD", LIBRARY)
+    writer.pipeline(["SET", f"string:{n}", n, "PXAT", DEADLINE + n] for n in range(40))
+    writer.pipeline(["ZADD", f"zset:{n}", n, "member"] for n in range(40))
+    expected = contents(source)
+    writer.pipeline([["SELECT", 1], ["SET", "other", "v"]])
+
+    cluster = start_cluster()
+    node = cluster.nodes[0]
+    assert "a cluster has only 0" in fails("import", saved(source), node=node)
+    succeeds("import", saved(source), "--skip-unsupported", node=node)
+    assert_equal(contents_of(cluster), expected)
+    assert all(n.client()("FCALL", "greet", 0) == b"hello" for n in cluster.nodes)
+    assert "keys: 80" in fails("import", saved(source), "--skip-unsupported", node=node)
+
+    back = make_server(kind=Redis70)
+    succeeds("export", back.dir / "dump.rdb", node=node)
+    assert_equal(contents(back.start()), expected)
+
+    path = tmp_path / "backup"
+    assert "only the slots 0-8191" in succeeds("backup", path, "--this-node", node=node)
+    succeeds("backup", path, node=node)
+    single = make_server()
+    succeeds("restore", path, "--dir", single.dir)
+    assert_equal(contents(single.start()), expected)
+
+    ranges, groups = ["0-4999", "5000-16383"], []
+    for slots in ranges:
+        member = make_server("--cluster-enabled", "yes")
+        succeeds("restore", path, "--dir", member.dir, "--slots", slots)
+        groups.append(Group([member]).start())
+    assert_equal(contents_of(Cluster(None).found(groups, ranges)), expected)
+
+
+def test_writes_to_several_slots_are_split_or_named(start_cluster, tmp_path):
+    cluster, path = start_cluster(), tmp_path / "log"
+    writes = ["SET", "a", 0], ["FLUSHALL"], ["MSET", "b", 1, "c", 2, "d", 3], ["DEL", "b", "d"]
+    path.write_bytes(b"".join(encode(*write) for write in [*writes, ["RENAME", "c", "a"]]))
+    assert "RENAME on keys of different slots" in fails("import", path, node=cluster.nodes[0])
+    succeeds("import", path, "--skip-unsupported", node=cluster.nodes[0])
+    client = cluster.client()
+    assert [client("GET", key) for key in "abcd"] == [None, None, b"2", None]
+
+
+def test_the_nodes_of_a_redis_cluster_merge(start_server, server, in_background):
+    imports = []
+    for key in "a", "b":
+        flags = "--cluster-enabled", "yes", "--repl-diskless-sync-delay", 0
+        source = start_server(*flags, kind=Redis88)
+        writer = source.client()
+        writer.must("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        imports.append((source, writer, key))
+    for at, (source, writer, key) in enumerate(imports):
+        wait_until(lambda writer=writer, key=key: writer("INCR", key) == 1)
+        words = "import", "--from", f"redis://{source.address}"
+        assert "one node of a cluster" in fails(*words, node=server)
+        running = in_background(*words, "--existing", "replace", node=server)
+        running.wait_for("Following")
+        imports[at] = running, writer, key
+    for running, writer, key in imports:
+        writer.must("INCR", key)
+        running.interrupt()
+    assert server.client()("MGET", "a", "b") == [b"2", b"2"]

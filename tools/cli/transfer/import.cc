@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "tools/cli/subcommand.h"
+#include "tools/cli/transfer/follow.h"
+#include "tools/cli/transfer/source_url.h"
+
+namespace holdfast::cli {
+namespace {
+
+Result<ImportOptions> OptionsFrom(const Arguments& arguments) {
+  using enum ImportOptions::Existing;
+  const std::map<std::string, ImportOptions::Existing> choices{
+      {"refuse", kRefuse}, {"keep", kKeep}, {"replace", kReplace}, {"flush", kFlush}};
+  const auto existing = choices.find(arguments.options.at("existing"));
+  if (existing == choices.end()) return Error("--existing takes refuse, keep, replace or flush");
+  return ImportOptions{existing->second, arguments.options.contains("skip-unsupported")};
+}
+
+Status LoadFiles(const std::string& path, Importer& importer, bool check_only) {
+  TRY(Dump dump, Dump::Open(path));
+  TRY(importer.Check(dump));
+  if (dump.torn_bytes() != 0) {
+    fmt::print("The last {} bytes are an unfinished command or transaction, which is left out.\n",
+               dump.torn_bytes());
+  }
+  if (!check_only) return importer.Load(dump);
+  fmt::print("{} is sound, and fits the target. Nothing was loaded.\n", path);
+  return Ok();
+}
+
+Status Run(const Arguments& arguments) {
+  const std::string& from = arguments.options.at("from");
+  if (arguments.words.empty() == from.empty()) return Error("give either a path or --from");
+  const std::string& origin = from.empty() ? arguments.words.front() : from;
+  // A URL in the place of the path must not be quoted in an error, with its password.
+  std::optional<Remote> source;
+  if (!from.empty() || origin.find("://") != std::string::npos) {
+    TRY(source, ParseSourceUrl(origin));
+  }
+  const bool check_only = arguments.options.contains("check");
+  const bool until_safe = arguments.options.contains("until-safe");
+  if (source ? check_only : until_safe) {
+    return Error("--check goes with a path, and --until-safe with --from");
+  }
+  TRY(const ImportOptions options, OptionsFrom(arguments));
+  TRY(const Remote node, Remote::FromArguments(arguments));
+  TRY(Ownership ownership, AskOwnership(node));
+  TRY(TargetFacts facts, AskFacts(ownership));
+
+  Importer importer(std::move(ownership), std::move(facts), options);
+  const bool merging = options.existing == ImportOptions::Existing::kReplace;
+  Status status = source ? FollowSource(*source, importer, {merging, until_safe})
+                         : LoadFiles(origin, importer, check_only);
+  if (status.ok() && !check_only) status = importer.Finish();
+  if (!status.ok()) {
+    importer.Abandon();
+    return Error(fmt::format(
+        "{}\n{}", status.message(),
+        importer.began() ? "The target has a part of the data." : "Nothing was loaded."));
+  }
+  if (!check_only) fmt::print("{}", importer.Summary());
+  return Ok();
+}
+
+}  // namespace
+
+Subcommand ImportSubcommand() {
+  std::vector<Option> options = Remote::Options();
+  options.insert(
+      options.end(),
+      {{"from", "",
+        "follow the live server redis://[[user]:password@]host[:port]; HOLDFAST_SOURCE_AUTH keeps "
+        "its password out of the process list"},
+       {"existing", "refuse", "if the target has such keys: refuse, keep, replace or flush"},
+       {"skip-unsupported", nullptr, "leave out what the target cannot take"},
+       {"check", nullptr, "only check the files, and that they fit the target"},
+       {"until-safe", nullptr, "with --from: end as soon as it is safe to cut over"}});
+  return {.name = "import",
+          .usage = "[PATH]",
+          .summary = "Load Redis's RDB file, AOF file or AOF directory, or follow a live Redis.",
+          .max_words = 1,
+          .options = std::move(options),
+          .run = Run};
+}
+
+}  // namespace holdfast::cli

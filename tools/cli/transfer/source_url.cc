@@ -1,0 +1,65 @@
+#include "tools/cli/transfer/source_url.h"
+
+#include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+namespace holdfast::cli {
+namespace {
+
+Status Malformed() {
+  return Error("the source's URL must have the form redis://[[user]:password@]host[:port]");
+}
+
+Result<std::string> Unescape(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    auto byte = static_cast<uint8_t>(text[at]);
+    if (byte == '%') {
+      const char* digits = text.data() + at + 1;
+      at += 2;
+      if (at >= text.size() || std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) {
+        return Error("a % in the source's URL must be written as %25");
+      }
+    }
+    plain += static_cast<char>(byte);
+  }
+  return plain;
+}
+
+}  // namespace
+
+Result<Remote> ParseSourceUrl(std::string_view url) {
+  if (!url.starts_with("redis://") && !url.starts_with("valkey://")) return Malformed();
+  url.remove_prefix(url.find("//") + 2);
+  Remote source{.user = "default"};
+  if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
+    const std::string_view user = url.substr(0, std::min(at, url.find(':')));
+    const std::string_view rest = url.substr(user.size(), at - user.size());
+    if (!user.empty()) {
+      TRY(source.user, Unescape(user));
+    }
+    TRY(source.password, Unescape(rest.substr(rest.empty() ? 0 : 1)));
+    url.remove_prefix(at + 1);
+  }
+  const char* password = std::getenv("HOLDFAST_SOURCE_AUTH");  // NOLINT(concurrency-mt-unsafe)
+  if (source.password.empty() && password != nullptr) source.password = password;
+  // Other tools take a lone word there for the password, so it must not be shown as a user's name.
+  if (source.password.empty() && source.user != "default") {
+    return Error(
+        "the source's URL names a user, but neither it nor HOLDFAST_SOURCE_AUTH gives a password");
+  }
+
+  if (url.ends_with('/')) url.remove_suffix(1);
+  if (url.find_first_of("/?") != std::string_view::npos) {
+    return Error("the source's URL must end after the port: an import copies every database");
+  }
+  const bool has_port = url.find(':') != std::string_view::npos && !url.ends_with(']');
+  const Result<HostPort> address = ParseHostPort(std::string(url) + (has_port ? "" : ":6379"));
+  if (!address.ok()) return Malformed();
+  source.address = *address;
+  return source;
+}
+
+}  // namespace holdfast::cli
