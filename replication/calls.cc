@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "replication/address.h"
 #include "replication/transport/wire.h"
 
 namespace holdfast {
@@ -44,42 +43,60 @@ Result<std::string> ReceiveWhole(Link& link, Link::Duration timeout) {
 
 CallOutcome Calls::Call(const Address& node, std::string_view request, Link::Duration timeout) {
   const std::string address = AddressText(node);
-  std::unique_ptr<Link> link = TakeIdle(address);
-  // A kept link has broken if the other node has restarted since.
-  if (link == nullptr || !SendWhole(*link, request, timeout).ok()) {
-    Result<Greeted> greeted = presence_.DialMember(address, Purpose::kCall);
-    if (!greeted.ok()) return {std::move(greeted).status(), false};
-    link = std::move(greeted->link);
-    if (Status sent = SendWhole(*link, request, timeout); !sent.ok())
-      return {std::move(sent), true};
+  CallOutcome first{std::string(), false};
+  uint64_t asked = 0;
+  if (std::optional<Line> kept = TakeIdle(address)) {
+    asked = kept->process;
+    const Link::Duration deadline = BootTime() + timeout;
+    first = {Exchange(address, *std::move(kept), request, timeout), true};
+    if (first.answer.ok() || BootTime() >= deadline) return first;
   }
-  Result<std::string> answer = ReceiveWhole(*link, timeout);
-  if (answer.ok()) Keep(address, std::move(link));
-  return {std::move(answer), true};
+  // A kept link is found broken only by using it. A process that has started since has not had the
+  // request, so it is safe to ask.
+  Result<Line> line = Dial(address, timeout);
+  if (!line.ok()) return {std::move(line).status(), first.may_have_arrived};
+  if (line->process == asked) return first;
+  return {Exchange(address, *std::move(line), request, timeout), true};
+}
+
+Result<Calls::Line> Calls::Dial(const std::string& address, Link::Duration timeout) {
+  TRY(Greeted greeted, presence_.DialMember(address, Purpose::kCall));
+  peer::Frame opening;
+  TRY(greeted.link->Receive(opening, timeout));
+  return Line{std::move(greeted.link), opening.term()};
+}
+
+Result<std::string> Calls::Exchange(const std::string& address, Line line, std::string_view request,
+                                    Link::Duration timeout) {
+  TRY(SendWhole(*line.link, request, timeout));
+  TRY(std::string answer, ReceiveWhole(*line.link, timeout));
+  line.idle_since = BootTime();
+  const std::lock_guard lock(mutex_);
+  idle_.emplace(address, std::move(line));
+  return answer;
 }
 
 Status Calls::Serve(Link& link) const {
+  peer::Frame opening;
+  opening.set_term(process_);
+  TRY(link.Send(opening, kServedFor));
   while (true) {
     TRY(const std::string request, ReceiveWhole(link, kServedFor));
     TRY(SendWhole(link, options_.answer_call(request), kServedFor));
   }
 }
 
-std::unique_ptr<Link> Calls::TakeIdle(const std::string& address) {
+std::optional<Calls::Line> Calls::TakeIdle(const std::string& address) {
   std::vector<decltype(idle_)::node_type> outdated;  // Closed once the lock is free.
   const std::lock_guard lock(mutex_);
   const Link::Duration oldest = BootTime() - kKeptFor;
   for (auto at = idle_.begin(); at != idle_.end();) {
     const auto here = at++;
-    if (here->second.since < oldest) outdated.push_back(idle_.extract(here));
+    if (here->second.idle_since < oldest) outdated.push_back(idle_.extract(here));
   }
   const auto [first, end] = idle_.equal_range(address);
-  return first == end ? nullptr : std::move(idle_.extract(std::prev(end)).mapped().link);
-}
-
-void Calls::Keep(const std::string& address, std::unique_ptr<Link> link) {
-  const std::lock_guard lock(mutex_);
-  idle_.emplace(address, Idle{std::move(link), BootTime()});
+  if (first == end) return std::nullopt;
+  return std::move(idle_.extract(std::prev(end)).mapped());
 }
 
 }  // namespace holdfast

@@ -3,9 +3,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "replication/address.h"
 #include "replication/presence.h"
 
 namespace holdfast {
@@ -22,18 +24,23 @@ class Calls {
   Status Serve(Link& link) const;
 
  private:
-  struct Idle {
+  struct Line {
     std::unique_ptr<Link> link;
-    Link::Duration since;
+    uint64_t process = 0;  // Of the other side.
+    Link::Duration idle_since = {};
   };
 
-  std::unique_ptr<Link> TakeIdle(const std::string& address);
-  void Keep(const std::string& address, std::unique_ptr<Link> link);
+  Result<Line> Dial(const std::string& address, Link::Duration timeout);
+  // Keeps the line if it works.
+  Result<std::string> Exchange(const std::string& address, Line line, std::string_view request,
+                               Link::Duration timeout);
+  std::optional<Line> TakeIdle(const std::string& address);
 
   const GroupOptions& options_;
   Presence& presence_;
+  const uint64_t process_ = RandomId();
   std::mutex mutex_;
-  std::multimap<std::string, Idle> idle_;
+  std::multimap<std::string, Line> idle_;
 };
 
 }  // namespace holdfast

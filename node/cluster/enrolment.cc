@@ -67,8 +67,13 @@ Enrolment::Enrolment(Node& node, Cluster& cluster) : node_(node), cluster_(clust
 }
 
 void Enrolment::Post(std::function<Status()> operation, Errands::Done done) {
+  // Errands put ERR before every error, but those of a commit have codes of their own.
   errands_.Post([operation = std::move(operation)](const auto&) { return operation(); },
-                std::move(done));
+                [done = std::move(done)](const Status& outcome) {
+                  const std::string_view text = outcome.message();
+                  const bool coded = text.starts_with("ERR TRYAGAIN ") || text.starts_with("ERR READONLY ") || text.starts_with("ERR LOADING ") || text.starts_with("ERR MISCONF ");
+                  done(coded ? Error(text.substr(4)) : outcome);
+                });
 }
 
 Result<Introduction> Enrolment::Meet(const Address& node, bool binding) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "node/cluster/enrolment.h"
 #include "node/cluster/own_group.h"
 #include "node/log.h"
@@ -14,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kAnswerTimeout = 2s;
-constexpr auto kFormingPeriod = 100ms;
+constexpr auto kFormingPeriodPerNode = 20ms;
 constexpr auto kPeriod = 1s;
 
 // Under a new ID, so that no plan or map that names the old one can give it slots again.
@@ -66,9 +68,10 @@ void Steward::Round() {
   const std::shared_ptr<const GroupStatus> status = cluster_.group_status();
   const bool primary = status->role == Role::kPrimary;
   if (view->cluster == 0) {
-    const bool forming = primary && view->self == 0 && !node_.settings()->cluster_nodes.empty();
+    const auto listed = static_cast<int>(node_.settings()->cluster_nodes.size());
+    const bool forming = primary && view->self == 0 && listed != 0;
     if (forming) cluster_.enrolment().FormFromSettings();
-    return worker_.Sleep(forming ? kFormingPeriod : kPeriod);
+    return worker_.Sleep(forming ? kFormingPeriodPerNode * std::max(listed, 5) : kPeriod);
   }
   OpenLanes(view->map);
   const uint64_t replica_group = ParseId(status->group_id).value_or(0);

@@ -19,6 +19,7 @@ std::string FlagsOf(const Client& client) {
       {'U', client.endpoints.unix_socket},
       {'e', client.no_evict},
       {'T', client.no_touch},
+      {'r', client.reads_from_replica},
   };
   std::string letters;
   for (const auto& [letter, set] : flags) {
