@@ -13,6 +13,7 @@
 #include "node/commands/errors.h"
 #include "node/move/mover.h"
 #include "node/node.h"
+#include "node/script/scripts.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
@@ -262,6 +263,7 @@ Status NoticeClusterRecord(Work& work) {
                     IdText(stored.cluster)));
   }
   TRY(CheckOnlyDatabaseZero(work));
+  work.node().scripts().ShareLibraries(work);
   cluster->Reload(work, std::move(stored));
   return Ok();
 }

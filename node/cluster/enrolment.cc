@@ -71,7 +71,9 @@ void Enrolment::Post(std::function<Status()> operation, Errands::Done done) {
   errands_.Post([operation = std::move(operation)](const auto&) { return operation(); },
                 [done = std::move(done)](const Status& outcome) {
                   const std::string_view text = outcome.message();
-                  const bool coded = text.starts_with("ERR TRYAGAIN ") || text.starts_with("ERR READONLY ") || text.starts_with("ERR LOADING ") || text.starts_with("ERR MISCONF ");
+                  const bool coded =
+                      text.starts_with("ERR TRYAGAIN ") || text.starts_with("ERR READONLY ") ||
+                      text.starts_with("ERR LOADING ") || text.starts_with("ERR MISCONF ");
                   done(coded ? Error(text.substr(4)) : outcome);
                 });
 }

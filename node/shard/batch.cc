@@ -101,8 +101,8 @@ void Batch::FindSlot(const Client& client, Step& step) {
   step.slot = command.one_key         ? step.key.slot()
               : command.NeedsShards() ? SlotOfRequest(client, command, ArgsOf(step))
                                       : kNoSlot;
-  // It has to be refused whole, so it must not be divided.
-  must_borrow_ = must_borrow_ || step.slot == kCrossSlot;
+  // A request that crosses slots is refused whole, and what scripts publish keeps its order.
+  must_borrow_ = must_borrow_ || step.slot == kCrossSlot || command.family == Family::kScripting;
 }
 
 // Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
