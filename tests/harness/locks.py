@@ -1,5 +1,6 @@
 """Short forms for tests of LOCK.*."""
 
+from harness.cluster import fields
 from harness.resp import OK
 from harness.waiting import wait_until
 
@@ -8,10 +9,6 @@ HOUR = 3_600_000
 
 def describe(client, name):
     """LOCK.INFO as dicts, or None."""
-
-    def fields(flat):
-        return {key.decode(): value for key, value in zip(flat[::2], flat[1::2], strict=True)}
-
     reply = client.must("LOCK.INFO", name)
     if reply is None:
         return None

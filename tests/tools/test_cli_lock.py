@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD_DIR, wait_until
+from harness import wait_until
+from harness.cli import command_line
 from harness.locks import HOUR, describe, holders
 from harness.waiting import PATIENCE
 
@@ -19,7 +20,7 @@ STUBBORN = "trap '' TERM; sleep 600 & echo $HOLDFAST_LOCK_TOKEN $!; wait"
 
 def command(node, *words, script=None):
     tail = ["--", "sh", "-c", script] if script else []
-    return [BUILD_DIR / "holdfast", "lock", "--port", str(node.port), *map(str, words), *tail]
+    return [*command_line("lock", node=node), *map(str, words), *tail]
 
 
 def run(node, *words, script=None):

@@ -113,7 +113,7 @@ def test_traffic_keeps_a_lock_alive_and_only_silence_ends_it(server, client):
     holder.must("LOCK.ACQUIRE", "plain", "a", 1500)
     waiter = wait_in_line(server, "l", "b")
     until = time.monotonic() + 2
-    while (last_sent := time.monotonic()) < until:
+    while time.monotonic() < until:
         holder.must("PING")
         time.sleep(0.02)
     last_sent = time.monotonic()
