@@ -8,17 +8,20 @@
 
 namespace holdfast {
 
+class Client;
+
 // The time that one holder has left, in milliseconds of the monotonic clock. It is never stored. A
 // lease that has not been started has its whole time to live ahead, so starting late is safe.
 class Lease {
  public:
   // A connection whose traffic renews the lease.
   struct Pulse {
-    std::weak_ptr<const void> connection;
+    std::weak_ptr<Client> connection;
     std::shared_ptr<const std::atomic<int64_t>> heard_ms;
   };
 
   bool kept_alive() const { return !pulses_.empty(); }
+  const std::vector<Pulse>& pulses() const { return pulses_; }
   // The first millisecond in which it is over.
   int64_t End(int64_t ttl_ms, int64_t now_ms) const {
     int64_t end = end_ms_ == kNotStarted ? EndFrom(now_ms, ttl_ms) : end_ms_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "node/client/client.h"
 #include "node/clock.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
@@ -230,6 +231,17 @@ void LockTable::Restart() {
   for (auto& [name, lock] : locks_) {
     for (auto& [owner, tenure] : lock.holders) tenure.lease = {};
     if (!lock.holders.empty()) Schedule(lock, kAtOnce);
+  }
+}
+
+void LockTable::CloseKeepersIf(const std::function<bool(const Key&)>& chosen) const {
+  for (const auto& [name, lock] : locks_) {
+    for (const auto& [owner, tenure] : lock.holders) {
+      if (!tenure.lease.kept_alive() || !chosen(lock.key())) continue;
+      for (const Lease::Pulse& pulse : tenure.lease.pulses()) {
+        if (const std::shared_ptr<Client> client = pulse.connection.lock()) client->Kill();
+      }
+    }
   }
 }
 

@@ -107,6 +107,9 @@ class LockTable {
   std::optional<int64_t> MsUntilDue() const;
   // Gives every lease its full time again: another primary may have renewed it.
   void Restart();
+  // Closes the connections that keep these locks alive, since their slots have gone to a group that
+  // does not hear them.
+  void CloseKeepersIf(const std::function<bool(const Key&)>& chosen) const;
   void Changed(const Key& key) {
     if (!writing_ && (key.db == kLockDb || key.db == kFencingDb)) stale_.emplace(key.db, key.name);
   }

@@ -90,7 +90,10 @@ void Standstill::Update(Work& work) {
 
 void Evacuate(Work& work, const SlotSet& lost) {
   const auto is_lost = [&](const Key& key) { return lost.Has(key.slot()); };
-  for (const int shard : work.held()) work.node().shard(shard).watches().ChangedIf(is_lost);
+  for (const int shard : work.held()) {
+    work.node().shard(shard).watches().ChangedIf(is_lost);
+    work.node().shard(shard).locks().CloseKeepersIf(is_lost);
+  }
   VoidFillLeases(work, is_lost);
   WakeWaiters(work, lost);
   // Trackers drop all that they have cached: picking out the slots' keys would stall the shards.
