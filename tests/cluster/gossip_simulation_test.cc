@@ -225,7 +225,8 @@ TEST(GossipSimulation, DISABLED_TheSidesOfAPartitionMeetAgain) {
   Simulation simulation(4);
   simulation.cut = [](size_t from, size_t to) { return from % 2 != to % 2; };
   const uint64_t epoch = simulation.Move(0);
-  EXPECT_LT(simulation.Until([](const SlotMap& map) { return CountDown(map) == kGroups / 2; }), 60s);
+  EXPECT_LT(simulation.Until([](const SlotMap& map) { return CountDown(map) == kGroups / 2; }),
+            60s);
   simulation.cut = [](size_t, size_t) { return false; };
   const Time healed = simulation.Until(
       [&](const SlotMap& map) { return map.ClaimOn(0)->epoch == epoch && CountDown(map) == 0; });

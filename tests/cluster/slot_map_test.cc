@@ -15,7 +15,8 @@ namespace {
 SlotMap RandomMap(Random& random) {
   SlotMap map;
   for (int i = 0; i < 4; ++i) {
-    const auto first = static_cast<uint16_t>(random.Below(2) * (kSlotCount - 20) + random.Below(10));
+    const auto first =
+        static_cast<uint16_t>(random.Below(2) * (kSlotCount - 20) + random.Below(10));
     const SlotRange range{first, static_cast<uint16_t>(first + random.Below(11))};
     map.Assign(SlotSet(range), 1 + random.Below(3), 1 + random.Below(3));
     const uint64_t term = random.Below(3);

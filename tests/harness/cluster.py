@@ -62,7 +62,7 @@ class Cluster:
         return Group(nodes).start()
 
     def found(self, groups, ranges=None):
-        """`ranges` has a text such as "0-99,200-299" for each group. They default to even shares."""
+        """`ranges` has a text such as "0-99,200-299" for each group, or else they share evenly."""
         starts = [round(share * SLOTS / len(groups)) for share in range(len(groups) + 1)]
         ranges = ranges or [f"{starts[i]}-{starts[i + 1] - 1}" for i in range(len(groups))]
         plan = []
@@ -91,7 +91,7 @@ class Cluster:
             maps = [map_of(node) for node in self.nodes if node.process is not None]
             groups = maps[0]["groups"].values()
             return (
-                all((m["groups"], m["claims"]) == (maps[0]["groups"], maps[0]["claims"]) for m in maps)
+                all(m[part] == maps[0][part] for m in maps for part in ("groups", "claims"))
                 and primaries <= {group["primary"] for group in groups if group["term"] > 0}
                 and all(len(group["members"]) == self.size for group in groups)
             )

@@ -189,7 +189,14 @@ constexpr Command kCommands[] = {
     Replaced("cluster|forget", 3, InCluster<JoinsWholeGroups>),
     Replaced("cluster|replicate", 3, InCluster<JoinsWholeGroups>),
     Replaced("cluster|reset", -2, InCluster<JoinsWholeGroups>),
-    Replaced("migrate", -6, Migrate),
+    {.name = "migrate",
+     .run = Migrate,
+     .arity = -6,
+     .flags = kWrite | kDangerous,
+     .family = Family::kKeyspace,
+     .keys = OneKey(3),
+     .summary = "Returns an error that names the ways to move slots and keys.",
+     .differs = "Not supported."},
 };
 
 }  // namespace

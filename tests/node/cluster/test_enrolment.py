@@ -209,3 +209,18 @@ def test_a_recovered_group_keeps_its_slots(start_cluster):
     own = map_of(survivor)["group"]
     members = [survivor.address.encode()]
     wait_until(lambda: map_of(watcher.primary())["groups"][own]["members"] == members, "the news")
+
+
+def test_a_standalone_server_s_keys_become_the_first_group_s(start_server, make_server):
+    old, new = start_server("--threads", 1), make_server("--threads", 1)
+    assert ask(old, "MSET", "a", 1, "b", 2) == OK
+    old.restart(*listing([old, new]))
+    new.start(*listing([old, new]))
+    await_groups([old, new], 2)
+    assert [ask(old, "GET", key) for key in "ab"] == [b"1", b"2"]
+
+
+def test_groups_need_the_same_secret(cluster):
+    group, stranger = (cluster.start_group("--peer-secret", secret) for secret in ("one", "two"))
+    cluster.found([group])
+    assert "peer secrets differ" in admin(stranger, "JOIN", group.nodes[0].address).text

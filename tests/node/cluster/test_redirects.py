@@ -1,7 +1,10 @@
 """Which node of a cluster serves a request, and what the others answer."""
 
+import contextlib
+
 from harness import OK, QUEUED, Error, Status, is_error, slot_of, wait_until
-from harness.cluster import ask
+from harness.cluster import ask, id_of, map_of
+from harness.moves import Move
 
 # Of two even shares, the first has the slots of LOW and ALSO_LOW, and the second that of HIGH.
 LOW, ALSO_LOW, HIGH = "b", "c", "a"
@@ -20,7 +23,7 @@ def test_each_request_of_a_pipeline_is_served_or_redirected_by_itself(start_clus
     client = low.client()
     commands = [c for key in keys for c in (["SET", key, key], ["MSET", LOW, 1, key, 2])]
     replies = client.pipeline(commands)
-    assert replies[::2] == [OK if own else moved(k, high) for k, own in zip(keys, here, strict=True)]
+    assert replies[::2] == [OK if slot_of(key) < 8192 else moved(key, high) for key in keys]
     assert set(replies[1::2]) == {CROSSSLOT}
     assert client("DBSIZE") == sum(here)
     assert client("GET", LOW) is None
@@ -93,3 +96,25 @@ def test_replicas_redirect_and_follow_a_failover(start_cluster):
     assert "cluster_state:ok" in info()
     replica.start()
     wait_until(lambda: "cluster_slots_fail:0" in info(), "the group to be back")
+
+
+def test_nobody_hears_of_a_give_up_that_has_not_committed(start_cluster):
+    cluster = start_cluster("--appendfsync", "everysec", groups=1, size=3)
+    (source,) = cluster.groups
+    primary, replicas = source.primary(), source.replicas()
+    cluster.size = 1
+    target = cluster.start_group()
+    assert ask(target.primary(), "HOLDFAST", "CLUSTER-JOIN", primary.address) == OK
+    slot, target_id, claims = slot_of(LOW), id_of(target), map_of(primary)["claims"]
+    Move(source, target, LOW).reach("sealed")
+    client, operator = primary.client(), primary.client()
+    for replica in replicas:
+        replica.pause()
+    operator.send("CLUSTER", "MOVESLOTS", target_id, slot, slot)
+    # Until the primary steps down.
+    with contextlib.suppress(ConnectionError):
+        while not is_error(reply := client("GET", LOW), "CLUSTERDOWN"):
+            assert not is_error(reply, "MOVED")
+    assert map_of(primary)["claims"] == map_of(target.primary())["claims"] == claims
+    for replica in replicas:
+        replica.resume()
