@@ -81,7 +81,7 @@ Result<bool> Tenancy::Acquire(milliseconds give_up) {
     if (token == 0 && wait != kLongest) return false;
     if (token == 0) continue;
     // Nothing says when in the wait the lease began. After a failure, the same id is asked again.
-    const Result<bool> renewed = Renew();
+    Result<bool> renewed = Renew();
     if (!IsNotHeld(renewed.status()) && (!renewed.ok() || *renewed)) return renewed;
   }
   return Error(fmt::format("no primary answered ({})", link.trouble()));
