@@ -7,6 +7,7 @@
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
+#include "node/trouble/trouble.h"
 
 namespace holdfast {
 namespace {
@@ -41,7 +42,9 @@ void Chores::Run(Work& work) {
     keyspace.reaper().FreeSome();
     expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
     const bool locks_go_on = may_expire && shard_.locks().Step(work);
-    more_ = locks_go_on || snapshot_goes_on || expiry_due_ || keyspace.reaper().HasWork();
+    const bool survey_goes_on = work.node().trouble().Step(work, home->index());
+    more_ = survey_goes_on || locks_go_on || snapshot_goes_on || expiry_due_ ||
+            keyspace.reaper().HasWork();
   } while (more_ && MonotonicNs() < deadline);
   work.ServeBlocked();
   rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;

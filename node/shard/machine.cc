@@ -6,6 +6,7 @@
 
 #include "node/client/client.h"
 #include "node/cluster/cluster.h"
+#include "node/introspection/primary_changes.h"
 #include "node/locks/lock_table.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"
@@ -258,6 +259,7 @@ void Machine::RefuseWrites(Status why) {
 }
 
 void Machine::StatusChanged(const GroupStatus& status) {
+  node_.primary_changes().Note(status);
   node_.SetLinkUp(status.role != Role::kPrimary && status.link_up);
   node_.relay().SetWanted(status.role == Role::kPrimary && status.members.size() > 1);
   if (node_.cluster() != nullptr) node_.cluster()->StatusChanged(status);

@@ -65,6 +65,12 @@ Result<Arguments> Parse(const Subcommand& subcommand, const std::vector<std::str
   }
 }
 
+Result<int> Invoke(const Subcommand& subcommand, const Arguments& arguments) {
+  if (subcommand.run_for_code != nullptr) return subcommand.run_for_code(arguments);
+  TRY(subcommand.run(arguments));
+  return 0;
+}
+
 int Run(const std::string& path, const Subcommand& subcommand,
         const std::vector<std::string>& words) {
   const Result<Arguments> arguments = Parse(subcommand, words);
@@ -81,9 +87,9 @@ int Run(const std::string& path, const Subcommand& subcommand,
     fmt::print(stderr, "{}", Help(path, subcommand));
     return kMisused;
   }
-  const Status status = subcommand.run(*arguments);
-  if (status.ok()) return 0;
-  fmt::print(stderr, "holdfast: {}\n", status.message());
+  const Result<int> code = Invoke(subcommand, *arguments);
+  if (code.ok()) return *code;
+  fmt::print(stderr, "holdfast: {}\n", code.status().message());
   return kFailed;
 }
 
@@ -107,9 +113,9 @@ int Dispatch(const std::string& path, const std::vector<Subcommand>& subcommands
 
 int Main(const std::vector<std::string>& words) {
   const std::vector<Subcommand> subcommands{
-      DevSubcommand(),     StatusSubcommand(),  MemberSubcommand(), FailoverSubcommand(),
-      RecoverSubcommand(), ClusterSubcommand(), LockSubcommand(),   ImportSubcommand(),
-      ExportSubcommand(),  BackupSubcommand(),  RestoreSubcommand()};
+      DevSubcommand(),      StatusSubcommand(),  DoctorSubcommand(),  MemberSubcommand(),
+      FailoverSubcommand(), RecoverSubcommand(), ClusterSubcommand(), LockSubcommand(),
+      ImportSubcommand(),   ExportSubcommand(),  BackupSubcommand(),  RestoreSubcommand()};
   return Dispatch("holdfast", subcommands, words);
 }
 

@@ -33,11 +33,14 @@ struct Subcommand {
   Status (*run)(const Arguments& arguments) = nullptr;
   // Instead of `run`, if the next word chooses among these.
   std::vector<Subcommand> (*family)() = nullptr;
+  // Instead of `run`, if it chooses the exit code.
+  Result<int> (*run_for_code)(const Arguments& arguments) = nullptr;
 };
 
 Subcommand BackupSubcommand();
 Subcommand ClusterSubcommand();
 Subcommand DevSubcommand();
+Subcommand DoctorSubcommand();
 Subcommand ExportSubcommand();
 Subcommand FailoverSubcommand();
 Subcommand ImportSubcommand();
