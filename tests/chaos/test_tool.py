@@ -29,6 +29,13 @@ def test_a_group_keeps_its_promises_through_each_fault(tmp_path):
     assert (tmp_path / "report.html").read_text().count("<svg") == len(scenarios)
 
 
+def test_a_cluster_grows_and_shrinks_through_faults(tmp_path):
+    run = chaos("cluster", "--rate", 100, "--out", tmp_path)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "faults: 2," in run.stdout
+    assert "ok      No slot has two owners" in run.stdout
+
+
 def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):
     redis = make_server(kind=Redis).program()
     run = chaos("isolate", "--against", "redis", "--server", redis, "--out", tmp_path)
@@ -43,6 +50,7 @@ def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):
     ("arguments", "complaint"),
     [
         (["earthquake"], "there is no scenario 'earthquake'"),
+        (["cluster", "--against", "redis"], "cluster runs on Holdfast only"),
         (["--rate", 0], "--rate: must be from 10"),
         (["--server", "./absent"], "there is no program ./absent"),
         (["--server", "false"], "ended by itself with status 1"),

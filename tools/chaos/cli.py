@@ -34,8 +34,8 @@ def _parser() -> argparse.ArgumentParser:
     rows = "".join(f"  {name:15}{scenario.summary}\n" for name, scenario in SCENARIOS.items())
     parser = argparse.ArgumentParser(
         prog="holdfast-chaos",
-        description="Runs a replica group under faults, in a private network, and checks\n"
-        "what its clients saw.",
+        description="Runs a replica group or a cluster under faults, in a private network, and\n"
+        "checks what its clients saw.",
         epilog=f"scenarios:\n{rows}  {'all':15}each of these in turn\n\n"
         "exit status: 0 clean, 1 a check failed, 2 could not run",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -127,10 +127,14 @@ def _run(options: argparse.Namespace, names: list[str]) -> int:
 def main() -> None:
     parser = _parser()
     options = parser.parse_intermixed_args()
+    holdfast = options.against == "holdfast"
+    possible = [name for name, each in SCENARIOS.items() if holdfast or not each.move_faults]
     for name in options.scenarios:
         if name not in (*SCENARIOS, "all"):
             parser.error(f"there is no scenario {name!r}; --help lists them")
-    names = list(dict.fromkeys(SCENARIOS if "all" in options.scenarios else options.scenarios))
+        if name not in (*possible, "all"):
+            parser.error(f"{name} runs on Holdfast only")
+    names = list(dict.fromkeys(possible if "all" in options.scenarios else options.scenarios))
     try:
         sys.exit(_run(options, names))
     except (SetupError, OSError) as error:

@@ -11,9 +11,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .cluster.run import ClusterRun
 from .plan import Plan, SetupError
 from .report import Report
 from .run import Run
+from .scenarios import SCENARIOS
 
 _PACKAGES = {
     "ip": "iproute2",
@@ -72,7 +74,9 @@ def _serve_parent() -> None:
     if os.getpid() != 1:
         sys.exit("this module changes mounts and routes, so only holdfast-chaos may start it")
     try:
-        pickle.dump(Run(pickle.load(sys.stdin.buffer)).perform(), sys.stdout.buffer)
+        plan = pickle.load(sys.stdin.buffer)
+        run = ClusterRun(plan) if SCENARIOS[plan.scenario].move_faults else Run(plan)
+        pickle.dump(run.perform(), sys.stdout.buffer)
     except SetupError as error:
         pickle.dump(error, sys.stdout.buffer)
     except KeyboardInterrupt:

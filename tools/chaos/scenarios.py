@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from . import faults, storm
+from .cluster.move_faults import KILLS, OTHERS, PARTITIONS, MoveFault
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Scenario:
     needs_shim: bool = False
     needs_resizable_disks: bool = False
     needs_spare_node: bool = False
+    # If there are any, it runs on a cluster.
+    move_faults: tuple[MoveFault, ...] = ()
 
 
 SCENARIOS = {
@@ -61,6 +64,13 @@ SCENARIOS = {
         needs_spare_node=True,
     ),
     "steady": Scenario("no fault, only snapshots: there must be no election", snapshots=True),
+    "move-kill": Scenario("kill nodes at each phase of a slot move", move_faults=KILLS),
+    "move-cut": Scenario("cut links at each phase of a slot move", move_faults=PARTITIONS),
+    "cluster": Scenario(
+        "both, and restarts, pauses, handovers and wiped disks",
+        move_faults=KILLS + PARTITIONS + OTHERS,
+        snapshots=True,
+    ),
 }
 
 

@@ -1,0 +1,1 @@
+"""Scenarios on a cluster, which grows from two groups to three and shrinks back."""
