@@ -38,7 +38,7 @@ GroupId GossipLane::Choose(const SlotMap& map, GroupId self, Time now) const {
   }
   const size_t distance = index_ == 0 ? 1 : size_t{1} << (index_ - 1);
   if (distance > ring.size()) return 0;
-  if (index_ == 0 && now < due_) return target_;
+  if (index_ == 0 && now < due_) return std::ranges::binary_search(ring, target_) ? target_ : 0;
   const GroupId from = index_ == 0 && target_ != 0 ? target_ : self;
   const auto after = static_cast<size_t>(std::ranges::upper_bound(ring, from) - ring.begin());
   return ring[(after + distance - 1) % ring.size()];
@@ -53,7 +53,7 @@ std::optional<GossipLane::Errand> GossipLane::Next(const SharedMap& map, GroupId
     if (told_ != nullptr) told_ = map;
   }
   if (target_ == 0) {
-    due_ = now + kComparePeriod;
+    if (now >= due_) due_ = now + kComparePeriod;
     return std::nullopt;
   }
   if (now < due_ && (failing_since_ || told_ == map)) return std::nullopt;

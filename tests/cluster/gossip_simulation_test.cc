@@ -22,9 +22,9 @@ constexpr Time kTimeout = 2s;
 // Each group is its primary. A message takes 0.5 to 1.5 ms.
 class Simulation {
  public:
-  explicit Simulation(uint64_t seed) : random_(seed), primaries_(kGroups) {
+  explicit Simulation(uint64_t seed, size_t groups = kGroups) : random_(seed), primaries_(groups) {
     std::vector<Founder> founders;
-    for (const SlotSet& share : EvenShares(kGroups)) {
+    for (const SlotSet& share : EvenShares(groups)) {
       GroupInfo group{.id = random_.Next(), .term = 1, .nodes = {}};
       for (size_t i = 0; i < 3; ++i) {
         const std::string host = fmt::format("10.0.{}.{}", founders.size(), i);
@@ -35,7 +35,7 @@ class Simulation {
       founders.push_back({group, share});
     }
     const auto map = std::make_shared<const SlotMap>(PlanFounding(founders)->map);
-    for (size_t at = 0; at < kGroups; ++at) {
+    for (size_t at = 0; at < groups; ++at) {
       primaries_[at].map = map;
       for (size_t lane = 0; lane < GossipLane::CountFor(*map); ++lane) {
         primaries_[at].lanes.push_back({GossipLane(lane)});
@@ -57,7 +57,7 @@ class Simulation {
   // How long it takes until every group from `first` on has a map of which `holds` is true.
   Time Until(const std::function<bool(const SlotMap&)>& holds, size_t first = 0) {
     const Time start = now_;
-    for (size_t at = first; at < kGroups && now_ - start < 60s;) {
+    for (size_t at = first; at < primaries_.size() && now_ - start < 60s;) {
       holds(*primaries_[at].map) ? void(++at) : RunFor(now_ - start < 1s ? 100us : 50ms);
     }
     return now_ - start;
@@ -220,19 +220,25 @@ TEST(GossipSimulation, AGroupThatWasCutOffIsMarkedDownAndCatchesUp) {
   EXPECT_LE(healed, 5s);
 }
 
-// Takes some seconds. Run it with --gtest_also_run_disabled_tests.
-TEST(GossipSimulation, DISABLED_TheSidesOfAPartitionMeetAgain) {
-  Simulation simulation(4);
+void CheckThatHalvesMeetAgain(size_t groups) {
+  Simulation simulation(4, groups);
   simulation.cut = [](size_t from, size_t to) { return from % 2 != to % 2; };
   const uint64_t epoch = simulation.Move(0);
-  EXPECT_LT(simulation.Until([](const SlotMap& map) { return CountDown(map) == kGroups / 2; }),
+  EXPECT_LT(simulation.Until([&](const SlotMap& map) { return CountDown(map) == groups / 2; }),
             60s);
   simulation.cut = [](size_t, size_t) { return false; };
   const Time healed = simulation.Until(
       [&](const SlotMap& map) { return map.ClaimOn(0)->epoch == epoch && CountDown(map) == 0; });
-  fmt::print("Two halves that were apart agree again in {:.0f} ms.\n", Ms(healed));
+  fmt::print("Two halves of {} groups agree again in {:.0f} ms.\n", groups, Ms(healed));
   EXPECT_LE(healed, 10s);
 }
+
+TEST(GossipSimulation, TheSidesOfAPartitionMeetAgain) {
+  for (const size_t groups : {2, 6, 20}) CheckThatHalvesMeetAgain(groups);
+}
+
+// Too long for every run.
+TEST(GossipSimulation, DISABLED_LargeSidesMeetAgain) { CheckThatHalvesMeetAgain(kGroups); }
 
 }  // namespace
 }  // namespace holdfast

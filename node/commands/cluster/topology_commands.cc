@@ -31,6 +31,14 @@ struct Sight {
   SlotMap alone;
 };
 
+// A client would take an empty map for the cluster's, and forget every node. On an error it asks
+// the next.
+Status CheckMapKnown(Node& node, const ClusterRecord& view) {
+  if (view.cluster != 0) return Ok();
+  if (node.loading()) return LoadingError();
+  return node.stale() ? Error("CLUSTERDOWN This node has yet to hear from its group") : Ok();
+}
+
 void AddSlotsNode(Reply& reply, const NodeInfo& node, EndpointType type) {
   reply.Array(4);
   type == EndpointType::kUnknown ? reply.Null() : reply.Bulk(EndpointOf(node, type));
@@ -46,6 +54,7 @@ void AddSlotsNode(Reply& reply, const NodeInfo& node, EndpointType type) {
 // CLUSTER SLOTS
 Status Slots(Call& call, Cluster& cluster) {
   const Cluster::View view = cluster.view();
+  TRY(CheckMapKnown(call.node(), *view));
   std::vector<std::pair<SlotRange, const GroupInfo*>> ranges;
   for (const GroupInfo* group : view->map.Members()) {
     for (const SlotRange range : view->map.SlotsOf(group->id).Ranges()) {
@@ -87,6 +96,7 @@ void AddShardsNode(Call& call, const Sight& sight, const GroupInfo& group, const
 // CLUSTER SHARDS
 Status Shards(Call& call, Cluster& cluster) {
   const Sight sight(call, cluster);
+  TRY(CheckMapKnown(call.node(), *sight.view));
   const std::vector<const GroupInfo*> groups = sight.map().Members();
   Reply& reply = call.reply();
   reply.Array(groups.size());
@@ -109,6 +119,7 @@ Status Shards(Call& call, Cluster& cluster) {
 // CLUSTER NODES
 Status Nodes(Call& call, Cluster& cluster) {
   const Sight sight(call, cluster);
+  TRY(CheckMapKnown(call.node(), *sight.view));
   std::string text;
   for (const GroupInfo* group : sight.map().Members()) {
     for (const NodeInfo& node : group->nodes) {

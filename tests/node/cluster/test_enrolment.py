@@ -6,6 +6,7 @@ import pytest
 
 from harness import OK, Cluster, Error, Group, is_error, slot_of, wait_until
 from harness.cluster import SLOTS, ask, id_of, map_of, slots_in
+from harness.moves import Move
 
 NOT_SERVED = Error("CLUSTERDOWN Hash slot not served")
 
@@ -134,7 +135,11 @@ def await_groups(nodes, count):
 
 def test_a_cluster_forms_from_settings_in_any_order(make_server):
     nodes = [make_server("--threads", 1) for _ in range(6)]
-    for index in (4, 0, 5, 2, 3, 1):
+    nodes[4].start(*listing(nodes, size=3), wait=False)
+    wait_until(lambda: "Listening" in nodes[4].log(), "the first node")
+    # Not an empty map, which a client would believe.
+    assert isinstance(ask(nodes[4], "CLUSTER", "SLOTS"), Error)
+    for index in (0, 5, 2, 3, 1):
         nodes[index].start(*listing(nodes, size=3), wait=False)
     for node in nodes:
         node.wait_ready()
@@ -192,6 +197,19 @@ def test_a_group_that_comes_back_after_a_take_over_lets_go(start_cluster):
     lost.nodes[0].start()
     wait_until(lambda: ask(lost.nodes[0], "GET", "b") == NOT_SERVED, "it to let go")
     assert cluster.owned(heir) == set(range(SLOTS))
+
+
+def test_half_imported_slots_are_not_taken_over(start_cluster):
+    cluster = start_cluster(groups=3)
+    lost, target, heir = cluster.groups
+    lost_id = id_of(lost)
+    assert ask(lost.primary(), "SET", "b", 1) == OK
+    Move(lost, target, "b").reach("sealed")
+    lost.nodes[0].kill()
+    assert "move under way" in admin(target, "TAKE-OVER", lost_id, "FORCE").text
+    assert admin(heir, "TAKE-OVER", lost_id, "FORCE") == OK
+    there = Error(f"MOVED {slot_of('b')} {heir.nodes[0].address}")
+    wait_until(lambda: ask(target.primary(), "GET", "b") == there, "the target to let go")
 
 
 def test_a_recovered_group_keeps_its_slots(start_cluster):
