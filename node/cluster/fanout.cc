@@ -1,5 +1,7 @@
 #include "node/cluster/fanout.h"
 
+#include <utility>
+
 #include "node/client/client.h"
 #include "node/node.h"
 #include "node/pubsub/broker.h"

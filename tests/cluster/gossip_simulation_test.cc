@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "cluster/founding.h"
 #include "cluster/gossip.h"
