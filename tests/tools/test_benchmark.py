@@ -12,9 +12,18 @@ from benchmark.report import table
 from benchmark.rows import ROWS
 from harness import BUILD_DIR, ROOT
 
+SET = ["--request=SET key:{0} {0=}", "--reply=+OK"]
+LOADS = {
+    "fill": [*SET, "--order=each"],
+    "set": SET,
+    "get": ["--request=GET key:{0}", "--reply=$ {0=}"],
+    "incr": ["--request=INCR key:{0}", "--reply=:", "--order=skewed"],
+    "hset": ["--request=HSET key:{0/} field:{0%} {0}", "--reply=:", "--order=each"],
+}
+
 
 def load(server, kind):
-    flags = [f"--port={server.port}", f"--load={kind}", "--keys=1001", "--seconds=0.1"]
+    flags = [f"--port={server.port}", *LOADS[kind], "--items=1001", "--seconds=0.1"]
     return subprocess.run([BUILD_DIR / "holdfast-load", *flags], capture_output=True, text=True)
 
 
@@ -24,6 +33,17 @@ def test_the_generator_reports_the_operations_that_the_server_ran(any_redis):
     assert client("GET", "key:0000001000") == b"0000001000".ljust(64, b"v")
     reads = json.loads(load(any_redis, "get").stdout)["operations"]
     assert int(client.info("stats")["keyspace_hits"]) == reads + 1
+
+
+def test_the_generator_skews_its_items_and_splits_them_into_collections(any_redis):
+    client = any_redis.client()
+    operations = json.loads(load(any_redis, "incr").stdout)["operations"]
+    counts = [int(n or 0) for n in client("MGET", *(f"key:{n:010}" for n in range(1001)))]
+    assert sum(counts) == operations and sum(counts[:31]) > operations / 3
+    assert load(any_redis, "hset").stderr.startswith("wrong reply: -WRONGTYPE")
+    client("FLUSHALL")
+    load(any_redis, "hset")
+    assert (client("DBSIZE"), client("HGET", "key:0000000012", "field:3")) == (101, b"0000000123")
 
 
 def test_the_generator_fails_on_a_miss_a_wrong_value_or_an_error(any_redis):
@@ -53,11 +73,13 @@ def test_the_table_has_medians_ratios_and_a_warning_of_saturation():
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
 def test_every_row_runs(tmp_path):
-    flags = ["--servers", "holdfast", "--rounds=1", "--seconds=0.05", "--keys=999"]
+    flags = ["--servers", "holdfast", "--rounds=1", "--seconds=0.05", "--keys=1000"]
+    rows = [row.name for row in ROWS] + ["restart", "stall", "bullmq"]
+    flags += ["--rows", *rows]
     command = [sys.executable, "-m", "benchmark", *flags, f"--disk={tmp_path}"]
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
     output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
-    assert output.count("| holdfast |") == len(ROWS)
+    assert output.count("| holdfast |") == len(rows)
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")

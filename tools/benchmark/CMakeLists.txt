@@ -1,5 +1,5 @@
-add_executable(holdfast-load main.cc batch.cc load.cc ${PROJECT_SOURCE_DIR}/storage/result.cc)
-target_link_libraries(holdfast-load PRIVATE Boost::program_options fmt::fmt)
+add_executable(holdfast-load main.cc load.cc pattern.cc ${PROJECT_SOURCE_DIR}/storage/result.cc)
+target_link_libraries(holdfast-load PRIVATE absl::strings Boost::program_options fmt::fmt)
 
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(etcd_client REQUIRED IMPORTED_TARGET grpc++ protobuf)

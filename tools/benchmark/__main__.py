@@ -8,15 +8,27 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from benchmark.jobs import measure_jobs
 from benchmark.locks import measure_locks, takes_part
-from benchmark.measure import Setup, is_saturated, measure
+from benchmark.measure import Setup, is_saturated, measure_idle, measure_memory, measure_speed
 from benchmark.moves import METHODS, measure_move
 from benchmark.report import table
-from benchmark.rows import LOCK_ROWS, MOVE_ROWS, ROWS, Row
+from benchmark.rows import ROWS, SLOW_ROWS, Row
 from benchmark.servers import Contender, find_contender
+from benchmark.snapshots import measure_restart, measure_snapshot
+from benchmark.stalls import measure_stall
 
 SERVERS = ("holdfast", "redis", "valkey", "etcd")
 BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+MEASURES = {
+    "speed": measure_speed,
+    "memory": measure_memory,
+    "idle": measure_idle,
+    "snapshot": measure_snapshot,
+    "restart": measure_restart,
+    "stall": measure_stall,
+    "jobs": measure_jobs,
+}
 
 
 def positive(text: str) -> int:
@@ -33,7 +45,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     names = [row.name for row in ROWS]
-    choices = names + [row.name for row in MOVE_ROWS + LOCK_ROWS]
+    choices = names + [row.name for row in SLOW_ROWS]
     add("--rows", nargs="+", choices=choices, default=names, metavar="ROW", help="what to measure")
     add("--servers", nargs="+", choices=SERVERS, default=SERVERS, metavar="NAME", help="on what")
     add("--rounds", type=positive, default=5, help="for each row and server")
@@ -46,6 +58,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.threads >= len(os.sched_getaffinity(0)):
         parser.error(f"it takes {options.threads + 1} cores to keep the load off the server's")
+    if options.keys % 10 != 0:
+        parser.error("--keys must be a multiple of 10, the size of a collection")
     if not options.disk.is_dir():
         parser.error(f"{options.disk} is not a folder")
     return options
@@ -55,12 +69,12 @@ def trials(
     setup: Setup, row: Row, contenders: list[Contender]
 ) -> dict[str, Callable[[], dict[str, float]]]:
     """What measures one round of each line of the row's table."""
-    if row in LOCK_ROWS:
+    if row.kind == "lock":
         lockers = [each for each in contenders if takes_part(row, each)]
         return {each.name: partial(measure_locks, setup, row, each) for each in lockers}
     contenders = [each for each in contenders if each.name != "etcd"]
-    if row not in MOVE_ROWS:
-        return {each.name: partial(measure, setup, row, each) for each in contenders}
+    if row.kind != "move":
+        return {each.name: partial(MEASURES[row.kind], setup, row, each) for each in contenders}
     return {
         method.name: partial(measure_move, setup, row, contender, method)
         for contender in contenders
@@ -104,13 +118,14 @@ def main() -> None:
         connections=options.connections,
         seconds=options.seconds,
     )
+    os.sched_setaffinity(0, [setup.load_core])
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(", ".join(f"{n} {c.version() if c else 'is not installed'}" for n, c in found.items()))
     print(f"{model[0] if model else os.uname().machine}, Linux {os.uname().release}")
     print(f"Server on cores {setup.server_cores}, load on core {setup.load_core}")
     print(f"{setup.keys:,} keys, {setup.value_size}-byte values, {setup.connections} connections")
     print(f"Medians of {options.rounds} rounds of {setup.seconds:g} s", flush=True)
-    for row in ROWS + MOVE_ROWS + LOCK_ROWS:
+    for row in ROWS + SLOW_ROWS:
         if row.name in options.rows:
             print(run_row(setup, row, contenders, options.rounds), end="", flush=True)
 

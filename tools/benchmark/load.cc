@@ -8,12 +8,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <ctime>
 #include <system_error>
 #include <vector>
 
 #include "storage/random.h"
-#include "tools/benchmark/batch.h"
 
 namespace holdfast {
 namespace {
@@ -58,15 +58,16 @@ class Load {
     return LoadReport{.operations = operations_,
                       .seconds = Seconds(Clock::now() - start).count(),
                       .cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC,
-                      .median_us = LatencyAt(50),
-                      .p99_us = LatencyAt(99)};
+                      .median_us = LatencyAt(500),
+                      .p99_us = LatencyAt(990),
+                      .p999_us = LatencyAt(999)};
   }
 
  private:
   struct Connection {
     int socket;
-    RequestBatch batch;
-    std::string_view awaited;  // What is left of the batch's replies.
+    std::string replies;
+    std::string_view awaited;  // What is left of them.
     Clock::time_point sent_at;
   };
 
@@ -74,8 +75,7 @@ class Load {
     const int descriptor = socket(AF_INET, SOCK_STREAM, 0);
     if (descriptor < 0) return SystemFailure("open a socket");
     epoll_event event = {.events = EPOLLIN, .data = {.u64 = connections_.size()}};
-    connections_.push_back({descriptor, RequestBatch(options_.kind != LoadKind::kGet,
-                                                     options_.pipeline, options_.value_size)});
+    connections_.push_back({descriptor});
     const sockaddr_in address = {AF_INET, htons(options_.port), {htonl(INADDR_LOOPBACK)}};
     const timeval patience = {.tv_sec = kPatienceSeconds};
     const int on = 1;
@@ -88,21 +88,36 @@ class Load {
     return Ok();
   }
 
+  uint32_t NextItem() {
+    if (options_.order == ItemOrder::kEach) return static_cast<uint32_t>(operations_);
+    if (options_.order == ItemOrder::kUniform) return random_.Below(options_.items);
+    const double share = std::ldexp(static_cast<double>(random_.Next() >> 32), -32);
+    return static_cast<uint32_t>(std::pow(options_.items + 1.0, share)) - 1;
+  }
+
+  void Add(const Exchange& exchange, Connection& connection) {
+    Items items = {};
+    for (size_t i = 0; i < exchange.request.items(); ++i) items[i] = NextItem();
+    exchange.request.AppendTo(requests_, items);
+    exchange.reply.AppendTo(connection.replies, items);
+  }
+
   Status SendNext(Connection& connection, Clock::time_point now) {
-    const bool fills = options_.kind == LoadKind::kFill;
+    const bool fills = options_.order == ItemOrder::kEach;
     const uint64_t count = fills
-                               ? std::min<uint64_t>(options_.pipeline, options_.keys - operations_)
+                               ? std::min<uint64_t>(options_.pipeline, options_.items - operations_)
                                : options_.pipeline;
     if (fills ? count == 0 : now >= end_) return Ok();
-    for (uint64_t i = 0; i < count; ++i) {
-      const uint64_t key = fills ? operations_ + i : random_.Below(options_.keys);
-      connection.batch.SetKey(i, static_cast<uint32_t>(key));
+    requests_.clear();
+    connection.replies.clear();
+    for (uint64_t i = 0; i < count; ++i, ++operations_) {
+      Add(options_.exchanges[random_.Below(options_.exchanges.size())], connection);
     }
-    operations_ += count;
-    connection.awaited = connection.batch.Replies(count);
+    if (options_.closing) Add(*options_.closing, connection);
+    connection.awaited = connection.replies;
     connection.sent_at = now;
     ++waiting_;
-    for (std::string_view rest = connection.batch.Requests(count); !rest.empty();) {
+    for (std::string_view rest = requests_; !rest.empty();) {
       const ssize_t sent = send(connection.socket, rest.data(), rest.size(), MSG_NOSIGNAL);
       if (sent < 0) return SystemFailure("send");
       rest.remove_prefix(sent);
@@ -115,8 +130,9 @@ class Load {
     if (size < 0) return SystemFailure("receive");
     if (size == 0) return Error("the server closed a connection");
     const std::string_view received(input_.data(), size);
-    if (!connection.awaited.starts_with(received)) return WrongReply(received, connection.awaited);
-    connection.awaited.remove_prefix(size);
+    std::string_view wrong = received;
+    Match(wrong, connection.awaited);
+    if (!wrong.empty()) return WrongReply(received, received.size() - wrong.size());
     if (!connection.awaited.empty()) return Ok();
 
     const Clock::time_point now = Clock::now();
@@ -127,19 +143,17 @@ class Load {
     return SendNext(connection, now);
   }
 
-  static Status WrongReply(std::string_view received, std::string_view awaited) {
+  static Status WrongReply(std::string_view received, size_t first_wrong) {
     constexpr size_t kShownBytes = 200;
-    const auto first_wrong =
-        std::mismatch(received.begin(), received.end(), awaited.begin(), awaited.end()).first;
-    const size_t line_end = received.substr(0, first_wrong - received.begin()).rfind('\n');
+    const size_t line_end = received.substr(0, first_wrong).rfind('\n');
     received.remove_prefix(line_end == std::string_view::npos ? 0 : line_end + 1);
     return Error(fmt::format("wrong reply: {}",
                              received.substr(0, std::min(received.find('\r'), kShownBytes))));
   }
 
-  uint64_t LatencyAt(uint64_t percentile) const {
+  uint64_t LatencyAt(uint64_t per_mille) const {
     uint64_t latency = 0;
-    for (uint64_t seen = batches_by_latency_[0]; seen * 100 < batches_ * percentile;) {
+    for (uint64_t seen = batches_by_latency_[0]; seen * 1000 < batches_ * per_mille;) {
       seen += batches_by_latency_[++latency];
     }
     return latency;
@@ -148,6 +162,7 @@ class Load {
   const LoadOptions options_;
   const int epoll_ = epoll_create1(0);
   std::vector<Connection> connections_;
+  std::string requests_;
   std::vector<char> input_ = std::vector<char>(1U << 16);
   std::vector<uint64_t> batches_by_latency_ = std::vector<uint64_t>(kLongestLatencyUs + 1);
   Random random_{1};

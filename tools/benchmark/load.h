@@ -2,22 +2,31 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "storage/result.h"
+#include "tools/benchmark/pattern.h"
 
 namespace holdfast {
 
-enum class LoadKind : uint8_t {
-  kFill,  // Sets every key once, however long that takes.
-  kGet,   // Reads keys at random; they must have been filled.
-  kSet,
+enum class ItemOrder : uint8_t {
+  kEach,  // Every item once, however long that takes.
+  kUniform,
+  kSkewed,  // By Zipf's law.
+};
+
+struct Exchange {
+  Pattern request;
+  Pattern reply;
 };
 
 struct LoadOptions {
   uint16_t port = 0;
-  LoadKind kind = LoadKind::kFill;
-  uint32_t keys = 0;
-  uint32_t value_size = 0;
+  std::vector<Exchange> exchanges;  // Each request is one of these, at random.
+  std::optional<Exchange> closing;  // Ends each pipeline, and is not counted.
+  ItemOrder order = ItemOrder::kUniform;
+  uint32_t items = 0;
   uint32_t connections = 0;
   uint32_t pipeline = 0;
   double seconds = 0;
@@ -30,6 +39,7 @@ struct LoadReport {
   // From sending a pipeline to its last reply.
   uint64_t median_us = 0;
   uint64_t p99_us = 0;
+  uint64_t p999_us = 0;
 };
 
 // Each connection sends a pipeline, waits for all its replies, and sends the next. Fails at the

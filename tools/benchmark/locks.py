@@ -6,15 +6,14 @@ All of a system's nodes share the server cores and the disk, and all clients tal
 import contextlib
 import http.client
 import json
-import socket
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmark.measure import GENERATOR, Setup
 from benchmark.rows import Row
-from benchmark.servers import Contender, free_ports, launched, pinned
+from benchmark.servers import Contender, free_ports, launched, pinned, running
 
 # How each kind of server is locked, for holdfast-lock-load.
 LOCKS = {"holdfast": "quorum", "redis": "set-nx", "etcd": "etcd"}
@@ -48,25 +47,20 @@ def measure_locks(setup: Setup, row: Row, contender: Contender) -> dict[str, flo
 @contextlib.contextmanager
 def _leader(setup: Setup, row: Row, contender: Contender) -> Iterator[int]:
     """Starts the nodes, and gives the client port of the one that leads."""
+    if contender.name != "etcd":
+        with running(contender, row.flags, setup.server_cores, setup.disk, row.nodes) as group:
+            yield group.port
+        return
     ports = free_ports(2 * row.nodes)
     ports, peer_ports = ports[: row.nodes], ports[row.nodes :]
-    is_etcd = contender.name == "etcd"
-    leads: Callable[[int], bool] = _etcd_leads if is_etcd else _is_primary
     with contextlib.ExitStack() as stack:
         processes = []
         for number, port in enumerate(ports):
             folder = stack.enter_context(tempfile.TemporaryDirectory("", "bench-", setup.disk))
-            if is_etcd:
-                flags = _etcd_flags(Path(folder), port, peer_ports, number)
-            else:
-                flags = ["--bind", "127.0.0.1", "--port", str(port), "--dir", folder, *row.flags]
-                flags += [contender.threads_flag, str(len(setup.server_cores))]
-                if row.nodes > 1:
-                    peers = ",".join(f"127.0.0.1:{each}" for each in ports)
-                    flags += ["--peers", peers, "--sentinel-port", "0"]
+            flags = _etcd_flags(Path(folder), port, peer_ports, number)
             processes.append(stack.enter_context(launched(contender, flags, setup.server_cores)))
-        processes[0].wait_until(lambda: any(map(leads, ports)))
-        yield next(filter(leads, ports))
+        processes[0].wait_until(lambda: any(map(_etcd_leads, ports)))
+        yield next(filter(_etcd_leads, ports))
 
 
 def _etcd_flags(folder: Path, port: int, peer_ports: list[int], number: int) -> list[str]:
@@ -89,11 +83,4 @@ def _etcd_leads(port: int) -> bool:
     with contextlib.suppress(OSError), contextlib.closing(link):
         link.request("GET", "/metrics")
         return b"\netcd_server_is_leader 1\n" in link.getresponse().read()
-    return False
-
-
-def _is_primary(port: int) -> bool:
-    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 5) as link:
-        link.sendall(b"DEL absent\r\n")
-        return link.recv(100) == b":0\r\n"
     return False

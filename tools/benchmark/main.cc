@@ -5,33 +5,46 @@
 #include <map>
 #include <sstream>
 
-#include "tools/benchmark/batch.h"
 #include "tools/benchmark/load.h"
 
 namespace holdfast {
 namespace {
 
 namespace po = boost::program_options;
+using Texts = std::vector<std::string>;
+
+constexpr const char* kUsage = R"(Usage: holdfast-load --port PORT --request WORDS --reply REPLY
+
+A request is about up to ten items, which are numbers. Its words may have holes for them: {0} is the
+first item in ten digits, {0/} a tenth of it, {0%} its last digit, and {0=} a value that starts with
+{0}. A reply is ":" for any count, "$ WORD" for a string, "* WORDS" for an array, or else its line.
+
+Options)";
 
 // Throws what Boost throws for a bad flag.
 Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
-  po::options_description flags("Usage: holdfast-load --port PORT --load KIND [options]");
+  po::options_description flags(kUsage);
   auto add = flags.add_options();
-  add("port", po::value<int64_t>(), "of a server on 127.0.0.1, whose keys key:* are overwritten");
-  add("load", po::value<std::string>(), "fill (set each key once), then get or set");
-  add("keys", po::value<int64_t>()->default_value(1'000'000), "distinct keys");
+  add("port", po::value<int64_t>(), "of a server on 127.0.0.1");
+  add("request", po::value<Texts>()->default_value({}, ""), "given several, one at random");
+  add("reply", po::value<Texts>()->default_value({}, ""), "one for each request");
+  add("closing", po::value<std::string>(), "a request for a count that ends each pipeline");
+  add("order", po::value<std::string>()->default_value("uniform"), "uniform, skewed, or each once");
+  add("items", po::value<int64_t>()->default_value(1'000'000), "how many there are");
   add("value-size", po::value<int64_t>()->default_value(64), "bytes");
   add("connections", po::value<int64_t>()->default_value(50), "each with one pipeline in flight");
   add("pipeline", po::value<int64_t>()->default_value(32), "requests in each");
-  add("seconds", po::value<double>()->default_value(5), "of get or set");
+  add("seconds", po::value<double>()->default_value(5), "unless the order is each");
   add("help", "print this");
   po::variables_map given;
   po::store(po::command_line_parser(argc, argv).options(flags).positional({}).run(), given);
 
-  const std::map<std::string, LoadKind> kinds = {
-      {"fill", LoadKind::kFill}, {"get", LoadKind::kGet}, {"set", LoadKind::kSet}};
-  if (given.contains("help") || !given.contains("port") || !given.contains("load") ||
-      !kinds.contains(given["load"].as<std::string>())) {
+  const std::map<std::string, ItemOrder> orders = {
+      {"each", ItemOrder::kEach}, {"uniform", ItemOrder::kUniform}, {"skewed", ItemOrder::kSkewed}};
+  const auto& requests = given["request"].as<Texts>();
+  const auto& replies = given["reply"].as<Texts>();
+  if (given.contains("help") || !given.contains("port") || requests.empty() ||
+      requests.size() != replies.size() || !orders.contains(given["order"].as<std::string>())) {
     return Error((std::ostringstream() << flags).str());
   }
   const auto number = [&](const char* name, int64_t min, int64_t max) -> Result<uint32_t> {
@@ -39,15 +52,28 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
     if (value >= min && value <= max) return static_cast<uint32_t>(value);
     return Error(fmt::format("--{} must be between {} and {}", name, min, max));
   };
-  LoadOptions options = {.kind = kinds.at(given["load"].as<std::string>()),
+  LoadOptions options = {.order = orders.at(given["order"].as<std::string>()),
                          .seconds = given["seconds"].as<double>()};
   TRY(options.port, number("port", 1, UINT16_MAX));
-  TRY(options.keys, number("keys", 1, UINT32_MAX));
-  TRY(options.value_size, number("value-size", RequestBatch::kKeyDigits, 1 << 20));
+  TRY(options.items, number("items", 1, INT32_MAX));
   TRY(options.connections, number("connections", 1, 10'000));
   TRY(options.pipeline, number("pipeline", 1, 10'000));
   if (!(options.seconds > 0 && options.seconds <= 3600)) {
     return Error("--seconds must be above 0 and at most 3600");
+  }
+
+  TRY(const uint32_t value_size, number("value-size", Pattern::kDigits, 1 << 20));
+  const auto parse = [&](std::string_view request, std::string_view reply) -> Result<Exchange> {
+    Exchange exchange;
+    TRY(exchange.request, Pattern::OfRequest(request, value_size));
+    TRY(exchange.reply, Pattern::OfReply(reply, value_size));
+    return exchange;
+  };
+  for (size_t i = 0; i < requests.size(); ++i) {
+    TRY(options.exchanges.emplace_back(), parse(requests[i], replies[i]));
+  }
+  if (given.contains("closing")) {
+    TRY(options.closing, parse(given["closing"].as<std::string>(), ":"));
   }
   return options;
 }
@@ -55,10 +81,11 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
 Status RunLoadProgram(int argc, char** argv) try {
   TRY(const LoadOptions options, ParseLoadOptions(argc, argv));
   TRY(const LoadReport report, RunLoad(options));
-  fmt::print(
-      R"({{"operations": {}, "seconds": {}, "cpu_seconds": {}, "median_us": {}, "p99_us": {}}})"
-      "\n",
-      report.operations, report.seconds, report.cpu_seconds, report.median_us, report.p99_us);
+  fmt::print(R"({{"operations": {}, "seconds": {}, "cpu_seconds": {}, )"
+             R"("median_us": {}, "p99_us": {}, "p999_us": {}}})"
+             "\n",
+             report.operations, report.seconds, report.cpu_seconds, report.median_us, report.p99_us,
+             report.p999_us);
   return Ok();
 } catch (const po::error& error) {
   return Error(error.what());

@@ -1,11 +1,14 @@
-"""One round: one row on one fresh server."""
+"""One round of a row on fresh servers. It gives figures by column title, the main one first."""
 
 import json
 import subprocess
 import time
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchmark.link import Link
+from benchmark.loads import LOCK_SCRIPT, Load
 from benchmark.rows import Row
 from benchmark.servers import Contender, Running, pinned, running
 
@@ -15,7 +18,6 @@ SATURATED = 0.9
 SETTLE_SECONDS = 1.0
 
 OPERATIONS = "ops/s"
-BYTES = "bytes/key"
 GENERATOR = "generator CPU %"
 
 
@@ -30,23 +32,24 @@ class Setup:
     connections: int
     seconds: float
 
+    @property
+    def settle_seconds(self) -> float:
+        return min(SETTLE_SECONDS, self.seconds)
 
-def measure(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
-    """The round's figures by their column's title, the main one first."""
-    with running(contender, row.flags, setup.server_cores, setup.disk) as server:
-        empty = server.resident_bytes()
-        run_load(setup, server, "fill", 32, setup.seconds)
-        settle = min(SETTLE_SECONDS, setup.seconds)
-        if row.load is None:
-            time.sleep(settle)
-            full = server.resident_bytes()
-            return {
-                BYTES: (full - empty) / setup.keys,
-                "bytes/key with the empty process": full / setup.keys,
-            }
-        run_load(setup, server, row.load, row.pipeline, settle)
+
+def started(setup: Setup, row: Row, contender: Contender) -> AbstractContextManager[Running]:
+    flags = row.flags + (row.holdfast_flags if contender.name == "holdfast" else ())
+    return running(contender, flags, setup.server_cores, setup.disk, row.nodes)
+
+
+def measure_speed(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
+    with started(setup, row, contender) as server:
+        with Link(server.port) as link:
+            link.must(f'SCRIPT LOAD "{LOCK_SCRIPT}"')
+        fill(setup, server, row.fill or row.load)
+        run_load(replace(setup, seconds=setup.settle_seconds), server, row.load)
         cpu_before = server.cpu_seconds()
-        report = run_load(setup, server, row.load, row.pipeline, setup.seconds)
+        report = run_load(setup, server, row.load)
         cpu = max(server.cpu_seconds() - cpu_before, 0.01)
     return {
         OPERATIONS: report["operations"] / report["seconds"],
@@ -58,24 +61,53 @@ def measure(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
     }
 
 
+def measure_memory(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
+    with started(setup, row, contender) as server, Link(server.port) as link:
+        empty = server.resident_bytes()
+        fill(setup, server, row.load)
+        time.sleep(setup.settle_seconds)
+        full, keys = server.resident_bytes(), link.keys()
+    return {"bytes/key": (full - empty) / keys, "bytes/key with the empty process": full / keys}
+
+
+def measure_idle(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
+    """Of the member that takes most."""
+    seconds = 3 * setup.seconds
+    with started(setup, row, contender) as group:
+        members = [Running([pid], group.port) for pid in group.pids]
+        time.sleep(setup.settle_seconds)
+        before = [member.cpu_seconds() for member in members]
+        time.sleep(seconds)
+        used = [member.cpu_seconds() - cpu for member, cpu in zip(members, before, strict=True)]
+        return {
+            "resident MB": max(member.resident_bytes() for member in members) / 1e6,
+            "% of a core": 100 * max(used) / seconds,
+        }
+
+
 def is_saturated(figures: dict[str, float]) -> bool:
     return figures.get(GENERATOR, 0) > 100 * SATURATED
 
 
-def run_load(
-    setup: Setup, server: Running, kind: str, pipeline: int, seconds: float
-) -> dict[str, float]:
+def fill(setup: Setup, server: Running, load: Load) -> None:
+    run_load(setup, server, replace(load, order="each", pipeline=32))
+
+
+def run_load(setup: Setup, server: Running, load: Load) -> dict[str, float]:
     options = {
         "port": server.port,
-        "load": kind,
-        "keys": setup.keys,
+        "order": load.order,
+        "closing": load.closing,
+        "items": setup.keys,
         "value-size": setup.value_size,
         "connections": setup.connections,
-        "pipeline": pipeline,
-        "seconds": seconds,
+        "pipeline": load.pipeline,
+        "seconds": setup.seconds,
     }
     command = [*pinned([setup.load_core]), str(setup.build / "holdfast-load")]
-    command += [f"--{name}={value}" for name, value in options.items()]
+    command += [f"--{name}={value}" for name, value in options.items() if value is not None]
+    for request, reply in load.exchanges:
+        command += [f"--request={request}", f"--reply={reply}"]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         raise SystemExit(f"holdfast-load: {result.stderr.strip()}")

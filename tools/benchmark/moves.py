@@ -4,7 +4,6 @@ Each node is a primary without replicas, on a core of its own. Meanwhile one cli
 moving slot, once a millisecond, and follows redirects.
 """
 
-import socket
 import subprocess
 import threading
 import time
@@ -14,48 +13,26 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmark.measure import Setup, run_load
+from benchmark.link import Link, wait_for
+from benchmark.loads import SET
+from benchmark.measure import Setup, fill
 from benchmark.rows import Row
 from benchmark.servers import Contender, running
 
 SLOTS = 16384
 LAST_MOVED = SLOTS // 3 - 1
 _PROBE_KEY = "probe:{b}"  # In slot 3300.
-_PATIENCE = 3600
 
 
-class _Link:
-    """For requests that have no space in a word, and whose reply is not an array."""
-
-    def __init__(self, port: int) -> None:
-        self.address = f"127.0.0.1:{port}"
-        with socket.create_connection(("127.0.0.1", port), _PATIENCE) as connection:
-            self.stream = connection.makefile("rwb")
-
-    def send(self, request: str) -> str:
-        self.stream.write(f"{request}\r\n".encode())
-        self.stream.flush()
-        line = self.stream.readline().decode().strip()
-        return self.stream.read(int(line[1:]) + 2).decode().strip() if line[:1] == "$" else line
-
-    def must(self, request: str) -> str:
-        reply = self.send(request)
-        if not reply or reply.startswith("-"):
-            raise SystemExit(f"{request}: {reply or 'the connection closed'}")
-        return reply
-
-    def keys(self) -> int:
-        return int(self.must("DBSIZE")[1:])
-
-    def own_slots(self) -> list[str]:
-        lines = self.must("CLUSTER NODES").splitlines()
-        return next(line for line in lines if "myself" in line).split()[8:]
+def _own_slots(link: Link) -> list[str]:
+    lines = link.must("CLUSTER NODES").splitlines()
+    return next(line for line in lines if "myself" in line).split()[8:]
 
 
 @dataclass(frozen=True)
 class _Pair:
-    source: _Link
-    target: _Link
+    source: Link
+    target: Link
     programs: Path  # The folder of the server, which has its command-line client too.
 
     def run(self, program: str, words: str) -> None:
@@ -130,20 +107,20 @@ def measure_move(setup: Setup, row: Row, contender: Contender, method: Method) -
             for cores in (setup.server_cores, [setup.load_core])
         ]
         ports = [server.port for server in servers]
-        source, target = (stack.enter_context(_linked(port)) for port in ports)
+        source, target = (stack.enter_context(Link(port)) for port in ports)
         pair = _Pair(source, target, Path(contender.program).parent)
         method.join(pair)
-        _await(lambda: _is_whole(source) and _is_whole(target), "the cluster to form")
-        run_load(replace(setup, keys=3 * setup.keys), servers[0], "fill", 32, setup.seconds)
-        _await(lambda: _is_idle(source), "the source's background work")
+        wait_for(lambda: _is_whole(source) and _is_whole(target), "the cluster to form")
+        fill(replace(setup, keys=3 * setup.keys), servers[0], SET)
+        wait_for(source.is_idle, "the source's background work")
 
         with _probing(ports) as writes:
             began = time.monotonic()
             method.start(pair)
-            _await(lambda: target.own_slots() == [f"0-{LAST_MOVED}"], "the move")
+            wait_for(lambda: _own_slots(target) == [f"0-{LAST_MOVED}"], "the move")
             seconds = time.monotonic() - began
         moved = target.keys()
-        _await(lambda: source.keys() + moved == 3 * setup.keys + 1, "the keys to add up")
+        wait_for(lambda: source.keys() + moved == 3 * setup.keys + 1, "the keys to add up")
         if target.must(f"GET {_PROBE_KEY}") != str(len(writes)):
             raise SystemExit(f"{method.name} lost a write")
     return {
@@ -153,28 +130,9 @@ def measure_move(setup: Setup, row: Row, contender: Contender, method: Method) -
     }
 
 
-@contextmanager
-def _linked(port: int) -> Iterator[_Link]:
-    link = _Link(port)
-    with link.stream:
-        yield link
-
-
-def _is_whole(link: _Link) -> bool:
+def _is_whole(link: Link) -> bool:
     info = link.must("CLUSTER INFO").split()
     return "cluster_state:ok" in info and "cluster_known_nodes:2" in info
-
-
-def _is_idle(link: _Link) -> bool:
-    return "_in_progress:1" not in link.must("INFO persistence")
-
-
-def _await(condition: Callable[[], bool], what: str) -> None:
-    deadline = time.monotonic() + 300
-    while not condition():
-        if time.monotonic() > deadline:
-            raise SystemExit(f"waited in vain for {what}")
-        time.sleep(0.005)
 
 
 @contextmanager
@@ -183,7 +141,7 @@ def _probing(ports: list[int]) -> Iterator[list[float]]:
     writes: list[float] = []
     done = threading.Event()
 
-    def write_on(owner: _Link, other: _Link) -> None:
+    def write_on(owner: Link, other: Link) -> None:
         last = False
         while not last:
             last = done.wait(0.001)
@@ -199,7 +157,7 @@ def _probing(ports: list[int]) -> Iterator[list[float]]:
                     raise SystemExit(f"a write to a moving slot failed: {reply}")
             writes.append(time.monotonic() - began)
 
-    with _linked(ports[0]) as source, _linked(ports[1]) as target, ThreadPoolExecutor() as pool:
+    with Link(ports[0]) as source, Link(ports[1]) as target, ThreadPoolExecutor() as pool:
         writer = pool.submit(write_on, source, target)
         try:
             yield writes

@@ -2,12 +2,12 @@
 
 from statistics import median
 
-from benchmark.measure import BYTES, SATURATED, is_saturated
+from benchmark.measure import SATURATED, is_saturated
 from benchmark.rows import Row
 
 
 def table(row: Row, rounds: dict[str, list[dict[str, float]]]) -> str:
-    """`rounds` has each server's figures by its name."""
+    """`rounds` has each server's figures by its name. More is better only for a rate."""
     titles = list(next(iter(rounds.values()))[0])
     main = titles[0]
     medians = {
@@ -15,16 +15,18 @@ def table(row: Row, rounds: dict[str, list[dict[str, float]]]) -> str:
         for name, own in rounds.items()
     }
     peers = [figures[main] for name, figures in medians.items() if name != "holdfast"]
-    best = (min if main == BYTES else max)(peers, default=0)
+    best = (max if main.endswith("/s") else min)(peers, default=0)
 
     lines = [["server", main, "range", "ratio to the best peer", *titles[1:]]]
     lines.append(["---", *["--:"] * (len(titles) + 2)])
     notes = []
     for name, own in rounds.items():
         values = [figures[main] for figures in own]
-        first, *others = (f"{value:,.0f}" for value in medians[name].values())
+        first, *others = map(_number, medians[name].values())
         ratio = f"{medians[name][main] / best:.2f}" if best > 0 else ""
-        lines.append([name, first, f"{min(values):,.0f} to {max(values):,.0f}", ratio, *others])
+        lines.append(
+            [name, first, f"{_number(min(values))} to {_number(max(values))}", ratio, *others]
+        )
         if saturated := sum(map(is_saturated, own)):
             notes.append(
                 f"\nThe generator took over {SATURATED:.0%} of its core in {saturated} of "
@@ -36,3 +38,7 @@ def table(row: Row, rounds: dict[str, list[dict[str, float]]]) -> str:
         for line in lines
     )
     return f"\n### {row.title}\n\n{text}{''.join(notes)}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}"

@@ -1,6 +1,9 @@
-"""What is measured. Every row starts each server afresh and fills it first."""
+"""What is measured. Every round of a row starts each server afresh."""
 
 from dataclasses import dataclass
+
+from benchmark import loads
+from benchmark.loads import GET, SET, Load, unpipelined
 
 IN_MEMORY = ("--appendonly", "no", "--save", "")
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
@@ -11,29 +14,61 @@ EVERY_SECOND = ("--appendonly", "yes", "--appendfsync", "everysec", "--save", ""
 class Row:
     name: str
     title: str
-    flags: tuple[str, ...]
-    load: str | None  # For holdfast-load; None measures memory instead.
-    pipeline: int = 32
-    nodes: int = 1  # For the lock rows.
+    load: Load = SET
+    fill: Load | None = None  # Runs once for each item first. By default the load itself does.
+    kind: str = "speed"
+    flags: tuple[str, ...] = IN_MEMORY
+    nodes: int = 1
+    holdfast_flags: tuple[str, ...] = ()
 
+
+TWO_SHARDS = ("--threads", "2")
 
 ROWS = (
-    Row("get", "GET, pipeline 32, no persistence", IN_MEMORY, "get"),
-    Row("set", "SET, pipeline 32, no persistence", IN_MEMORY, "set"),
-    Row("get-1", "GET, no pipeline, no persistence", IN_MEMORY, "get", pipeline=1),
-    Row("durable-set", "SET, pipeline 32, synced before the reply", DURABLE, "set"),
-    Row("durable-set-1", "SET, no pipeline, synced before the reply", DURABLE, "set", pipeline=1),
-    Row("memory", "Resident memory, no persistence", IN_MEMORY, None),
+    Row("get", "GET, pipeline 32", GET, SET),
+    Row("set", "SET, pipeline 32"),
+    Row("get-1", "GET, no pipeline", unpipelined(GET), SET),
+    Row("durable-set", "SET, pipeline 32, synced", flags=DURABLE),
+    Row("durable-set-1", "SET, no pipeline, synced", unpipelined(SET), SET, flags=DURABLE),
+    Row(
+        "durable-mix", "90% GET, skewed, pipeline 32, synced", loads.MOSTLY_GET, SET, flags=DURABLE
+    ),
+    Row(
+        "group-set",
+        "SET, pipeline 32 and WAIT 1, 3 nodes, synced",
+        loads.SET_AND_WAIT,
+        flags=DURABLE,
+        nodes=3,
+    ),
+    Row("incr", "INCR, pipeline 32", loads.INCR),
+    Row("hset", "HSET, pipeline 32", loads.HSET),
+    Row("lpush", "LPUSH, pipeline 32", loads.LPUSH),
+    Row("sadd", "SADD, pipeline 32", loads.SADD),
+    Row("zadd", "ZADD, pipeline 32", loads.ZADD),
+    Row("zrange", "ZRANGE of 10, pipeline 32", loads.ZRANGE, loads.ZADD),
+    Row("mget", "MGET of 10, pipeline 32", loads.MGET, SET),
+    Row("script", "A lock script, pipeline 32", loads.EVALSHA),
+    Row(
+        "script-2", "A lock script, pipeline 32, 2 shards", loads.EVALSHA, holdfast_flags=TWO_SHARDS
+    ),
+    Row("memory", "Resident memory of strings", kind="memory"),
+    Row("memory-ttl", "Resident memory of strings with TTLs", loads.SET_WITH_TTL, kind="memory"),
+    Row("memory-hash", "Resident memory of hashes of 10", loads.HSET, kind="memory"),
+    Row("memory-zset", "Resident memory of sorted sets of 10", loads.ZADD, kind="memory"),
+    Row("idle", "An idle member of a group of 3", kind="idle", flags=DURABLE, nodes=3),
+    Row("snapshot", "SET, pipeline 32, during snapshots", kind="snapshot"),
 )
 
-# These take minutes on Redis, and so run only when named. See moves.py.
-MOVE_ROWS = (
-    Row("move", "Moving a third of the slots, synced every second", EVERY_SECOND, "move"),
-    Row("durable-move", "Moving a third of the slots, synced before the reply", DURABLE, "move"),
-)
-
-# These need etcd, and so run only when named. See locks.py.
-LOCK_ROWS = (
-    Row("lock", "One contended lock, 1 node, synced before the reply", DURABLE, "lock"),
-    Row("lock-3", "One contended lock, 3 nodes, synced on 2", DURABLE, "lock", nodes=3),
+# These take minutes or need more programs, and so run only when named.
+SLOW_ROWS = (
+    Row("restart", "Restart from a snapshot of ten times the keys", kind="restart"),
+    Row("stall", "The longest wait of another client", kind="stall"),
+    Row("bullmq", "BullMQ", kind="jobs"),
+    Row("bullmq-2", "BullMQ, 2 shards", kind="jobs", holdfast_flags=TWO_SHARDS),
+    Row(
+        "move", "Moving a third of the slots, synced every second", kind="move", flags=EVERY_SECOND
+    ),
+    Row("durable-move", "Moving a third of the slots, synced", kind="move", flags=DURABLE),
+    Row("lock", "One contended lock, 1 node, synced", kind="lock", flags=DURABLE),
+    Row("lock-3", "One contended lock, 3 nodes, synced", kind="lock", flags=DURABLE, nodes=3),
 )

@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from benchmark.link import Link
+
 START_SECONDS = 60
 
 
@@ -49,17 +51,20 @@ def pinned(cores: Sequence[int]) -> list[str]:
 
 @dataclass(frozen=True)
 class Running:
-    pid: int
+    """A server, or a group with the port of its primary."""
+
+    pids: list[int]
     port: int
 
     def cpu_seconds(self) -> float:
-        """Of all its threads, and of the children that it has reaped."""
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        """Of all threads, and of the children that have been reaped."""
+        stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self.pids)
+        ticks = sum(int(field) for stat in stats for field in stat.split()[11:15])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def resident_bytes(self) -> int:
-        pages = Path(f"/proc/{self.pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+        pages = (Path(f"/proc/{pid}/statm").read_text().split()[1] for pid in self.pids)
+        return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE")
 
 
 @dataclass(frozen=True)
@@ -95,15 +100,37 @@ def launched(
 
 @contextlib.contextmanager
 def running(
-    contender: Contender, flags: Sequence[str], cores: Sequence[int], disk: Path
+    contender: Contender, flags: Sequence[str], cores: Sequence[int], disk: Path, nodes: int = 1
 ) -> Iterator[Running]:
-    (port,) = free_ports(1)
-    with tempfile.TemporaryDirectory(prefix="bench-", dir=disk) as folder:
-        own = ["--bind", "127.0.0.1", "--port", str(port), "--dir", folder]
-        own += [contender.threads_flag, str(len(cores))]
-        with launched(contender, [*own, *flags], cores) as server:
-            server.wait_until(lambda: _answers(port))
-            yield Running(server.process.pid, port)
+    """Fresh servers, which share the cores and the disk. The peers' replicas follow the first."""
+    ports = free_ports(nodes)
+    with contextlib.ExitStack() as stack:
+        servers = []
+        for port in ports:
+            folder = stack.enter_context(tempfile.TemporaryDirectory("", "bench-", disk))
+            own = node_flags(contender, port, Path(folder), cores)
+            own += _group_flags(contender, port, ports)
+            servers.append(stack.enter_context(launched(contender, [*own, *flags], cores)))
+        servers[0].wait_until(lambda: any(map(takes_writes, ports)))
+        port = next(filter(takes_writes, ports))
+        with Link(port) as link:
+            servers[0].wait_until(lambda: link.must("INFO").count("state=online") == nodes - 1)
+        yield Running([server.process.pid for server in servers], port)
+
+
+def node_flags(contender: Contender, port: int, folder: Path, cores: Sequence[int]) -> list[str]:
+    place = ["--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder)]
+    return [*place, contender.threads_flag, str(len(cores))]
+
+
+def _group_flags(contender: Contender, port: int, ports: list[int]) -> list[str]:
+    if len(ports) == 1:
+        return []
+    if contender.name == "holdfast":
+        return ["--peers", ",".join(f"127.0.0.1:{each}" for each in ports), "--sentinel-port", "0"]
+    if port == ports[0]:
+        return ["--repl-diskless-sync-delay", "0"]
+    return ["--replicaof", "127.0.0.1", str(ports[0])]
 
 
 def free_ports(count: int) -> list[int]:
@@ -116,8 +143,8 @@ def free_ports(count: int) -> list[int]:
     raise SystemExit("no free port")
 
 
-def _answers(port: int) -> bool:
-    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 5) as link:
-        link.sendall(b"DBSIZE\r\n")
-        return link.recv(100) == b":0\r\n"
+def takes_writes(port: int) -> bool:
+    """Or would, as a node that waits for the rest of its cluster."""
+    with contextlib.suppress(OSError), Link(port) as link:
+        return link.send("DEL absent").startswith((":0", "-CLUSTERDOWN"))
     return False

@@ -1,0 +1,50 @@
+// Requests and replies with holes for numbers, in the notation that `holdfast-load --help` gives.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/result.h"
+
+namespace holdfast {
+
+// The items that one request is about.
+using Items = std::array<uint32_t, 10>;
+
+// Bytes that are built once. Choosing items only overwrites digits.
+class Pattern {
+ public:
+  static constexpr size_t kDigits = 10;
+  // Stands for the digits of an integer reply.
+  static constexpr char kAnyNumber = '\0';
+
+  // `value_size` is at least kDigits.
+  static Result<Pattern> OfRequest(std::string_view text, size_t value_size);
+  static Result<Pattern> OfReply(std::string_view text, size_t value_size);
+
+  // How many of the items it uses, from the first.
+  size_t items() const { return items_; }
+  void AppendTo(std::string& out, const Items& items) const;
+
+ private:
+  struct Hole {
+    size_t offset;
+    size_t item;
+    char part;
+  };
+
+  Status AddWords(std::string_view text, bool as_array, size_t value_size);
+  Status AddWord(std::string_view word, size_t value_size);
+
+  std::string bytes_;
+  std::vector<Hole> holes_;
+  size_t items_ = 0;
+};
+
+// Takes what both begin with off their fronts. `received` ends up empty unless it is wrong.
+void Match(std::string_view& received, std::string_view& awaited);
+
+}  // namespace holdfast
