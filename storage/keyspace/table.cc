@@ -15,6 +15,9 @@ constexpr size_t kMinSegmentBytes = 128;
 constexpr size_t kSplitSegmentBytes = 8192;
 // Two neighbours with no more entries than this between them become one segment.
 constexpr size_t kMergeSize = 256;
+// An attempt to merge or shrink reads the whole segment and may fail, so not every erasure makes
+// one.
+constexpr size_t kTidyEvery = 16;
 
 constexpr size_t CapacityOf(size_t bytes) { return (bytes - kHeaderBytes) / sizeof(uint64_t); }
 constexpr size_t BytesOf(size_t capacity) { return kHeaderBytes + capacity * sizeof(uint64_t); }
@@ -92,6 +95,7 @@ void Table::Erase(uint64_t hash, const Entry* entry) {
   *slot = kEmpty;
   --size_;
   --segment.size;
+  if (segment.size > kTidyEvery && segment.size % kTidyEvery != 0) return;
   if (segment.size <= kMergeSize / 2 && Merge(hash)) {
     while (Merge(hash)) {
     }
@@ -107,17 +111,18 @@ void Table::AppendFilled(const Link& link, std::vector<uint64_t>& out) {
   }
 }
 
+bool Table::Fit(std::span<const uint64_t> slots, size_t bytes) {
+  const size_t homes = HomesOf(CapacityOf(bytes));
+  if (slots.size() + slots.size() / 16 >= MaxSize(homes)) return false;
+  size_t next = 0;
+  for (const uint64_t slot : slots) next = std::max(next, (TagIn(slot) * homes) >> 16) + 1;
+  return next < CapacityOf(bytes);
+}
+
 void Table::Build(uint64_t hash, int depth, std::span<const uint64_t> slots, int64_t first_expiry,
                   size_t min_bytes) {
-  const auto fits = [&](size_t capacity) {
-    const size_t homes = HomesOf(capacity);
-    if (slots.size() + slots.size() / 16 >= MaxSize(homes)) return false;
-    size_t next = 0;
-    for (const uint64_t slot : slots) next = std::max(next, (TagIn(slot) * homes) >> 16) + 1;
-    return next < capacity;
-  };
   size_t bytes = AllocatedSize(std::max({kMinSegmentBytes, min_bytes, BytesOf(slots.size())}));
-  while (!fits(CapacityOf(bytes))) bytes = AllocatedSize(bytes + 1);
+  while (!Fit(slots, bytes)) bytes = AllocatedSize(bytes + 1);
   INVARIANT(CapacityOf(bytes) <= UINT16_MAX);
 
   auto* segment = new (::operator new(bytes)) Segment{.first_expiry = first_expiry};
@@ -191,7 +196,9 @@ void Table::Shrink(uint64_t hash) {
   const Link link = LinkFor(hash);
   std::vector<uint64_t> slots;
   AppendFilled(link, slots);
-  Build(hash, link.depth, slots, link.segment().first_expiry, BytesOf(link.capacity) / 2);
+  const size_t bytes = std::max(kMinSegmentBytes, BytesOf(link.capacity) / 2);
+  if (!Fit(slots, bytes)) return;
+  Build(hash, link.depth, slots, link.segment().first_expiry, bytes);
   Free(link);
 }
 
@@ -211,6 +218,9 @@ bool Table::Merge(uint64_t hash) {
     const uint64_t tag = (i < lower.segment().size ? 0 : 0x8000) | (TagIn(slots[i]) >> 1);
     slots[i] = (tag << kTagShift) | (slots[i] << 16 >> 16);
   }
+  // Keys that are deleted in the order of a scan leave the rest crowded at the segment's end, and
+  // each merge with an empty neighbour doubles the room that they need.
+  if (!Fit(slots, kSplitSegmentBytes)) return false;
   Build(hash, depth - 1, slots,
         std::min(lower.segment().first_expiry, upper.segment().first_expiry));
   Free(lower);

@@ -126,6 +126,8 @@ class Table {
   static uint64_t* SlotOf(const Link& link, uint64_t hash, const Entry* entry);
   static void AppendFilled(const Link& link, std::vector<uint64_t>& out);
   void Fill(const Link& link, uint64_t& slot, uint64_t tag, Entry* entry);
+  // Whether a segment of this size has room for the slots, which are in tag order.
+  static bool Fit(std::span<const uint64_t> slots, size_t bytes);
   // Makes the segment for the hashes that share `depth` bits with `hash`, from slots in tag order.
   void Build(uint64_t hash, int depth, std::span<const uint64_t> slots, int64_t first_expiry,
              size_t min_bytes = 0);

@@ -108,6 +108,22 @@ TEST(KeyspaceTest, BackgroundExpiryFindsEveryDueKeyInBoundedSteps) {
   }
 }
 
+TEST(KeyspaceTest, DeletingInTheOrderOfAScanOnlyEverFreesMemory) {
+  Shards shards(1);
+  Keyspace& keyspace = *shards.all[0];
+  for (int i = 0; i < 100'000; ++i) Set(shards, std::to_string(i));
+  const Table& table = keyspace.DatabaseIfAny(0)->table;
+  std::vector<Entry*> entries;
+  table.Scan(0, SIZE_MAX, entries);
+  size_t least = table.MemoryUsage();
+  for (Entry* entry : entries) {
+    keyspace.Delete(Key(0, entry->key()), *entry);
+    least = std::min(least, table.MemoryUsage());
+    ASSERT_LE(table.MemoryUsage(), least + 8192);
+  }
+  EXPECT_LT(table.MemoryUsage(), 1000);
+}
+
 TEST(KeyspaceTest, DamagedEffectsAreRefused) {
   Shards shards(1);
   shards.BeginTurn(1);
