@@ -194,11 +194,11 @@ Time Core::Stream(Time now) {
       Read(0, now);
       return now;
     }
-    SendChunk(now);
-  } else if (!move.unsent.empty()) {
-    SendChunk(now);
+  } else if (move.unsent.empty()) {
+    return copies ? now : now + limits_.poll;
   }
-  return copies ? now : now + limits_.poll;
+  SendChunk(now);
+  return now;
 }
 
 // False if that ended the move.

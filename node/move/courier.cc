@@ -22,7 +22,7 @@ void Courier::Send(GroupId to, const moves::Message& message) {
   std::string bytes = Encode(message);
   {
     const std::lock_guard lock(route.mutex);
-    route.waiting[message.from_source() ? 1 : 0] = std::move(bytes);
+    route.waiting[message.kind] = std::move(bytes);
     route.sending = true;
     route.used_at = BootTime();
   }
@@ -32,15 +32,15 @@ void Courier::Send(GroupId to, const moves::Message& message) {
 
 void Courier::Deliver(GroupId to, Route& route) {
   std::unique_lock lock(route.mutex);
-  for (std::string& waiting : route.waiting) {
-    if (waiting.empty()) continue;
-    const std::string bytes = std::exchange(waiting, {});
-    lock.unlock();
+  const auto taken = std::exchange(route.waiting, {});
+  lock.unlock();
+  for (const auto& [kind, bytes] : taken) {
+    if (route.worker.stopping()) break;
     (void)cluster_.Ask(to, Topic::kMove, bytes,
                        kTimeout + std::chrono::seconds(bytes.size() / kSlowestBytesPerSecond));
-    lock.lock();
   }
-  route.sending = !route.waiting[0].empty() || !route.waiting[1].empty();
+  lock.lock();
+  route.sending = !route.waiting.empty();
 }
 
 void Courier::Tidy() {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-#include <atomic>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <string>
@@ -19,7 +18,7 @@ class Courier {
  public:
   explicit Courier(Cluster& cluster) : cluster_(cluster) {}
 
-  // It replaces the last one for the same move, if that has not left yet.
+  // It replaces the last one of its kind, if that has not left yet.
   void Send(GroupId to, const moves::Message& message);
   // Ends the threads that have had nothing to do for a while.
   void Tidy();
@@ -28,7 +27,7 @@ class Courier {
  private:
   struct Route {
     mutable std::mutex mutex;
-    std::array<std::string, 2> waiting;  // As the target, and as the source.
+    std::map<moves::Message::Kind, std::string> waiting;
     bool sending = false;
     std::chrono::nanoseconds used_at{};
     Worker worker;

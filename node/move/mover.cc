@@ -92,7 +92,7 @@ void Mover::Stopping() {
 
 Status Mover::Receive(GroupId from, std::string_view bytes) {
   TRY(moves::Message message, moves::DecodeMessage(bytes));
-  const std::pair sender(from, message.from_source());
+  const std::pair sender(from, message.kind);
   {
     const std::lock_guard lock(mutex_);
     received_.insert_or_assign(sender, std::move(message));

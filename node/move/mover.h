@@ -69,8 +69,8 @@ class Mover final : private ClusterObserver {
   std::atomic<bool> awaits_progress_ = false;
 
   std::mutex mutex_;
-  // The newest from each peer as a source, and as a target. So a slow node queues little.
-  std::map<std::pair<GroupId, bool>, moves::Message> received_;
+  // The newest of each kind from each peer, so that a slow node queues little.
+  std::map<std::pair<GroupId, moves::Message::Kind>, moves::Message> received_;
   std::vector<Asked> asked_;
   bool stopped_ = false;
 

@@ -3,20 +3,27 @@
 import pytest
 
 from harness import OK, is_error, wait_until
-from harness.cluster import ask, slot_of
+from harness.cluster import ask, id_of, slot_of
 from harness.moves import Move, moves_of
 
 PHASES = ["offering", "copying", "catching-up", "frozen", "sealed", "handing-over", "cleaning"]
 
 
 def sizes(group):
-    """DBSIZE, and the keys that KEYS finds, on each running node."""
-    nodes = [node for node in group.nodes if node.process is not None]
-    return {(ask(node, "DBSIZE"), len(ask(node, "KEYS", "*"))) for node in nodes}
+    """DBSIZE, and the keys that KEYS finds, on each node. One that loads gives errors."""
+    found = set()
+    for node in group.nodes:
+        keys = ask(node, "KEYS", "*")
+        found |= {ask(node, "DBSIZE"), len(keys) if isinstance(keys, list) else keys}
+    return found
 
 
 def wait_for_sizes(group, size):
-    wait_until(lambda: sizes(group) == {(size, size)}, f"{size} keys on each node")
+    wait_until(lambda: sizes(group) == {size}, f"{size} keys on each node")
+
+
+def wait_for_no_import(group):
+    wait_until(lambda: all(row["direction"] == "out" for row in moves_of(group.primary())))
 
 
 def holder_and_other(cluster, key):
@@ -25,13 +32,15 @@ def holder_and_other(cluster, key):
 
 
 @pytest.mark.parametrize("victim", ["source", "target"])
-def test_a_move_ends_with_one_owner_whenever_a_primary_is_killed(start_cluster, victim):
-    cluster = start_cluster(size=3)
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_move_ends_with_one_owner_whenever_a_primary_is_killed(start_cluster, size, victim):
+    cluster = start_cluster(size=size)
     client = cluster.client()
     keys = [f"{{t}}{n}" for n in range(300)]
     assert client("MSET", *(word for key in keys for word in (key, "start"))) == OK
     token = 0
-    for phase in PHASES:
+    # A lone node restarts, which is quicker than an election.
+    for phase in PHASES if size == 1 else ["catching-up", "sealed", "handing-over"]:
         source, target = holder_and_other(cluster, "t")
         move = Move(source, target, "t").reach(phase if phase in PHASES[:2] else "catching-up")
         # A key that the target may have received is deleted, and must not come back.
@@ -44,7 +53,8 @@ def test_a_move_ends_with_one_owner_whenever_a_primary_is_killed(start_cluster, 
 
         killed = getattr(move, victim).primary()
         killed.kill()
-        getattr(move, victim).primary()
+        if size > 1:
+            getattr(move, victim).primary()
         killed.start(wait=False)
         if victim == "target" and move.row()["phase"] == phase:
             move.start()
@@ -61,7 +71,7 @@ def test_a_move_ends_with_one_owner_whenever_a_primary_is_killed(start_cluster, 
         assert client("MGET", *keys) == [phase.encode()] * len(keys)
         assert client("LOCK.BREAK", "{t}lock") == 1
         killed.wait_ready()
-        wait_until(lambda: "in" not in [row["direction"] for row in moves_of(target.primary())])  # noqa: B023
+        wait_for_no_import(target)
         wait_for_sizes(owner, len(keys))
         wait_for_sizes(other, 0)
 
@@ -83,6 +93,26 @@ def test_a_sealed_target_holds_clients_instead_of_sending_them_back(start_cluste
     node.resume()
     move.finish()
     assert there("GET", "{t}") == b"1"
+
+
+@pytest.mark.parametrize("lost", ["source", "target"])
+def test_a_group_that_takes_over_from_its_lost_peer_ends_the_move_and_starts_empty(
+    start_cluster, lost
+):
+    cluster = start_cluster()
+    source, target = holder_and_other(cluster, "t")
+    assert ask(source.primary(), "SET", "{t}old", 1) == OK
+    move = Move(source, target, "t").reach("sealed")
+    gone, left = (source, target) if lost == "source" else (target, source)
+    gone_id, client = id_of(gone), left.primary().client()
+    gone.primary().kill()
+    if lost == "target":
+        move.start().wait_for("handing-over")
+    wait_until(lambda: client("HOLDFAST", "CLUSTER-TAKE-OVER", gone_id, "FORCE") == OK)
+    assert cluster.client()("INCR", "{t}old") == 1
+    assert client("KEYS", "*") == [b"{t}old"]
+    assert client("FLUSHALL") == OK
+    assert [row["phase"] for row in moves_of(left.primary())] == ["done"] * (lost == "target")
 
 
 def test_a_freeze_that_cannot_finish_ends_and_writes_go_on(start_cluster):

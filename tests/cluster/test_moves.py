@@ -11,6 +11,7 @@ from harness.cluster import SLOTS, ask, id_of, slot_of
 from harness.moves import Move, moves_of
 
 ALL = (0, SLOTS - 1)
+LIBRARY = "#!lua name=lib\nredis.register_function('f', function() return 7 end)"
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def used_memory(client):
 
 def test_everything_in_a_slot_moves_along_and_the_rest_stays(pair):
     source, target = pair.groups
-    here, there = clients(pair)
+    here = source.primary().client()
     fields = [word for n in range(5000) for word in (f"field{n}", "x" * 40)]
     for command in [
         ["SET", "{t}string", "value", "PX", 10**9],
@@ -59,7 +60,7 @@ def test_everything_in_a_slot_moves_along_and_the_rest_stays(pair):
         ["XREADGROUP", "GROUP", "readers", "ann", "STREAMS", "{t}stream", ">"],
         ["BF.ADD", "{t}bloom", "seen"],
         ["SET", "{other}", "stays"],
-        ["FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() return 7 end)"],
+        ["FUNCTION", "LOAD", LIBRARY],
     ]:
         here.must(*command)
     here.must("CACHE.ABSENT", "{t}absent", here("CACHE.GET", "{t}absent")[2], "PX", 10**9)
