@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from differential.comparison import shown
-from differential.family import family_names, load_family
+from differential.family import Reader, family_names, load_family
 from differential.keyspace import DATABASES, all_readers, keyspace_differences, read_keyspace
 from differential.workload import Workload, background, known_to
 from harness import Redis, wait_until
@@ -66,7 +66,7 @@ def fill(server):
         client.must("SET", "", "")
         client.pipeline(["XADD", "stream", f"{n}-1", "field", n] for n in range(1, 300))
         client.must("XGROUP", "CREATE", "stream", "workers", 0)
-        client.must("XGROUP", "CREATECONSUMER", "stream", "workers", "idle")
+        client.must("XGROUP", "CREATECONSUMER", "stream", "workers", "new")
         client.must("XREADGROUP", "GROUP", "workers", "ann", "COUNT", 5, "STREAMS", "stream", ">")
         client.must("XACK", "stream", "workers", "2-1")
         client.must("XDEL", "stream", "3-1")
@@ -89,7 +89,7 @@ def send(server, workload, steps):
 
 
 def stream_in_common(client, key):
-    """What every release keeps of a stream, also in its log."""
+    """What every release has of a stream. None of them logs each rise of a delivery count."""
 
     def named(flat, *names):
         fields = dict(zip(flat[::2], flat[1::2], strict=True))
@@ -99,33 +99,31 @@ def stream_in_common(client, key):
     *facts, groups = named(full, b"entries", b"last-generated-id", b"entries-added", b"groups")
     for group in groups:
         name, last, pending = named(group, b"name", b"last-delivered-id", b"pending")
-        facts.append([name, last, [(id, owner, count) for id, owner, _, count in pending]])
+        facts.append([name, last, [row[:2] for row in pending]])
     return facts
 
 
+def scores_as_numbers(client, key):
+    """Releases differ in how many digits they print."""
+    flat = client.must("ZRANGE", key, 0, -1, "WITHSCORES")
+    return list(zip(flat[::2], map(float, flat[1::2]), strict=True))
+
+
+def without_cached_count(client, key):
+    """Redis's PFCOUNT stores its answer in the HyperLogLog, and Holdfast's does not."""
+    value = client.must("GET", key)
+    return value[:8] + value[16:] if value.startswith(b"HYLL") else value
+
+
 def contents(server, whole_streams=False, databases=DATABASES):
-    readers = all_readers()
-    if not whole_streams:
-        (stream,) = [reader for reader in readers if reader.type == "stream"]
-        readers = [reader for reader in readers if reader is not stream]
-        readers.append(type(stream)("stream", stream_in_common))
-    readers = [scores_as_numbers(reader) for reader in readers]
+    own = {"zset": scores_as_numbers, "string": without_cached_count}
+    own |= {} if whole_streams else {"stream": stream_in_common}
+    readers = [reader for reader in all_readers() if reader.type not in own]
+    readers += [Reader(kind, read) for kind, read in own.items()]
     found = read_keyspace(server, readers, databases)
     with server.client() as client:
         libraries = client.must("FUNCTION", "LIST", "WITHCODE")
     return found | {(-1, row[1], "library"): (row[-1], lambda *_: False) for row in libraries}
-
-
-def scores_as_numbers(reader):
-    """Releases differ in how many digits they print."""
-    if reader.type != "zset":
-        return reader
-
-    def read(client, key):
-        flat = client.must("ZRANGE", key, 0, -1, "WITHSCORES")
-        return list(zip(flat[::2], map(float, flat[1::2]), strict=True))
-
-    return type(reader)("zset", read)
 
 
 def assert_equal(ours, theirs):

@@ -1,7 +1,10 @@
 """Import, export, backup and restore, where a cluster is one of the two ends."""
 
+import itertools
+
 from harness import Cluster, Group, encode, wait_until
 from harness.cli import fails, succeeds
+from harness.moves import ENDS, Move
 from harness.rdb import DEADLINE
 from transfer.peers import LIBRARY, Redis70, Redis88, assert_equal, contents, saved
 
@@ -59,6 +62,26 @@ def test_writes_to_several_slots_are_split_or_named(start_cluster, tmp_path):
     succeeds("import", path, "--skip-unsupported", node=cluster.nodes[0])
     client = cluster.client()
     assert [client("GET", key) for key in "abcd"] == [None, None, b"2", None]
+
+
+def test_a_live_import_follows_slots_that_move(start_server, start_cluster, in_background):
+    source = start_server("--repl-diskless-sync-delay", 0, kind=Redis70)
+    cluster, writer = start_cluster(), source.client()
+    running = in_background("import", "--from", f"redis://{source.address}", node=cluster.nodes[0])
+    running.wait_for("Following")
+    numbers = itertools.count()
+
+    def write():
+        writer.pipeline(["RPUSH", f"list:{n}", next(numbers)] for n in range(50))
+
+    first, second = cluster.groups
+    for move in Move(first, second, (0, 5000)), Move(second, first, (8192, 12000)):
+        move.start("LINGER", "frozen", 200)
+        wait_until(lambda move=move: write() or move.row()["phase"] in ENDS)
+        move.finish()
+        write()
+    running.interrupt()
+    assert_equal(contents_of(cluster), contents(source))
 
 
 def test_the_nodes_of_a_redis_cluster_merge(start_server, server, in_background):

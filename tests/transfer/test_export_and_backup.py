@@ -25,8 +25,8 @@ from transfer.peers import (
 @every_peer
 def test_data_comes_from_a_peer_and_goes_back(start_server, make_server, server, peer):
     source = start_server(kind=peer)
-    fill(source)
     send(source, random_writes(source, "round trip"), 1500)
+    fill(source)
     whole = peer is Redis88
     expected = contents(source, whole)
     succeeds("import", saved(source), node=server)

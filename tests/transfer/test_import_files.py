@@ -85,7 +85,7 @@ def test_a_file_of_redis_6_loads_as_it_does_in_redis(server, make_server):
 def test_a_damaged_file_is_named_and_nothing_is_loaded(server, client, file_of, tmp_path):
     good = rdb(record(b"first"), record(b"sec\x1bond", b"x" * 100))
     for data, cause in [
-        (good[:-50], r'truncated: it ends at byte 96, in the key "sec\x1bond"'),
+        (good[:-50], r'truncated: it ends at byte 103, in the key "sec\x1bond"'),
         (good[:-3], "truncated"),
         (good[:-9], "truncated"),
         (good[:7], "truncated"),

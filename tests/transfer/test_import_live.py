@@ -43,7 +43,7 @@ def test_an_import_under_write_load_ends_equal(request, start_server, server, in
     send(source, workload, request.config.option.steps)
 
     admin = source.client()
-    assert admin("CLIENT", "KILL", "TYPE", "replica") == 1
+    assert admin("CLIENT", "KILL", "TYPE", "replica") == 1, running.output()
     send(source, workload, 200)
     running.wait_for("has resumed where it was")
     send(source, workload, request.config.option.steps)

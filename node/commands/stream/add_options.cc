@@ -36,7 +36,8 @@ class TrimParser {
     if (!has_goal() && required) {
       return Error("ERR syntax error, XTRIM must be called with a trimming strategy");
     }
-    if (limit_ && !rule_.whole_blocks) {
+    // Redis logs an approximate trim as an exact one, and leaves its LIMIT in.
+    if (limit_ && !rule_.whole_blocks && !call_.mirrored()) {
       return Error("ERR syntax error, LIMIT cannot be used without the special ~ option");
     }
     if (!has_goal()) return std::nullopt;

@@ -122,6 +122,7 @@ class Follower {
     TRY(importer_.Check(dump));
     TRY(importer_.Load(dump));
     writes_.emplace(spool_, snapshot.offset, dump.stream_db());
+    snapshot_ = snapshot.number;
     applied_ = snapshot.offset;
     changed_at_ = Clock::now();
     safe_ = false;
@@ -132,8 +133,8 @@ class Follower {
 
   bool Reached(const Position& position) const {
     const ReplicaLink::State link = link_.state();
-    return writes_ && link.phase == Phase::kStreaming && position.history == link.history &&
-           applied_ >= position.offset && applied_ <= link.offset;
+    return link.phase == Phase::kStreaming && link.snapshots == snapshot_ &&
+           position.history == link.history && applied_ >= position.offset;
   }
 
   void Report() {
@@ -202,6 +203,7 @@ class Follower {
   ReplicaLink link_;
   StatusLine line_;
   std::optional<WriteReader> writes_;
+  uint64_t snapshot_ = 0;  // The number of the one that `applied_` follows.
   uint64_t applied_ = 0;
   uint64_t changes_ = 0;
   uint64_t resumptions_ = 0;

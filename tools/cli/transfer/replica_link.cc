@@ -99,10 +99,11 @@ Status ReplicaLink::Synchronise() {
   TRY(Stored(file.status()));
   TRY(ReceiveSnapshot(**file));
   applied_ = 0;
-  spool_.Restart({*std::move(file), offset});
+  spool_.Restart({*std::move(file), offset, known.snapshots + 1});
   Update([&](State& state) {
     state.history = history;
     state.offset = offset;
+    ++state.snapshots;
   });
   return Ok();
 }

@@ -26,6 +26,7 @@ class ReplicaLink {
     uint64_t snapshot_bytes = 0;  // Of one that is arriving.
     std::string history;          // The source's replication ID.
     uint64_t offset = 0;          // The end of what is in the spool.
+    uint64_t snapshots = 0;
     uint64_t resumptions = 0;
     Status failure;  // It has given up.
   };

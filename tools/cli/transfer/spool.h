@@ -21,6 +21,7 @@ class Spool final : public ByteSource {
   struct Snapshot {
     std::unique_ptr<File> file;
     uint64_t offset = 0;  // Where the stream goes on after it.
+    uint64_t number = 0;  // The first is 1.
   };
 
   explicit Spool(std::string folder) : folder_(std::move(folder)) {}
