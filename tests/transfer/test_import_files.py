@@ -3,9 +3,10 @@
 import os
 import random
 import shlex
+import signal
 import struct
 import subprocess
-import time
+import sys
 
 import pytest
 
@@ -24,6 +25,14 @@ from transfer.peers import (
     saved,
     send,
 )
+
+# A process starts with its parent's peak as its own, so the parent has to be a small one.
+PEAK_OF = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)
+"""
 
 
 def rdb(*records, magic=b"REDIS0009"):
@@ -167,12 +176,14 @@ def test_a_value_may_be_larger_than_an_argument(start_server):
     assert '"string": a string is longer than proto-max-bulk-len' in printed
 
 
-def test_a_full_target_ends_the_import(start_server, tmp_path):
+def test_a_full_target_ends_the_import_or_is_said_to_evict(start_server, tmp_path):
     server = start_server("--maxmemory", "1mb", "--maxmemory-policy", "noeviction")
     path = write_many_keys(tmp_path / "dump.rdb", 40_000)
     printed = fails("import", path, "--skip-unsupported", node=server)
     assert "OOM" in printed
     assert "has a part of the data" in printed
+    server.client().must("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
+    assert "and evicted" in succeeds("import", path, "--existing", "flush", node=server)
 
 
 @every_peer
@@ -234,13 +245,17 @@ def test_each_write_counts_once_through_failovers(group, in_background, file_of)
     running = in_background("import", path, node=group.replicas()[0])
     first = group.primary()
     reader = first.client()
-    wait_until(lambda: reader("GET", "counter"), "the import to begin")
+    while not reader("GET", "counter"):
+        assert running.process.poll() is None or reader("GET", "counter"), running.output()
+    # Stopped, it cannot finish before the primary is gone.
+    running.process.send_signal(signal.SIGSTOP)
     first.kill()
+    running.process.send_signal(signal.SIGCONT)
     second = group.primary()
     first.start()
-    second.client()("FAILOVER")
+    succeeds("failover", node=second)
     running.wait_exit()
-    assert wait_until(lambda: group.primary().client()("GET", "counter")) == b"%d" % count
+    assert group.primary().client()("GET", "counter") == b"%d" % count
 
 
 def test_a_batch_runs_once_and_only_in_its_turn(start_server):
@@ -261,24 +276,19 @@ def test_a_batch_runs_once_and_only_in_its_turn(start_server):
 
 def test_the_tools_memory_does_not_grow_with_the_keys(start_server, tmp_path):
     """HOLDFAST_IMPORT_KEYS=1000000 compares that many with ten times as many."""
-    fewer = int(os.environ.get("HOLDFAST_IMPORT_KEYS", 15_000))
+    fewer = int(os.environ.get("HOLDFAST_IMPORT_KEYS", 25_000))
     server = start_server("--appendonly", "no", "--save", "")
     peaks = []
     for count in fewer, 10 * fewer:
         path = write_many_keys(tmp_path / "dump.rdb", count)
         command = command_line("import", path, "--existing", "flush", node=server)
-        # A child's ru_maxrss would start from this process's own.
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            peak = 0
-            while process.poll() is None:
-                with open(f"/proc/{process.pid}/status") as status:
-                    peak = next((int(x.split()[1]) for x in status if x.startswith("VmHWM")), peak)
-                time.sleep(0.01)
-        assert process.returncode == 0
+        env = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+        printed = subprocess.check_output([sys.executable, "-Sc", PEAK_OF, *command], env=env)
+        peak = int(printed.split()[-1])
         assert server.client()("DBSIZE") == count
         print(f"{count} keys: {peak} KB")
         peaks.append(peak)
-    assert peaks[1] < peaks[0] + 3000
+    assert peaks[1] < peaks[0] + 5000
 
 
 @pytest.mark.parametrize(

@@ -46,10 +46,10 @@ Status Run(const Arguments& arguments) {
   }
   TRY(const ImportOptions options, OptionsFrom(arguments));
   TRY(const Remote node, Remote::FromArguments(arguments));
-  TRY(Ownership ownership, AskOwnership(node));
-  TRY(TargetFacts facts, AskFacts(ownership));
+  TRY(const Ownership ownership, AskOwnership(node));
+  TRY(const TargetFacts facts, AskFacts(ownership));
 
-  Importer importer(std::move(ownership), std::move(facts), options);
+  Importer importer(ownership, facts, options);
   const bool merging = options.existing == ImportOptions::Existing::kReplace;
   Status status = source ? FollowSource(*source, importer, {merging, until_safe})
                          : LoadFiles(origin, importer, check_only);
@@ -60,7 +60,13 @@ Status Run(const Arguments& arguments) {
         "{}\n{}", status.message(),
         importer.began() ? "The target has a part of the data." : "Nothing was loaded."));
   }
-  if (!check_only) fmt::print("{}", importer.Summary());
+  if (check_only) return Ok();
+  fmt::print("{}", importer.Summary());
+  const Result<TargetFacts> after = AskFacts(ownership);
+  if (after.ok() && after->evicted_keys > facts.evicted_keys) {
+    fmt::print("The target reached its maxmemory, and evicted {} keys meanwhile.\n",
+               after->evicted_keys - facts.evicted_keys);
+  }
   return Ok();
 }
 

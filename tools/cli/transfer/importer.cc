@@ -111,10 +111,10 @@ Status Importer::Record(RdbRecord& record) {
     TRY(Library(record.body));
   } else if (record.kind == RdbRecord::Kind::kForeign) {
     TRY(LeaveOut(record.body, record.key));
-  } else if (record.expiry < started_ms_ && !has_writes_) {
-    ++counts_.expired;
   } else if (const std::string misfit = MisfitOf(record.db); !misfit.empty()) {
     TRY(LeaveOut("keys " + misfit, record.key));
+  } else if (record.expiry < started_ms_ && !has_writes_) {
+    ++counts_.expired;
   } else if (loading_) {
     Restore(record);
   } else if (options_.existing == Existing::kRefuse && facts_.keys != 0) {

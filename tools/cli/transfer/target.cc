@@ -29,8 +29,9 @@ Status AddFacts(const Remote& primary, TargetFacts& facts) {
   facts.databases = static_cast<int>(ParseInteger(settings.Field("databases").text).value_or(1));
   facts.max_element = ParseInteger(settings.Field("proto-max-bulk-len").text).value_or(0);
 
-  const std::vector<std::string> info{"INFO", "keyspace"};
+  const std::vector<std::string> info{"INFO", "stats", "keyspace"};
   TRY(const Value keyspace, primary.Call(info));
+  facts.evicted_keys += ParseInteger(InfoField(keyspace.text, "evicted_keys")).value_or(0);
   constexpr std::string_view kCount = ":keys=";
   for (size_t at = 0; (at = keyspace.text.find(kCount, at)) != std::string::npos;) {
     at += kCount.size();

@@ -16,6 +16,7 @@ struct TargetFacts {
   int databases = 0;
   uint64_t max_element = 0;
   uint64_t keys = 0;
+  int64_t evicted_keys = 0;
   std::map<std::string, std::string> libraries;  // Sources, by name.
 };
 
