@@ -142,13 +142,22 @@ std::vector<size_t> FillQuotas(const Distribution& now, bool from_all) {
   std::vector<size_t> counts = CountSlots(now);
   const std::vector<size_t> quotas = Quotas(now, counts);
   std::vector<size_t> owners = now.owners;
-  size_t taker = 0;
-  for (auto owner = owners.rbegin(); owner != owners.rend(); ++owner) {
-    if (counts[*owner] <= quotas[*owner] || !(from_all || now.drained[*owner])) continue;
-    while (counts[taker] >= quotas[taker]) ++taker;
-    --counts[*owner];
+  const auto is_spare = [&](size_t slot) {
+    const size_t owner = owners[slot];
+    return counts[owner] > quotas[owner] && (from_all || now.drained[owner]);
+  };
+  const auto offer = [&](size_t slot, size_t taker) {
+    if (!is_spare(slot) || counts[taker] >= quotas[taker]) return;
+    --counts[std::exchange(owners[slot], taker)];
     ++counts[taker];
-    *owner = taker;
+  };
+  // Ranges grow at their ends first, so that shrinking a cluster undoes its growth.
+  for (size_t slot = 1; slot < owners.size(); ++slot) offer(slot, owners[slot - 1]);
+  for (size_t slot = owners.size(); slot-- > 1;) offer(slot - 1, owners[slot]);
+  size_t taker = 0;
+  for (size_t slot = owners.size(); slot-- > 0;) {
+    while (is_spare(slot) && counts[taker] >= quotas[taker]) ++taker;
+    offer(slot, taker);
   }
   return owners;
 }

@@ -103,6 +103,12 @@ TEST(RebalancePlan, ANewGroupGetsOneRangeFromEachOther) {
   EXPECT_EQ(planned, (Owners{0, 3, 1, 3, 2, 3}));
 }
 
+TEST(RebalancePlan, DrainingANewGroupPutsItsSlotsBack) {
+  const Distribution before = Ranges(4, 5);
+  const Owners grown = BalanceSlotCounts(before);
+  EXPECT_EQ(BalanceSlotCounts({grown, {false, false, false, false, true}}), before.owners);
+}
+
 TEST(RebalancePlan, WeightsEndWithinTheToleranceOrOneSlotOfEachOther) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
