@@ -137,6 +137,7 @@ def test_a_rebalance_can_be_cancelled_or_interrupted_and_run_again(lone):
         succeeds("cluster", "add-group", b.address, node=a)
         with slow_rebalance(a) as process:
             assert "Moving 8192 slots" in succeeds("cluster", "status", node=b)
+            assert "slots are moving to" in fails("cluster", "remove-group", b.address, node=b)
             assert "Cancelled the move" in succeeds("cluster", "cancel", node=b)
             assert "was cancelled" in process.stdout.read()
         assert owned(b) == ""

@@ -29,7 +29,7 @@ Status AskPrimary(GroupLink& link, std::vector<std::string>& row, std::string& n
   TRY(const uint64_t memory, link.InfoNumber("memory", "used_memory"));
   row[5] = SizeText(memory);
   if (move.Running()) {
-    notes += fmt::format("Moving {} slots from {} to {}, {}\n", move.slots.size(), link.id(),
+    notes += fmt::format("Moving {} from {} to {}, {}\n", SlotCountText(move.slots), link.id(),
                          move.target, move.Progress());
   }
   return Ok();

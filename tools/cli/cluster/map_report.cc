@@ -113,6 +113,10 @@ Result<SlotSet> ParseSlots(std::string_view text) {
                            text, kSlotCount));
 }
 
+std::string SlotCountText(const SlotSet& slots) {
+  return fmt::format("{} slot{}", slots.size(), slots.size() == 1 ? "" : "s");
+}
+
 std::string BriefRanges(const SlotSet& slots) {
   constexpr size_t kShown = 4;
   const std::vector<SlotRange> ranges = slots.Ranges();

@@ -53,6 +53,9 @@ void AwaitAgreement(const Remote& node);
 
 Result<SlotSet> ParseSlots(std::string_view text);
 
+// As in "1 slot" or "2 slots".
+std::string SlotCountText(const SlotSet& slots);
+
 // As in "0-99,200", cut short if there are many ranges.
 std::string BriefRanges(const SlotSet& slots);
 

@@ -9,6 +9,7 @@
 #include "cluster/founding.h"
 #include "tools/cli/cluster/group_link.h"
 #include "tools/cli/cluster/subcommands.h"
+#include "tools/cli/cluster/transfer.h"
 #include "tools/cli/survey.h"
 #include "tools/cli/table.h"
 
@@ -96,38 +97,52 @@ Status AddGroup(const Arguments& arguments) {
   return Ok();
 }
 
-// So that the group can be added again at once. It need not be alive.
-void AwaitDeparture(GroupLink leaver) {
-  const auto deadline = std::chrono::steady_clock::now() + 10s;
+// The group need not be alive. If it is, it does not leave while a move may give it slots.
+Status AwaitDeparture(GroupLink leaver) {
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
   while (std::chrono::steady_clock::now() < deadline) {
     const Result<MapReport> own = leaver.Map();
-    if (!own.ok() || own->cluster_id.empty()) return;
+    if (!own.ok() || own->cluster_id.empty()) return Ok();
+    if (!own->owned.empty()) break;
     std::this_thread::sleep_for(10ms);
   }
+  return Error(fmt::format(
+      "group {} has not left, so keep it running; see `holdfast cluster status`", leaver.id()));
+}
+
+// Returns a group that answers, other than the leaver.
+Result<ListedGroup> CheckNoMoveTo(const MapReport& map, const ListedGroup& leaver) {
+  Result<ListedGroup> other = Error("no other group answers");
+  for (const ListedGroup& group : map.groups) {
+    if (group.id == leaver.id) continue;
+    GroupLink link(map.node, group, 2s);
+    const Result<MoveReport> move = AskMove(link);
+    if (!move.ok()) continue;
+    if (move->Running() && move->target == leaver.id) {
+      return Error(
+          fmt::format("slots are moving to group {}; see `holdfast cluster cancel`", leaver.id));
+    }
+    other = group;
+  }
+  return other;
 }
 
 Status RemoveGroup(const Arguments& arguments) {
   TRY(const MapReport map, AskClusterMap(arguments));
   TRY(const ListedGroup leaver, map.Find(arguments.words[0]));
   if (!leaver.slots.empty()) {
-    return Error(fmt::format(
-        "group {0} still owns {1} slots; `holdfast cluster rebalance --drain {0}` moves them away",
-        leaver.id, leaver.slots.size()));
+    return Error(
+        fmt::format("group {0} still owns {1}; `holdfast cluster rebalance --drain {0}` empties it",
+                    leaver.id, SlotCountText(leaver.slots)));
   }
+  TRY(const ListedGroup other, CheckNoMoveTo(map, leaver));
+  GroupLink link(map.node, other);
   const std::vector<std::string> request{"HOLDFAST", "CLUSTER-FORGET", leaver.id};
-  Status failure = Error("the cluster has no other group");
-  for (const ListedGroup& group : map.groups) {
-    if (group.id == leaver.id) continue;
-    GroupLink link(map.node, group, 5s);
-    failure = link.Map().status();
-    if (!failure.ok()) continue;
-    TRY(link.Call(request));
-    AwaitAgreement(link.primary());
-    AwaitDeparture(GroupLink(map.node, leaver, 0s));
-    fmt::print("Removed group {}. Its nodes can be stopped now.\n", leaver.id);
-    return Ok();
-  }
-  return failure;
+  TRY(link.Call(request));
+  TRY(AwaitDeparture(GroupLink(map.node, leaver, 0s)));
+  AwaitAgreement(link.primary());
+  fmt::print("Removed group {}. Its nodes can be stopped now.\n", leaver.id);
+  return Ok();
 }
 
 Status TakeOver(const Arguments& arguments) {

@@ -91,7 +91,7 @@ Result<bool> CancelMoveOf(GroupLink link) {
   if (!move.Running()) return false;
   const std::vector<std::string> request{"CLUSTER", "CANCELMOVE", std::to_string(move.id)};
   TRY(link.Call(request));
-  fmt::print("Cancelled the move of {} slots from {} to {}.\n", move.slots.size(), link.id(),
+  fmt::print("Cancelled the move of {} from {} to {}.\n", SlotCountText(move.slots), link.id(),
              move.target);
   return true;
 }

@@ -57,7 +57,7 @@ Status Transfer(GroupLink& source, GroupLink& target, const SlotSet& slots, uint
     request.insert(request.end(), {std::to_string(range.first), std::to_string(range.last)});
   }
   request.insert(request.end(), {"RATE", std::to_string(rate)});
-  fmt::print("Moving {} slots from {} to {}.\n", slots.size(), source.id(), target.id());
+  fmt::print("Moving {} from {} to {}.\n", SlotCountText(slots), source.id(), target.id());
   const Clock::time_point start = Clock::now();
 
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
