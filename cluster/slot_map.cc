@@ -100,13 +100,14 @@ std::string Announced::Encode() const {
   PutField(out, ip);
   PutField(out, uint64_t{port});
   PutField(out, hostname);
+  PutField(out, uint64_t{tls_port});
   return out;
 }
 
 std::optional<Announced> Announced::Decode(std::string_view bytes) {
   FieldReader in(bytes);
   Announced announced{std::string(in.Bytes()), static_cast<uint16_t>(in.Unsigned()),
-                      std::string(in.Bytes())};
+                      std::string(in.Bytes()), static_cast<uint16_t>(in.Unsigned())};
   return in.ok() ? std::optional(std::move(announced)) : std::nullopt;
 }
 

@@ -37,6 +37,7 @@ struct Announced {
   std::string ip = {};
   uint16_t port = 0;
   std::string hostname = {};
+  uint16_t tls_port = 0;  // In place of `port`, for clients that speak TLS.
 
   std::string Encode() const;
   static std::optional<Announced> Decode(std::string_view bytes);

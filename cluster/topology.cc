@@ -23,8 +23,9 @@ std::string_view IpOf(const NodeInfo& node) {
   return node.announced.ip.empty() ? node.address.host : node.announced.ip;
 }
 
-uint16_t PortOf(const NodeInfo& node) {
-  return node.announced.port != 0 ? node.announced.port : node.address.port;
+uint16_t PortOf(const NodeInfo& node, bool tls) {
+  const uint16_t announced = tls ? node.announced.tls_port : node.announced.port;
+  return announced != 0 ? announced : node.address.port;
 }
 
 std::string_view EndpointOf(const NodeInfo& node, EndpointType type) {
@@ -42,17 +43,17 @@ uint64_t EpochOf(const SlotMap& map, GroupId group) {
 }
 
 std::string NodeLine(const SlotMap& map, const GroupInfo& group, const NodeInfo& node,
-                     uint64_t asked, int64_t now_ms) {
+                     uint64_t asked, int64_t now_ms, bool tls) {
   const bool primary = node.id == group.primary().id;
   const bool myself = node.id == asked;
   const bool failed = !myself && (group.down || !node.healthy);
   const std::string& hostname = node.announced.hostname;
   return fmt::format("{} {}:{}@{}{}{} {}{}{} {} 0 {} {} {}{}", LongId(node.id), IpOf(node),
-                     PortOf(node), node.address.port + kPeerPortOffset, hostname.empty() ? "" : ",",
-                     hostname, myself ? "myself," : "", primary ? "master" : "slave",
-                     failed ? ",fail" : "", primary ? "-" : LongId(group.primary().id),
-                     myself || failed ? 0 : now_ms, EpochOf(map, group.id),
-                     failed ? "disconnected" : "connected",
+                     PortOf(node, tls), node.address.port + kPeerPortOffset,
+                     hostname.empty() ? "" : ",", hostname, myself ? "myself," : "",
+                     primary ? "master" : "slave", failed ? ",fail" : "",
+                     primary ? "-" : LongId(group.primary().id), myself || failed ? 0 : now_ms,
+                     EpochOf(map, group.id), failed ? "disconnected" : "connected",
                      primary ? SlotWords(map, group.id) : "");
 }
 

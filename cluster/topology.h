@@ -12,7 +12,8 @@ namespace holdfast {
 
 // What Redis calls a node's IP address. It is a name if the node's peers know it by one.
 std::string_view IpOf(const NodeInfo& node);
-uint16_t PortOf(const NodeInfo& node);
+// For a client that speaks TLS, or one that does not.
+uint16_t PortOf(const NodeInfo& node, bool tls);
 // Empty for EndpointType::kUnknown.
 std::string_view EndpointOf(const NodeInfo& node, EndpointType type);
 
@@ -21,7 +22,7 @@ uint64_t EpochOf(const SlotMap& map, GroupId group);
 
 // One line of CLUSTER NODES, without its end. `asked` is the node that answers.
 std::string NodeLine(const SlotMap& map, const GroupInfo& group, const NodeInfo& node,
-                     uint64_t asked, int64_t now_ms);
+                     uint64_t asked, int64_t now_ms, bool tls);
 // CLUSTER INFO.
 std::string ClusterInfoText(const SlotMap& map, GroupId own);
 

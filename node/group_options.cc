@@ -20,11 +20,12 @@ Result<uint16_t> SentinelPort(const Settings& settings) {
   if (settings.sentinel_port >= 0) return settings.sentinel_port;
   // Sentinel clients would be sent to a node that has only some of the keys.
   if (settings.cluster_enabled) return 0;
-  if (settings.port + kSentinelPortOffset <= UINT16_MAX) return settings.port + kSentinelPortOffset;
+  const uint16_t port = MainPort(settings);
+  if (port + kSentinelPortOffset <= UINT16_MAX) return port + kSentinelPortOffset;
   if (settings.peers.empty()) return 0;
   return Error(
       fmt::format("port {} leaves no room for the Sentinel port at {} above it: set sentinel-port",
-                  settings.port, kSentinelPortOffset));
+                  port, kSentinelPortOffset));
 }
 
 std::string BindAddress(std::string_view entry) {
@@ -38,7 +39,7 @@ Result<GroupOptions> GroupOptionsFor(const Settings& settings) {
   options.logging = settings.appendonly;
   options.sync_at_once = settings.appendfsync == AppendFsync::kAlways;
   for (const std::string& entry : settings.bind) options.bind.push_back(BindAddress(entry));
-  options.port = settings.port;
+  options.port = MainPort(settings);
   TRY(options.sentinel_port, SentinelPort(settings));
   if (settings.announce) options.announce = ToAddress(*settings.announce);
   for (const HostPort& peer : settings.peers) options.peers.push_back(ToAddress(peer));

@@ -25,6 +25,7 @@
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 #include "node/shutdown.h"
+#include "node/tls/certificates.h"
 #include "node/trouble/trouble.h"
 
 namespace holdfast {
@@ -32,6 +33,7 @@ namespace holdfast {
 Node::Node(const Settings& settings)
     : commands_(std::make_unique<CommandTable>()),
       shard_of_slot_(kSlotCount),
+      certificates_(std::make_unique<Certificates>()),
       machine_(std::make_unique<Machine>(*this)),
       clients_(std::make_unique<ClientRegistry>()),
       acl_(std::make_unique<Acl>(*this)),
@@ -69,6 +71,9 @@ Node::~Node() = default;
 
 Status Node::OpenGroup() {
   TRY(GroupOptions options, GroupOptionsFor(*settings()));
+  if (PeersUseTls(*settings())) {
+    options.tls = [this](TlsRole role) { return certificates_->For(role); };
+  }
   if (cluster_ != nullptr) TRY(cluster_->Configure(options));
   TRY(group_, Group::Open(std::move(options), *machine_));
   return Ok();
@@ -92,6 +97,7 @@ Status Node::ChangeSettings(std::span<const std::string_view> names_and_values) 
   const std::lock_guard changing(change_mutex_);
   const std::shared_ptr<const Settings> former = settings();
   TRY(const Settings changed, WithChanges(*former, names_and_values));
+  TRY(certificates_->Update(changed, names_and_values));
   if (changed.maxmemory != former->maxmemory) memory_.LimitChanged();
   {
     const std::lock_guard lock(mutex_);

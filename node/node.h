@@ -18,6 +18,7 @@ namespace holdfast {
 
 class Acl;
 class Broker;
+class Certificates;
 class Client;
 class ClientRegistry;
 class Cluster;
@@ -62,6 +63,7 @@ class Node {
   ClientRegistry& clients() { return *clients_; }
   ClientPause& pause() { return pause_; }
   Acl& acl() { return *acl_; }
+  Certificates& certificates() { return *certificates_; }
   Broker& broker() { return *broker_; }
   // The Sentinel port has channels of its own, on which no client can publish.
   Broker& sentinel_broker() { return *sentinel_broker_; }
@@ -127,6 +129,7 @@ class Node {
   std::vector<uint8_t> shard_of_slot_;
   std::vector<std::unique_ptr<ShardWorker>> workers_;
   std::unique_ptr<Scheduler> scheduler_;
+  std::unique_ptr<Certificates> certificates_;
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Group> group_;
   std::unique_ptr<ClientRegistry> clients_;

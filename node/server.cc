@@ -17,12 +17,17 @@
 #include "node/shard/machine.h"
 #include "node/shard/shard_worker.h"
 #include "node/shutdown.h"
+#include "node/tls/certificates.h"
+#include "node/tls/handshaker.h"
 #include "node/transfer/redis_files.h"
 
 namespace holdfast {
 namespace {
 
-using Listeners = std::vector<std::unique_ptr<Listener>>;
+struct Listeners {
+  std::vector<std::unique_ptr<Listener>> open;
+  std::unique_ptr<Handshaker> handshaker;  // Null without a TLS port.
+};
 
 // The process ends with the node, and freeing a big keyspace would only delay that.
 struct FreeIfCheckingLeaks {
@@ -36,33 +41,39 @@ struct FreeIfCheckingLeaks {
 // Lowers `maxclients` if need be, so that clients cannot take the descriptors that the log needs.
 Status RaiseFileLimit(Settings& settings) {
   const rlim_t reserved = 128 + 4 * static_cast<rlim_t>(settings.threads);
+  // As many again may be in their TLS handshakes.
+  const rlim_t per_client = settings.tls_port != 0 ? 2 : 1;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
   getrlimit(RLIMIT_NOFILE, &limit);
-  if (limit.rlim_cur >= settings.maxclients + reserved) return Ok();
-  if (limit.rlim_cur <= reserved) {
+  if (limit.rlim_cur >= per_client * settings.maxclients + reserved) return Ok();
+  if (limit.rlim_cur < reserved + per_client) {
     return Error(
         fmt::format("the limit of {} open files is too low: raise `ulimit -n`", limit.rlim_cur));
   }
-  settings.maxclients = static_cast<int>(limit.rlim_cur - reserved);
+  settings.maxclients = static_cast<int>((limit.rlim_cur - reserved) / per_client);
   LogWarning(fmt::format("maxclients is lowered to {}, to fit `ulimit -n`", settings.maxclients));
   return Ok();
 }
 
 Status Listen(Node& node, const ListenOptions& options, bool sentinel, Listeners& listeners) {
-  const auto hand_out = [&node, sentinel, next = 0](const Endpoints& endpoints) mutable {
+  const auto hand_out = [&node, &listeners, sentinel,
+                         next = 0](const Endpoints& endpoints) mutable {
     ShardWorker& worker = node.worker(next);
     next = (next + 1) % node.shard_count();
-    worker.loop().Post(
-        [&worker, endpoints, sentinel] { Connection::Open(worker, endpoints, sentinel); });
+    const auto open = [&worker, endpoints, sentinel](const std::shared_ptr<TlsSession>& tls) {
+      worker.loop().Post([=, &worker] { Connection::Open(worker, endpoints, sentinel, tls); });
+    };
+    endpoints.tls ? listeners.handshaker->Greet(endpoints, open) : open(nullptr);
   };
   TRY(std::unique_ptr<Listener> listener, Listener::Open(node.worker(0).loop(), options, hand_out));
   if (listener == nullptr) return Ok();
-  listeners.push_back(std::move(listener));
+  listeners.open.push_back(std::move(listener));
   LogNotice(fmt::format(
-      "Listening{} on {}", sentinel ? " for Sentinel clients" : "",
+      "Listening{}{} on {}", sentinel ? " for Sentinel clients" : "",
+      options.tls ? " with TLS" : "",
       options.port == 0 ? options.address : FormatHostPort({options.address, options.port})));
   return Ok();
 }
@@ -71,8 +82,12 @@ Status ListenOnPort(Node& node, const Settings& settings, uint16_t port, bool se
                     Listeners& listeners) {
   if (port == 0) return Ok();
   for (const std::string& entry : settings.bind) {
-    const ListenOptions options{BindAddress(entry), port, entry.starts_with('-'),
-                                settings.tcp_backlog};
+    const ListenOptions options{
+        .address = BindAddress(entry),
+        .port = port,
+        .optional = entry.starts_with('-'),
+        .backlog = settings.tcp_backlog,
+        .tls = sentinel ? MainPortUsesTls(settings) : port == settings.tls_port};
     TRY(Listen(node, options, sentinel, listeners));
   }
   return Ok();
@@ -92,14 +107,16 @@ Status ListenForSentinelClients(Node& node, const Settings& settings, Listeners&
 }
 
 Status ListenEverywhere(Node& node, const Settings& settings, Listeners& listeners) {
+  if (settings.tls_port != 0) listeners.handshaker = std::make_unique<Handshaker>(node);
   TRY(ListenOnPort(node, settings, settings.port, false, listeners));
+  TRY(ListenOnPort(node, settings, settings.tls_port, false, listeners));
   if (!settings.unixsocket.empty()) {
     const ListenOptions options{.address = PathInDir(settings, settings.unixsocket),
                                 .backlog = settings.tcp_backlog,
                                 .permissions = settings.unixsocketperm};
     TRY(Listen(node, options, false, listeners));
   }
-  if (listeners.empty()) return Error("nothing to listen on: see port, bind and unixsocket");
+  if (listeners.open.empty()) return Error("nothing to listen on: see port, bind and unixsocket");
   return ListenForSentinelClients(node, settings, listeners);
 }
 
@@ -111,6 +128,7 @@ Status Serve(Node& node) {
       node.worker(index).Run();
     });
   }
+  node.certificates().Watch();
   node.group().Start();
   if (node.cluster() != nullptr) node.cluster()->Start();
   Status outcome = node.shutdown().Await();
@@ -118,6 +136,7 @@ Status Serve(Node& node) {
   for (const int index : node.all_shards()) node.worker(index).loop().Stop();
   threads.clear();
   node.CloseGroup();
+  node.certificates().StopWatching();
   return outcome;
 }
 
@@ -130,6 +149,7 @@ Status RunServer(Settings settings) {
   Node& node = *owner;
   node.machine().SetReleaseWhenWritten(settings.appendfsync != AppendFsync::kAlways);
   TRY(node.acl().Load(settings));
+  TRY(node.certificates().Load(settings));
   Listeners listeners;
   TRY(ListenEverywhere(node, settings, listeners));
   TRY(node.OpenGroup());

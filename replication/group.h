@@ -11,6 +11,7 @@
 
 #include "replication/group_status.h"
 #include "replication/state_machine.h"
+#include "replication/tls/source.h"
 #include "storage/result.h"
 
 namespace holdfast {
@@ -46,6 +47,7 @@ struct GroupOptions {
   std::vector<Address> peers;  // Empty for a single node.
   std::optional<Address> replica_of;
   std::string peer_secret;
+  TlsSource tls;  // If set, all that passes between nodes does so in mutual TLS.
   bool protected_mode = true;
   int priority = 100;
   GroupPasswords passwords;

@@ -153,7 +153,7 @@ Result<Greeted> Presence::DialMember(const std::string& address, Purpose purpose
 }
 
 Result<Greeted> Presence::DialSource(const Address& address) {
-  TRY(const SourceDoor door, AskForPeerPort(address, passwords()));
+  TRY(const SourceDoor door, AskForPeerPort(address, passwords(), options_.tls));
   SettleToward(address);
   return Greet(network_, door.endpoint, {Purpose::kFollow, card()},
                options_.peer_secret + door.ticket);

@@ -165,7 +165,8 @@ Status Enrolment::Join(const Address& seed) {
   const GroupId own = OwnGroupId(*cluster_.view(), node_.group().status());
   // For DescribeOwnGroup, in case this node has no better idea of its address.
   if (const Result<std::string> ip = LocalIpToward(seed); ip.ok()) {
-    met.map.Describe({.id = own, .nodes = {{.id = own, .address = {*ip, node_.settings()->port}}}});
+    met.map.Describe(
+        {.id = own, .nodes = {{.id = own, .address = {*ip, MainPort(*node_.settings())}}}});
   }
   TRY(Enter(met.cluster, met.map, false));
   // So that the seed knows of this group by the time that the operator asks. Gossip goes on trying.

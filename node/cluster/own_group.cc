@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <utility>
 
 #include "replication/transport/sockets.h"
 
@@ -49,6 +50,19 @@ Result<Address> FindOwnEntry(const Settings& settings, const GroupOptions& optio
                   listed.empty() ? "none" : "more than one"));
 }
 
+// The main port is in the node's address already, so only the other one needs announcing.
+Announced AnnouncedBy(const Settings& settings) {
+  Announced announced{settings.cluster_announce_ip, settings.cluster_announce_port,
+                      settings.cluster_announce_hostname, settings.cluster_announce_tls_port};
+  if (MainPortUsesTls(settings)) {
+    if (announced.tls_port == 0) announced.tls_port = std::exchange(announced.port, 0);
+    if (announced.port == 0) announced.port = settings.port;
+  } else if (announced.tls_port == 0) {
+    announced.tls_port = settings.tls_port;
+  }
+  return announced;
+}
+
 NodeInfo DescribeMember(const MemberStatus& member, const GroupInfo* former) {
   NodeInfo node{.id = ParseId(member.id).value_or(0),
                 .address = member.address,
@@ -74,9 +88,7 @@ std::vector<std::vector<Address>> ListedGroups(const Settings& settings) {
 }
 
 Status ConfigureOwnGroup(const Settings& settings, GroupOptions& options) {
-  options.label = Announced{settings.cluster_announce_ip, settings.cluster_announce_port,
-                            settings.cluster_announce_hostname}
-                      .Encode();
+  options.label = AnnouncedBy(settings).Encode();
   if (settings.cluster_nodes.empty()) return Ok();
   TRY(options.announce, FindOwnEntry(settings, options));
   for (std::vector<Address>& group : ListedGroups(settings)) {

@@ -35,14 +35,15 @@ bool ReplicaMayServe(const Client& client, const Command& command) {
          ((queued ? client.transaction->flags : command.flags) & kWrite) == 0;
 }
 
-Status Moved(Node& node, uint16_t slot, const NodeInfo& to) {
+Status Moved(Node& node, const Client& client, uint16_t slot, const NodeInfo& to) {
   return Error(fmt::format("MOVED {} {}:{}", slot,
                            EndpointOf(to, node.settings()->cluster_preferred_endpoint_type),
-                           PortOf(to)));
+                           PortOf(to, client.endpoints.tls)));
 }
 
 // `claim` may be null.
-Status Redirect(Node& node, const ClusterRecord& view, uint16_t slot, const Claim* claim) {
+Status Redirect(Node& node, const Client& client, const ClusterRecord& view, uint16_t slot,
+                const Claim* claim) {
   const GroupInfo* owner = claim == nullptr ? nullptr : view.map.Find(claim->owner);
   if (owner == nullptr) return NotServed();
   const std::shared_ptr<const GroupStatus> status = node.cluster()->group_status();
@@ -51,12 +52,12 @@ Status Redirect(Node& node, const ClusterRecord& view, uint16_t slot, const Clai
     const bool here = std::ranges::any_of(status->members, [&](const MemberStatus& member) {
       return member.address == owner->primary().address;
     });
-    return here ? NotServed() : Moved(node, slot, owner->primary());
+    return here ? NotServed() : Moved(node, client, slot, owner->primary());
   }
   if (node.leading()) return OnItsWay();
   if (!status->primary) return Error("CLUSTERDOWN The slot's group has no primary");
   const auto known = std::ranges::find(owner->nodes, *status->primary, &NodeInfo::address);
-  return Moved(node, slot,
+  return Moved(node, client, slot,
                known != owner->nodes.end() ? *known : NodeInfo{.address = *status->primary});
 }
 
@@ -106,7 +107,7 @@ Status ScreenRequest(Node& node, const Client& client, const Command& command, A
   const Claim* claim = view->map.ClaimOn(slot);
   const bool own = claim != nullptr && claim->owner == view->self;
   if (own && (leading || ReplicaMayServe(client, command))) return Ok();
-  return Redirect(node, *view, slot, claim);
+  return Redirect(node, client, *view, slot, claim);
 }
 
 Status CheckSlot(Work& work, const Client& client, const Command& command, int slot) {
@@ -124,7 +125,7 @@ Status CheckSlot(Work& work, const Client& client, const Command& command, int s
     work.AwaitCommit(cluster.given_up_in());
     heard = logged;
   }
-  return Redirect(work.node(), *view, slot, heard);
+  return Redirect(work.node(), client, *view, slot, heard);
 }
 
 void ExecuteInCluster(Work& work, Client& client, const SlotRequest& request, Reply& reply) {

@@ -54,12 +54,16 @@ Status ReadFlags(std::span<const std::string> arguments, SettingsReader& reader)
 Status CheckGroupPorts(const Settings& settings) {
   constexpr int kPeerOffset = 10'000;
   constexpr int kSentinelOffset = 20'000;
-  if (settings.port == 0 || settings.port + kPeerOffset > UINT16_MAX) {
-    return Error("'port' must be between 1 and 55535 for replication: peers use port + 10000");
+  const uint16_t port = MainPort(settings);
+  const std::string_view name = MainPortUsesTls(settings) ? "tls-port" : "port";
+  if (port == 0 || port + kPeerOffset > UINT16_MAX) {
+    return Error(fmt::format(
+        "'{0}' must be between 1 and 55535 for replication: peers use {0} + 10000", name));
   }
   if (settings.sentinel_port < 0 && !settings.cluster_enabled &&
-      settings.port + kSentinelOffset > UINT16_MAX) {
-    return Error("with a 'port' above 45535, set 'sentinel-port': its default is port + 20000");
+      port + kSentinelOffset > UINT16_MAX) {
+    return Error(fmt::format(
+        "with a '{0}' above 45535, set 'sentinel-port': its default is {0} + 20000", name));
   }
   return Ok();
 }
@@ -89,8 +93,11 @@ Status CheckCluster(const Settings& settings) {
 }
 
 Status CheckCombination(const Settings& settings) {
-  if ((settings.port == 0 || settings.bind.empty()) && settings.unixsocket.empty()) {
+  if ((MainPort(settings) == 0 || settings.bind.empty()) && settings.unixsocket.empty()) {
     return Error("nothing to listen on: set 'port' and 'bind', or 'unixsocket'");
+  }
+  if (settings.tls_port != 0 && settings.tls_port == settings.port) {
+    return Error("'tls-port' and 'port' are the same: for TLS alone, set 'port 0'");
   }
   if (!settings.peer_secret.empty() && !settings.peer_secret_file.empty()) {
     return Error("set either 'peer-secret' or 'peer-secret-file', not both");

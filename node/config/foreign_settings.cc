@@ -5,8 +5,6 @@
 namespace holdfast {
 namespace {
 
-constexpr std::string_view kNoTls =
-    "TLS is not supported; end it in a proxy in front of the server";
 constexpr std::string_view kUsePeers =
     "a group set up with 'peers' acknowledges a write only once a majority has it; use that "
     "instead";
@@ -14,9 +12,7 @@ constexpr std::string_view kUsePeers =
 constexpr auto kRefused = std::to_array<RefusedSetting>({
     {"rename-command", "", "commands cannot be renamed; deny them with an ACL rule instead"},
     {"loadmodule", "", "modules are not supported; Bloom filters are built in"},
-    {"tls-port", "0", kNoTls},
-    {"tls-replication", "no", kNoTls},
-    {"tls-cluster", "no", kNoTls},
+    {"tls-auth-clients-user", "off", "a certificate does not log a client in; use AUTH"},
     {"min-replicas-to-write", "0", kUsePeers},
     {"min-slaves-to-write", "0", kUsePeers},
 });
@@ -33,7 +29,6 @@ constexpr auto kSkipped = std::to_array<std::string_view>({
     "bind-source-addr", "bio-cpulist", "bio_cpulist", "cluster-allow-pubsubshard-when-down",
     "cluster-allow-reads-when-down", "cluster-allow-replica-migration",
     "cluster-announce-bus-port", "cluster-announce-human-nodename",
-    "cluster-announce-tls-port",
     "cluster-compatibility-sample-ratio", "cluster-config-file", "cluster-link-sendbuf-limit",
     "cluster-migration-barrier", "cluster-node-timeout", "cluster-port",
     "cluster-replica-no-failover",
@@ -60,12 +55,7 @@ constexpr auto kSkipped = std::to_array<std::string_view>({
     "slave-lazy-flush", "slave-read-only", "slowlog-entry-max-argc",
     "slowlog-entry-max-string-len", "socket-mark-id", "stop-writes-on-bgsave-error",
     "stream-idmp-duration", "stream-idmp-maxsize", "supervised", "syslog-enabled",
-    "syslog-facility", "syslog-ident", "tls-auth-clients", "tls-auth-clients-user",
-    "tls-ca-cert-dir", "tls-ca-cert-file", "tls-cert-file", "tls-ciphers", "tls-ciphersuites",
-    "tls-client-cert-file", "tls-client-key-file", "tls-client-key-file-pass",
-    "tls-dh-params-file", "tls-key-file", "tls-key-file-pass", "tls-prefer-server-ciphers",
-    "tls-protocols", "tls-session-cache-size", "tls-session-cache-timeout", "tls-session-caching",
-    "vset-force-single-threaded-execution",
+    "syslog-facility", "syslog-ident", "vset-force-single-threaded-execution",
 });
 // clang-format on
 

@@ -83,6 +83,55 @@ std::vector<Setting> Access() {
   };
 }
 
+std::vector<Setting> Tls() {
+  return {
+      {"tls-port", kAtStart, Integer(&Settings::tls_port, 0, UINT16_MAX), "0",
+       "TCP port for clients that speak TLS; 0 for none."},
+      {"tls-cert-file", kLive, Path(&Settings::tls_cert_file), "",
+       "The node's certificate, followed by any intermediate ones. All these files are PEM, start "
+       "in `dir` if relative, and are read again when they change."},
+      {"tls-key-file", kLive, Path(&Settings::tls_key_file), "", "Its private key."},
+      {"tls-key-file-pass", kLive, Text(&Settings::tls_key_file_pass), "",
+       "The key's passphrase, if it has one."},
+      {"tls-client-cert-file", kLive, Path(&Settings::tls_client_cert_file), "",
+       "Another certificate for the connections that this node makes to other nodes."},
+      {"tls-client-key-file", kLive, Path(&Settings::tls_client_key_file), "", "Its private key."},
+      {"tls-client-key-file-pass", kLive, Text(&Settings::tls_client_key_file_pass), "",
+       "That key's passphrase."},
+      {"tls-ca-cert-file", kLive, Path(&Settings::tls_ca_cert_file), "",
+       "Authorities whose certificates are accepted from clients and other nodes."},
+      {"tls-ca-cert-dir", kLive, Path(&Settings::tls_ca_cert_dir), "",
+       "A folder of such authorities, prepared with `openssl rehash`."},
+      {"tls-auth-clients", kLive,
+       Choice(&Settings::tls_auth_clients, {{"no", TlsCheck::kNone},
+                                            {"yes", TlsCheck::kRequired},
+                                            {"optional", TlsCheck::kIfGiven}}),
+       "yes", "Whether clients need a certificate. With `optional`, one that is given is checked."},
+      {"tls-replication", kAtStart, YesNo(&Settings::tls_replication), "no",
+       "Speak only mutual TLS with other nodes. `tls-port`, if set, then takes the place of `port` "
+       "in `peers` and for the ports that derive from it. `port 0` with a `tls-port` implies it."},
+      {"tls-cluster", kAtStart, YesNo(&Settings::tls_cluster), "no",
+       "The same as `tls-replication`: groups and clusters use one port for peers."},
+      {"tls-protocols", kLive, ManyWords(Text(&Settings::tls_protocols)), "",
+       "Versions for clients and HTTP, with spaces between; empty for `TLSv1.2 TLSv1.3`."},
+      {"tls-ciphers", kLive, Text(&Settings::tls_ciphers), "",
+       "Ciphers up to TLS 1.2, in OpenSSL's notation; empty for its default."},
+      {"tls-ciphersuites", kLive, Text(&Settings::tls_ciphersuites), "", "The same for TLS 1.3."},
+      {"tls-prefer-server-ciphers", kLive, YesNo(&Settings::tls_prefer_server_ciphers), "no",
+       "Choose by the order of those lists instead of the client's."},
+      {"tls-dh-params-file", kLive, Path(&Settings::tls_dh_params_file), "",
+       "Parameters for the DHE ciphers; empty for OpenSSL's own."},
+      {"tls-session-caching", kLive, YesNo(&Settings::tls_session_caching), "yes",
+       "Let clients resume a session, which spares most of a handshake."},
+      {"tls-session-cache-size", kLive, Integer(&Settings::tls_session_cache_size, 0), "20480",
+       "Sessions that are remembered; 0 for no limit."},
+      {"tls-session-cache-timeout", kLive, Integer(&Settings::tls_session_cache_timeout_seconds, 0),
+       "300", "Seconds for which a session can be resumed."},
+      {"tls-handshake-timeout", kLive, Integer(&Settings::tls_handshake_timeout_seconds, 1), "10",
+       "Close a client whose handshake takes more seconds than this."},
+  };
+}
+
 std::vector<Setting> ClientLimits() {
   return {
       {"maxclients", kLive, Integer(&Settings::maxclients, 1), "10000",
@@ -233,6 +282,10 @@ std::vector<Setting> ClusterMode() {
        "The address that clients are given for this node, if not the one that its peers use."},
       {"cluster-announce-port", kAtStart, Integer(&Settings::cluster_announce_port, 0, UINT16_MAX),
        "0", "The same for its port; 0 for the one that its peers use."},
+      {"cluster-announce-tls-port", kAtStart,
+       Integer(&Settings::cluster_announce_tls_port, 0, UINT16_MAX), "0",
+       "The same for clients that speak TLS. If it is 0 and peers use `tls-port`, "
+       "`cluster-announce-port` is for those clients."},
       {"cluster-announce-hostname", kAtStart, host(&Settings::cluster_announce_hostname), "",
        "A name that clients are given for this node, beside its address."},
       {"cluster-preferred-endpoint-type", kLive,
@@ -356,6 +409,7 @@ const std::vector<SettingSection>& SettingSections() {
       {"Network", Network()},
       {"Process", Process()},
       {"Access", Access()},
+      {"TLS", Tls()},
       {"Limits on clients", ClientLimits()},
       {"Memory", Memory()},
       {"Cache protection", CacheProtection()},

@@ -96,6 +96,20 @@ uint64_t ClientMemoryLimit(const Settings& settings) {
   return limit.ok() ? *limit : 0;
 }
 
+bool PeersUseTls(const Settings& settings) {
+  // Whoever closes the plain port does not expect the data to travel in the clear on another.
+  const bool tls_only = settings.port == 0 && settings.tls_port != 0;
+  return settings.tls_replication || settings.tls_cluster || tls_only;
+}
+
+uint16_t MainPort(const Settings& settings) {
+  return MainPortUsesTls(settings) ? settings.tls_port : settings.port;
+}
+
+bool MainPortUsesTls(const Settings& settings) {
+  return settings.tls_port != 0 && PeersUseTls(settings);
+}
+
 Result<std::string> PeerSecret(const Settings& settings) {
   if (settings.peer_secret_file.empty()) return settings.peer_secret;
   TRY(const std::string text, ReadSmallFile(settings.peer_secret_file));

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "cluster/endpoint_type.h"
+#include "replication/tls/check.h"
 #include "storage/keyspace/eviction_policy.h"
 #include "storage/result.h"
 
@@ -91,6 +92,29 @@ struct Settings {
   int64_t acllog_max_len = 0;
   ChannelDefault acl_pubsub_default = ChannelDefault::kResetChannels;
 
+  // TLS.
+  uint16_t tls_port = 0;  // 0: none.
+  std::string tls_cert_file;
+  std::string tls_key_file;
+  std::string tls_key_file_pass;
+  std::string tls_client_cert_file;
+  std::string tls_client_key_file;
+  std::string tls_client_key_file_pass;
+  std::string tls_ca_cert_file;
+  std::string tls_ca_cert_dir;
+  TlsCheck tls_auth_clients = TlsCheck::kRequired;
+  bool tls_replication = false;  // Use PeersUseTls().
+  bool tls_cluster = false;
+  std::string tls_protocols;
+  std::string tls_ciphers;
+  std::string tls_ciphersuites;
+  std::string tls_dh_params_file;
+  bool tls_prefer_server_ciphers = false;
+  bool tls_session_caching = false;
+  int tls_session_cache_size = 0;
+  int tls_session_cache_timeout_seconds = 0;
+  int tls_handshake_timeout_seconds = 0;
+
   // Limits on clients.
   int maxclients = 0;
   uint64_t proto_max_bulk_len = 0;
@@ -145,6 +169,7 @@ struct Settings {
   int cluster_group_size = 0;
   std::string cluster_announce_ip;
   uint16_t cluster_announce_port = 0;
+  uint16_t cluster_announce_tls_port = 0;
   std::string cluster_announce_hostname;
   EndpointType cluster_preferred_endpoint_type = EndpointType::kIp;
 
@@ -171,6 +196,7 @@ struct Settings {
   // HTTP.
   int http_port = 0;  // -1: see HttpPort(). 0: none.
   std::string http_bind;
+  bool http_tls = false;
   std::string http_hosts;  // Separated by commas.
 
   // Redis's settings that are stored for CONFIG GET and have no effect, by name.
@@ -210,6 +236,12 @@ Status RewriteConfigFile(const Settings& settings);
 
 // What all clients' buffers together may take, in bytes; 0 is no limit.
 uint64_t ClientMemoryLimit(const Settings& settings);
+
+// Whether the node speaks only TLS with other nodes.
+bool PeersUseTls(const Settings& settings);
+// The client port by which other nodes know this one, and from which its other ports derive.
+uint16_t MainPort(const Settings& settings);
+bool MainPortUsesTls(const Settings& settings);
 
 // `peer-secret`, or the contents of `peer-secret-file`; empty if neither is set.
 Result<std::string> PeerSecret(const Settings& settings);

@@ -11,6 +11,7 @@
 #include "node/node.h"
 #include "node/shard/batch.h"
 #include "node/shard/shard_worker.h"
+#include "node/tls/tls_socket.h"
 
 namespace holdfast {
 namespace {
@@ -30,11 +31,14 @@ constexpr std::string_view kTooMany = "-ERR max number of clients reached\r\n";
 
 }  // namespace
 
-void Connection::Open(ShardWorker& worker, const Endpoints& endpoints, bool on_sentinel_port) {
+void Connection::Open(ShardWorker& worker, const Endpoints& endpoints, bool on_sentinel_port,
+                      std::shared_ptr<TlsSession> tls) {
   Node& node = worker.node();
   const Settings& settings = *worker.settings();
+  const int keepalive = settings.tcp_keepalive_seconds;
   std::unique_ptr<Socket> socket =
-      AdoptSocket(worker.loop(), endpoints, settings.tcp_keepalive_seconds);
+      tls == nullptr ? AdoptSocket(worker.loop(), endpoints, keepalive)
+                     : AdoptTlsSocket(worker.loop(), endpoints, keepalive, std::move(tls));
   if (socket == nullptr) return;
   const auto connection =
       std::make_shared<Connection>(worker, endpoints, on_sentinel_port, std::move(socket));

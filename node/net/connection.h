@@ -14,6 +14,7 @@ namespace holdfast {
 class Batch;
 class Gate;
 class Node;
+class TlsSession;
 struct OutputLimit;
 
 // A client on a socket: reads requests, runs them a batch at a time, and sends the replies in order
@@ -21,8 +22,9 @@ struct OutputLimit;
 // so a client that writes everything before it reads cannot deadlock. On its worker's thread.
 class Connection final : public Client, public Socket::Handler {
  public:
-  // Takes over an accepted descriptor, or turns it away with an error.
-  static void Open(ShardWorker& worker, const Endpoints& endpoints, bool on_sentinel_port);
+  // Takes over an accepted descriptor, or turns it away with an error. `tls` may be null.
+  static void Open(ShardWorker& worker, const Endpoints& endpoints, bool on_sentinel_port,
+                   std::shared_ptr<TlsSession> tls);
 
   Connection(ShardWorker& home, const Endpoints& ends, bool on_sentinel_port,
              std::unique_ptr<Socket> socket);

@@ -64,6 +64,26 @@ class PlainSocket final : public Socket {
   Stream stream_;
 };
 
+class WatchedDescriptor final : public Descriptor {
+ public:
+  explicit WatchedDescriptor(Stream stream) : stream_(std::move(stream)) {}
+
+  void Await(bool writing, std::function<void()> ready) override {
+    stream_.async_wait(writing ? Stream::wait_write : Stream::wait_read,
+                       [ready = std::move(ready)](const error_code&) { ready(); });
+  }
+
+  void Release() override { stream_.release(); }
+
+  void Close() override {
+    error_code ignored;
+    stream_.close(ignored);
+  }
+
+ private:
+  Stream stream_;
+};
+
 asio::ip::tcp::endpoint AsTcp(const Protocol::endpoint& generic) {
   asio::ip::tcp::endpoint endpoint;
   std::memcpy(endpoint.data(), generic.data(), std::min(generic.size(), endpoint.capacity()));
@@ -146,6 +166,7 @@ class StreamListener final : public Listener {
       endpoints.local = Describe(AsTcp(stream.local_endpoint(gone)));
       endpoints.loopback = remote.address().is_loopback();
     }
+    endpoints.tls = options_.tls;
     endpoints.fd = stream.release();
     accepted_(endpoints);
   }
@@ -160,6 +181,27 @@ class StreamListener final : public Listener {
 
 void SetOption(int fd, int level, int name, int value) {
   setsockopt(fd, level, name, &value, sizeof value);
+}
+
+template <typename Made>
+std::unique_ptr<Made> Adopt(EventLoop& loop, const Endpoints& endpoints, int keepalive_seconds) {
+  if (!endpoints.unix_socket) SetOption(endpoints.fd, IPPROTO_TCP, TCP_NODELAY, 1);
+  if (!endpoints.unix_socket && keepalive_seconds > 0) {
+    SetOption(endpoints.fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    SetOption(endpoints.fd, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_seconds);
+    SetOption(endpoints.fd, IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, keepalive_seconds / 3));
+    SetOption(endpoints.fd, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  }
+  Stream stream(loop.context().get_executor());
+  error_code error;
+  // The protocol matters only to endpoints, which have been read already.
+  stream.assign(Protocol(AF_UNSPEC, 0), endpoints.fd, error);
+  if (error) {
+    close(endpoints.fd);
+    return nullptr;
+  }
+  stream.non_blocking(true, error);
+  return error ? nullptr : std::make_unique<Made>(std::move(stream));
 }
 
 }  // namespace
@@ -182,23 +224,12 @@ Result<std::unique_ptr<Listener>> Listener::Open(EventLoop& loop, const ListenOp
 
 std::unique_ptr<Socket> AdoptSocket(EventLoop& loop, const Endpoints& endpoints,
                                     int keepalive_seconds) {
-  if (!endpoints.unix_socket) SetOption(endpoints.fd, IPPROTO_TCP, TCP_NODELAY, 1);
-  if (!endpoints.unix_socket && keepalive_seconds > 0) {
-    SetOption(endpoints.fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    SetOption(endpoints.fd, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_seconds);
-    SetOption(endpoints.fd, IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, keepalive_seconds / 3));
-    SetOption(endpoints.fd, IPPROTO_TCP, TCP_KEEPCNT, 3);
-  }
-  Stream stream(loop.context().get_executor());
-  error_code error;
-  // The protocol matters only to endpoints, which have been read already.
-  stream.assign(Protocol(AF_UNSPEC, 0), endpoints.fd, error);
-  if (error) {
-    close(endpoints.fd);
-    return nullptr;
-  }
-  stream.non_blocking(true, error);
-  return error ? nullptr : std::make_unique<PlainSocket>(std::move(stream));
+  return Adopt<PlainSocket>(loop, endpoints, keepalive_seconds);
+}
+
+std::unique_ptr<Descriptor> WatchDescriptor(EventLoop& loop, const Endpoints& endpoints,
+                                            int keepalive_seconds) {
+  return Adopt<WatchedDescriptor>(loop, endpoints, keepalive_seconds);
 }
 
 }  // namespace holdfast

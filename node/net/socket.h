@@ -20,6 +20,7 @@ struct Endpoints {
   int fd = -1;
   bool unix_socket = false;
   bool loopback = false;  // The client is on this machine.
+  bool tls = false;
 };
 
 // A client's byte stream. Only the thread of its loop may use it.
@@ -37,9 +38,23 @@ class Socket {
   virtual ~Socket() = default;
 
   virtual void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) = 0;
-  // Writes what fits without blocking. Nothing if the connection is broken.
+  // Writes what fits without blocking. Nothing if the connection is broken. The next call must
+  // begin with all that this one left.
   virtual std::optional<size_t> Write(std::span<const std::string_view> pieces) = 0;
   virtual void AwaitWritable(std::shared_ptr<Handler> handler) = 0;
+  virtual void Close() = 0;
+};
+
+// An accepted descriptor, for a layer that reads and writes it by itself. Destroying it closes it.
+// Only the thread of its loop may use it.
+class Descriptor {
+ public:
+  virtual ~Descriptor() = default;
+
+  // `ready` runs later, once it can be read or else written, or is no longer watched.
+  virtual void Await(bool writing, std::function<void()> ready) = 0;
+  // Stops watching it, and leaves it open.
+  virtual void Release() = 0;
   virtual void Close() = 0;
 };
 
@@ -49,6 +64,7 @@ struct ListenOptions {
   bool optional = false;  // It is no error if this machine does not have the address.
   int backlog = 0;
   uint32_t permissions = 0;
+  bool tls = false;  // Passed on in Endpoints.
 };
 
 // Accepts connections until it is destroyed, which must be after its loop has stopped.
@@ -62,8 +78,11 @@ class Listener {
   virtual ~Listener() = default;
 };
 
-// Takes over an accepted descriptor. Null, having closed it, if the kernel refuses to watch it.
+// These take over an accepted descriptor. Null, having closed it, if the kernel refuses to watch
+// it.
 std::unique_ptr<Socket> AdoptSocket(EventLoop& loop, const Endpoints& endpoints,
                                     int keepalive_seconds);
+std::unique_ptr<Descriptor> WatchDescriptor(EventLoop& loop, const Endpoints& endpoints,
+                                            int keepalive_seconds);
 
 }  // namespace holdfast

@@ -35,7 +35,7 @@ Status RefuseRedisDirectory(const Settings& settings) {
     for (const std::string& name : names) {
       if (name.empty() || !HoldsSomething(dir / name)) continue;
       commands.push_back(fmt::format("  holdfast import {} --port {}",
-                                     QuoteWord((dir / name).string()), settings.port));
+                                     QuoteWord((dir / name).string()), MainPort(settings)));
       break;
     }
   }

@@ -63,11 +63,12 @@ Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& he
   wire.set_nonce(Nonce());
   peer::Frame greeting;
   greeting.set_hello(wire.SerializeAsString());
-  greeting.set_proof(Proof(secret, "dialer", first.challenge(), greeting.hello()));
+  const std::string challenge = first.challenge() + link->dialer_certificate();
+  greeting.set_proof(Proof(secret, "dialer", challenge, greeting.hello()));
   TRY(link->Send(greeting, kTimeout));
   peer::Frame answer;
   TRY(link->Receive(answer, kTimeout));
-  TRY(CheckProof(answer.proof(), Proof(secret, "listener", first.challenge(), greeting.hello())));
+  TRY(CheckProof(answer.proof(), Proof(secret, "listener", challenge, greeting.hello())));
   return Greeted{std::move(link), FromWire(answer.card())};
 }
 
@@ -80,10 +81,11 @@ Result<Hello> AnswerGreeting(Link& link, const std::function<std::string(Purpose
   TRY(link.Receive(greeting, kTimeout));
   Result<Hello> hello = ParseHello(greeting);
   const std::string secret = hello.ok() ? secret_for(hello->purpose) : "";
+  const std::string challenge = first.challenge() + link.dialer_certificate();
   const Status proved =
-      hello.ok() ? CheckProof(greeting.proof(),
-                              Proof(secret, "dialer", first.challenge(), greeting.hello()))
-                 : hello.status();
+      hello.ok()
+          ? CheckProof(greeting.proof(), Proof(secret, "dialer", challenge, greeting.hello()))
+          : hello.status();
   const Result<Card> card = proved.ok() ? admit(*hello) : proved;
   if (!card.ok()) {
     Refuse(link, card.status());
@@ -91,7 +93,7 @@ Result<Hello> AnswerGreeting(Link& link, const std::function<std::string(Purpose
   }
   peer::Frame answer;
   *answer.mutable_card() = ToWire(*card);
-  answer.set_proof(Proof(secret, "listener", first.challenge(), greeting.hello()));
+  answer.set_proof(Proof(secret, "listener", challenge, greeting.hello()));
   TRY(link.Send(answer, kTimeout));
   return hello;
 }

@@ -1,6 +1,8 @@
 // How a link opens. Each side proves that it knows the secret with an HMAC over fresh random bytes
 // from both, so a recorded proof is of no use. The dialer goes first: a stranger who only connects
-// gets nothing to try guesses against. Any thread may call these, and they block.
+// gets nothing to try guesses against. Under TLS the proofs cover the dialer's certificate, so the
+// holder of another one cannot pass them along and sit in the middle. Any thread may call these,
+// and they block.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,8 @@
 #include "replication/transport/network.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
@@ -7,9 +10,12 @@
 #include <atomic>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "proto/peer.grpc.pb.h"
 #include "replication/address.h"
+#include "replication/tls/refusal_log.h"
+#include "replication/transport/peer_tls.h"
 #include "replication/transport/sockets.h"
 #include "replication/worker.h"
 
@@ -80,6 +86,7 @@ class StreamLink : public Link {
     return frame.refusal().empty() ? Ok() : Error(frame.refusal());
   }
   void Cancel() override { watched_.cancel(); }
+  std::string dialer_certificate() const override { return dialer_certificate_; }
 
   template <typename Call>
   Status Within(Duration timeout, Call call) {
@@ -91,11 +98,19 @@ class StreamLink : public Link {
     return Error(BootTime() < deadline ? "the connection failed" : "it does not answer");
   }
   void set_stream(Stream* stream) { stream_ = stream; }
+  void set_dialer_certificate(std::string pem) { dialer_certificate_ = std::move(pem); }
 
  private:
   Watchdog& watchdog_;
   Stream* stream_;
   Watchdog::Watched watched_;
+  std::string dialer_certificate_;
+};
+
+// How links are secured. Without a source they are not.
+struct LinkSecurity {
+  TlsSource tls;
+  RefusalLog refusals;
 };
 
 using ClientStream = grpc::ClientReaderWriter<peer::Frame, peer::Frame>;
@@ -110,7 +125,11 @@ struct ClientCall {
 
 class DialedLink final : private ClientCall, public StreamLink<grpc::ClientContext, ClientStream> {
  public:
-  DialedLink(Watchdog& watchdog, const Address& endpoint) : StreamLink(watchdog, context, nullptr) {
+  DialedLink(Watchdog& watchdog, LinkSecurity& security, const Address& endpoint)
+      : StreamLink(watchdog, context, nullptr),
+        refusals_(security.refusals),
+        tls_(security.tls ? security.tls(TlsRole::kClient) : nullptr),
+        address_(AddressText(endpoint)) {
     grpc::ChannelArguments arguments;
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
@@ -119,9 +138,9 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
     arguments.SetMaxReceiveMessageSize(kMaxFrameBytes);
     const bool v6 = endpoint.host.find(':') != std::string::npos;
-    const std::string target = fmt::format("ipv{}:{}", v6 ? 6 : 4, AddressText(endpoint));
-    stub = peer::Peer::NewStub(
-        grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments));
+    const std::string target = fmt::format("ipv{}:{}", v6 ? 6 : 4, address_);
+    const auto credentials = tls_ ? DialingCredentials(*tls_) : grpc::InsecureChannelCredentials();
+    stub = peer::Peer::NewStub(grpc::CreateCustomChannel(target, credentials, arguments));
   }
   ~DialedLink() override {
     context.TryCancel();
@@ -134,29 +153,77 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
       return true;
     }));
     set_stream(stream.get());
-    return Receive(first, kConnectTimeout);
+    const Status received = Receive(first, kConnectTimeout);
+    if (!tls_) return received;
+    if (!received.ok() && first.refusal().empty()) return HandshakeFailed() ? NoTls() : received;
+    const Result<std::string> trusted = TrustedCertificate(*tls_, context.auth_context().get());
+    if (!trusted.ok()) return Noted(trusted.status());
+    if (!received.ok()) return Noted(received);
+    set_dialer_certificate(tls_->Certificate());
+    return Ok();
   }
+
+ private:
+  // After the stream has broken. gRPC tells the cause only in words.
+  bool HandshakeFailed() {
+    context.TryCancel();
+    const grpc::Status end = std::exchange(stream, nullptr)->Finish();
+    return absl::StrContains(absl::AsciiStrToLower(end.error_message()), "handshake");
+  }
+
+  Status NoTls() {
+    return Noted(Error("the handshake failed: does it have 'tls-replication yes'?"));
+  }
+
+  Status Noted(Status why) {
+    refusals_.Note("the peer", address_, why.message());
+    return why;
+  }
+
+  RefusalLog& refusals_;
+  const std::shared_ptr<const TlsContext> tls_;
+  const std::string address_;
 };
 
 class PeerService final : public peer::Peer::Service {
  public:
-  PeerService(Watchdog& watchdog, Network::Serve serve)
-      : watchdog_(watchdog), serve_(std::move(serve)) {}
+  PeerService(Watchdog& watchdog, LinkSecurity& security, Network::Serve serve)
+      : watchdog_(watchdog), security_(security), serve_(std::move(serve)) {}
 
   grpc::Status Link(grpc::ServerContext* context, ServerStream* stream) override {
     StreamLink link(watchdog_, *context, stream);
-    serve_(link);
+    if (!security_.tls || Admit(*context, link)) serve_(link);
     return grpc::Status::OK;
   }
 
  private:
+  bool Admit(const grpc::ServerContext& context,
+             StreamLink<grpc::ServerContext, ServerStream>& link) {
+    const Result<std::string> trusted =
+        TrustedCertificate(*security_.tls(TlsRole::kServer), context.auth_context().get());
+    if (trusted.ok()) {
+      link.set_dialer_certificate(*trusted);
+      return true;
+    }
+    const std::string uri = context.peer();
+    const std::string address =
+        absl::StrReplaceAll(uri.substr(uri.find(':') + 1), {{"%5B", "["}, {"%5D", "]"}});
+    security_.refusals.Note("the peer", address, trusted.status().message());
+    peer::Frame frame;
+    frame.set_refusal(fmt::format("it refuses this node ({})", trusted.status().message()));
+    static_cast<void>(link.Send(frame, kConnectTimeout));
+    return false;
+  }
+
   Watchdog& watchdog_;
+  LinkSecurity& security_;
   const Network::Serve serve_;
 };
 
 class GrpcNetwork final : public Network {
  public:
-  explicit GrpcNetwork(Serve serve) : serve_(std::move(serve)) {}
+  GrpcNetwork(Serve serve, TlsSource tls)
+      : serve_(std::move(serve)), security_{.tls = std::move(tls)} {}
 
   Result<uint16_t> Listen(const std::vector<std::string>& ips, uint16_t port) override {
     TRY(std::vector<std::string> usable, Bindable(ips, port));
@@ -174,7 +241,7 @@ class GrpcNetwork final : public Network {
     Prepare();
     Status why;
     for (const std::string& ip : ips) {
-      auto link = std::make_unique<DialedLink>(watchdog_, Address{ip, endpoint.port});
+      auto link = std::make_unique<DialedLink>(watchdog_, security_, Address{ip, endpoint.port});
       why = link->Open(first);
       if (why.ok()) return link;
     }
@@ -194,6 +261,7 @@ class GrpcNetwork final : public Network {
  private:
   struct Listener {
     std::unique_ptr<PeerService> service;
+    std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials;
     std::unique_ptr<grpc::Server> server;
   };
 
@@ -211,15 +279,18 @@ class GrpcNetwork final : public Network {
     Prepare();
     const std::lock_guard lock(mutex_);
     if (shut_down_) return Error("the server is shutting down");
-    Listener listener{std::make_unique<PeerService>(watchdog_, serve_)};
+    Listener listener{std::make_unique<PeerService>(watchdog_, security_, serve_)};
     grpc::ServerBuilder builder;
     int bound = 0;
     for (const std::string& ip : ips) {
-      builder.AddListeningPort(AddressText({ip, port}), grpc::InsecureServerCredentials(), &bound);
+      listener.credentials.push_back(security_.tls ? ListeningCredentials(security_.tls)
+                                                   : grpc::InsecureServerCredentials());
+      builder.AddListeningPort(AddressText({ip, port}), listener.credentials.back(), &bound);
     }
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 10'000);
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
     builder.SetMaxReceiveMessageSize(kMaxFrameBytes);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxServedLinks));
     builder.RegisterService(listener.service.get());
@@ -230,6 +301,7 @@ class GrpcNetwork final : public Network {
   }
 
   const Serve serve_;
+  LinkSecurity security_;
   std::once_flag prepared_;
   Watchdog watchdog_;
   std::mutex mutex_;
@@ -239,8 +311,8 @@ class GrpcNetwork final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Network> Network::Make(Serve serve) {
-  return std::make_unique<GrpcNetwork>(std::move(serve));
+std::unique_ptr<Network> Network::Make(Serve serve, TlsSource tls) {
+  return std::make_unique<GrpcNetwork>(std::move(serve), std::move(tls));
 }
 
 }  // namespace holdfast

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "replication/group_status.h"
+#include "replication/tls/source.h"
 #include "storage/result.h"
 
 namespace holdfast {
@@ -27,6 +28,8 @@ class Link {
   // A frame that holds a refusal is an error.
   virtual Status Receive(peer::Frame& frame, Duration timeout) = 0;
   virtual void Cancel() = 0;
+  // As this end knows it. Empty without TLS.
+  virtual std::string dialer_certificate() const { return {}; }
 };
 
 // gRPC, which starts no thread and opens no socket before the first Listen or Dial. Any thread may
@@ -36,7 +39,8 @@ class Network {
   // Has a thread to itself for as long as it uses the link.
   using Serve = std::function<void(Link&)>;
 
-  static std::unique_ptr<Network> Make(Serve serve);
+  // With `tls`, a link exists only between ends that trust each other's certificates.
+  static std::unique_ptr<Network> Make(Serve serve, TlsSource tls = nullptr);
   virtual ~Network() = default;
 
   // Port 0 takes any that is free. Returns the port.

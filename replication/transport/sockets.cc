@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "replication/address.h"
+#include "replication/tls/blocking_stream.h"
 
 namespace holdfast {
 namespace {
@@ -61,26 +62,27 @@ class Socket {
 };
 
 // Sends a command whose reply is one line, and returns that line.
-Result<std::string> Call(const Socket& socket, const std::vector<std::string>& words) {
+Result<std::string> Call(BlockingStream& stream, const std::vector<std::string>& words) {
   std::string request = fmt::format("*{}\r\n", words.size());
   for (const std::string& word : words) request += fmt::format("${}\r\n{}\r\n", word.size(), word);
-  if (::send(socket.fd(), request.data(), request.size(), MSG_NOSIGNAL) < 0) return SystemError();
+  TRY(stream.Write(request));
   std::string line;
   for (char next = 0; line.size() < 1024 && !line.ends_with("\r\n"); line += next) {
-    const ssize_t got = ::recv(socket.fd(), &next, 1, 0);
-    if (got <= 0) return got == 0 ? Error("it closed the connection") : SystemError();
+    TRY(stream.Read({&next, 1}));
   }
   line.resize(line.size() - 2);
   if (line.starts_with('-')) return Error(fmt::format("it answered {:?}", line.substr(1)));
   return line;
 }
 
-Result<PeerPort> Ask(const Socket& socket, const GroupPasswords& passwords) {
+Result<PeerPort> Ask(const Socket& socket, const GroupPasswords& passwords, const TlsSource& tls) {
+  BlockingStream stream(socket.fd());
+  if (tls) TRY(stream.StartTls(*tls(TlsRole::kClient), ""));
   if (!passwords.source.empty()) {
     const std::string user = passwords.source_user.empty() ? "default" : passwords.source_user;
-    TRY(Call(socket, {"AUTH", user, passwords.source}));
+    TRY(Call(stream, {"AUTH", user, passwords.source}));
   }
-  TRY(const std::string line, Call(socket, {"REPLCONF", "PEERPORT"}));
+  TRY(const std::string line, Call(stream, {"REPLCONF", "PEERPORT"}));
   uint16_t port = 0;
   const size_t space = line.find(' ');
   if (line.starts_with('+') && space != std::string::npos)
@@ -139,7 +141,8 @@ Result<std::vector<std::string>> Bindable(const std::vector<std::string>& ips, u
   return usable;
 }
 
-Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& passwords) {
+Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& passwords,
+                                  const TlsSource& tls) {
   TRY(const AddressList found, LookUp(node, SOCK_STREAM));
   Status why;
   for (const addrinfo* at = found.get(); at != nullptr; at = at->ai_next) {
@@ -148,7 +151,7 @@ Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& pas
       why = errno == EINPROGRESS ? Error("it does not answer") : SystemError();
       continue;
     }
-    TRY(const PeerPort told, Ask(socket, passwords));
+    TRY(const PeerPort told, Ask(socket, passwords, tls));
     return SourceDoor{{IpText(at->ai_addr, at->ai_addrlen), told.port}, told.ticket};
   }
   return why;

@@ -25,6 +25,7 @@ struct SourceDoor {
   std::string ticket;
 };
 // Asks a node on its client port to open its peer port, and returns where that is.
-Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& passwords);
+Result<SourceDoor> AskForPeerPort(const Address& node, const GroupPasswords& passwords,
+                                  const TlsSource& tls);
 
 }  // namespace holdfast

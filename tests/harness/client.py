@@ -9,13 +9,18 @@ from harness.waiting import PATIENCE
 class Client:
     """`client("GET", "k")` returns the reply; an error is a value like any other."""
 
-    def __init__(self, address, protocol=2, password=None, timeout=PATIENCE):
-        """`address` is a port on loopback, a (host, port) pair, or a Unix socket's path."""
+    def __init__(self, address, protocol=2, password=None, timeout=PATIENCE, tls=None):
+        """`address` is a port on loopback, a (host, port) pair, or a Unix socket's path.
+
+        `tls` is an ssl.SSLContext.
+        """
         if isinstance(address, int):
             address = ("127.0.0.1", address)
         if isinstance(address, tuple):
             self.socket = socket.create_connection(address, timeout)
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if tls is not None:
+                self.socket = tls.wrap_socket(self.socket, server_hostname=address[0])
         else:
             self.socket = socket.socket(socket.AF_UNIX)
             self.socket.settimeout(timeout)

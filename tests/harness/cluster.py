@@ -29,7 +29,7 @@ def slots_in(ranges):
 
 def ask(node, *command):
     """One command on a connection of its own."""
-    with Client(node.port, password=node.password) as client:
+    with Client(node.port, password=node.password, tls=node.tls) as client:
         return client(*command)
 
 

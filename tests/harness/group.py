@@ -40,7 +40,7 @@ def role_of(node):
     if node.process is None:
         return None
     try:
-        with Client(node.port, timeout=1) as client:
+        with Client(node.port, timeout=1, tls=node.tls) as client:
             if node.password:
                 client("AUTH", node.password)
             reply = client("ROLE")

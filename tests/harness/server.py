@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import ssl
 import subprocess
 import threading
 from pathlib import Path
@@ -29,6 +30,7 @@ class Server:
     """
 
     base_flags = ("--threads", 4)
+    tls = None  # The ssl.SSLContext for its clients, if `port` speaks TLS.
 
     def __init__(self, folder, *flags, config=None, env=None, wrapper=()):
         self._reservation = ReservedPort()
@@ -110,7 +112,8 @@ class Server:
 
     def client(self, protocol=2, **options):
         """A new connection, authenticated if a flag set a password. close() closes it too."""
-        self._clients.append(Client(self.port, protocol, **{"password": self.password} | options))
+        options = {"password": self.password, "tls": self.tls} | options
+        self._clients.append(Client(self.port, protocol, **options))
         return self._clients[-1]
 
     @property
@@ -141,11 +144,11 @@ class Server:
     def _has_loaded(self):
         assert self.process.poll() is None, f"exit code {self.wait_exit()}\n{self._tail()}"
         try:
-            with Client(self.port) as client:
+            with Client(self.port, tls=self.tls) as client:
                 if self.password:
                     client("AUTH", self.password)
                 ping, info = client.pipeline([["PING"], ["INFO", "persistence"]])
-        except ConnectionError:
+        except (ConnectionError, ssl.SSLEOFError):
             return False
         return not is_error(ping, "LOADING") and "\\nloading:1" not in repr(info)
 

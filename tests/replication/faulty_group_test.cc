@@ -168,6 +168,25 @@ class Recorder : public Link {
   std::vector<peer::Frame>& heard_;
 };
 
+// As a listener sees a link that the holder of another certificate passes along.
+class Relayed : public Recorder {
+ public:
+  using Recorder::Recorder;
+  std::string dialer_certificate() const override { return "the relay's"; }
+};
+
+TEST(Handshake, AProofIsGoodOnlyWithTheDialersOwnCertificate) {
+  std::vector<peer::Frame> heard;
+  const auto network = Network::Make([&](Link& link) {
+    Relayed relayed(link, heard);
+    static_cast<void>(AnswerGreeting(
+        relayed, [](Purpose) { return "secret"; }, [](const Hello&) { return Card{}; }));
+  });
+  const Address endpoint{"127.0.0.1", *network->Listen({"127.0.0.1"}, 0)};
+  EXPECT_EQ(Greet(*network, endpoint, {}, "secret").status().message(), "the peer secrets differ");
+  network->Shutdown();
+}
+
 TEST(Handshake, TheSecretStaysOffTheWireAndARecordedProofIsRefused) {
   const std::string secret = "a secret of some length";
   std::mutex mutex;

@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
-#include <poll.h>
-#include <unistd.h>
 
-#include <cerrno>
+#include <array>
 #include <cstdlib>
 #include <memory>
-#include <system_error>
 
 namespace holdfast::cli {
 namespace {
@@ -38,11 +35,42 @@ Value Value::Field(std::string_view name) const {
   return {};
 }
 
+Result<RemoteTls> RemoteTls::FromArguments(const Arguments& arguments, const std::string& prefix,
+                                           bool wanted, std::string_view needs) {
+  const auto value = [&](const char* name) { return arguments.options.at(prefix + name); };
+  const bool insecure = arguments.options.contains(prefix + "insecure");
+  if (!wanted) {
+    for (const char* name : {"cacert", "cacertdir", "cert", "key", "sni"}) {
+      if (!value(name).empty()) return Error(fmt::format("--{}{} needs {}", prefix, name, needs));
+    }
+    if (insecure) return Error(fmt::format("--{}insecure needs {}", prefix, needs));
+    return RemoteTls{};
+  }
+  if (value("cert").empty() != value("key").empty()) {
+    return Error(fmt::format("give both --{0}cert and --{0}key, or neither", prefix));
+  }
+  const TlsOptions options{.cert_file = value("cert"),
+                           .key_file = value("key"),
+                           .ca_file = value("cacert"),
+                           .ca_dir = value("cacertdir"),
+                           .trust_system = value("cacert").empty() && value("cacertdir").empty(),
+                           .check = insecure ? TlsCheck::kNone : TlsCheck::kRequired};
+  TRY(auto context, TlsContext::Load(TlsRole::kClient, options));
+  return RemoteTls{std::move(context), value("sni")};
+}
+
 std::vector<Option> Remote::Options() {
   return {{"host", "127.0.0.1", "a node of the group"},
           {"port", "6379", "its client port"},
           {"user", "default", "the ACL user"},
-          {"password", "", "the password; REDISCLI_AUTH keeps it out of the process list"}};
+          {"password", "", "the password; REDISCLI_AUTH keeps it out of the process list"},
+          {"tls", nullptr, "speak TLS, and verify each node"},
+          {"cacert", "", "the authorities to trust, instead of this machine's"},
+          {"cacertdir", "", "a folder of them"},
+          {"cert", "", "a certificate to show"},
+          {"key", "", "its private key"},
+          {"sni", "", "the name that each node's certificate has, if not its host"},
+          {"insecure", nullptr, "do not verify the nodes"}};
 }
 
 Result<Remote> Remote::FromArguments(const Arguments& arguments) {
@@ -53,6 +81,8 @@ Result<Remote> Remote::FromArguments(const Arguments& arguments) {
   Remote remote{std::move(address), arguments.options.at("user"), arguments.options.at("password")};
   const char* password = std::getenv("REDISCLI_AUTH");  // NOLINT(concurrency-mt-unsafe)
   if (remote.password.empty() && password != nullptr) remote.password = password;
+  TRY(remote.tls,
+      RemoteTls::FromArguments(arguments, "", arguments.options.contains("tls"), "--tls"));
   return remote;
 }
 
@@ -63,16 +93,24 @@ Result<Value> Remote::Call(const std::vector<std::string>& request,
   return Error(fmt::format("{}: {}", FormatHostPort(address), reply.status().message()));
 }
 
-Connection::Connection(redisContext* context) : context_(context, redisFree) {
-  INVARIANT(context != nullptr);
-}
+Connection::Connection(redisContext* context)
+    : context_(context, redisFree), stream_(context->fd) {}
 
 Result<Connection> Connection::Open(const Remote& remote, std::chrono::seconds timeout) {
-  Connection connection(
-      redisConnectWithTimeout(remote.address.host.c_str(), remote.address.port, kConnectTimeout));
-  redisContext& context = *connection.context_;
-  if (context.err != 0 || redisSetTimeout(&context, {.tv_sec = timeout.count()}) != 0) {
-    return Error(context.errstr);
+  redisContext* context =
+      redisConnectWithTimeout(remote.address.host.c_str(), remote.address.port, kConnectTimeout);
+  INVARIANT(context != nullptr);
+  Connection connection(context);
+  if (context->err != 0 || redisSetTimeout(context, {.tv_sec = timeout.count()}) != 0) {
+    return Error(context->errstr);
+  }
+  if (const RemoteTls& tls = remote.tls; tls.context != nullptr) {
+    TRY(connection.stream_.StartTls(*tls.context,
+                                    tls.name.empty() ? remote.address.host : tls.name));
+    // In TLS 1.3 the server's verdict on our certificate, and its session tickets, come after the
+    // handshake. Any reply is behind them, so that AwaitReply will not mistake them for one.
+    const Result<Value> reply = connection.Call({"PING"});
+    if (connection.broken()) return reply.status();
   }
   const std::vector<std::string> login{"AUTH", remote.user, remote.password};
   if (!remote.password.empty()) TRY(connection.Call(login));
@@ -80,25 +118,28 @@ Result<Connection> Connection::Open(const Remote& remote, std::chrono::seconds t
 }
 
 Status Connection::Send(std::span<const std::string_view> request) {
-  std::vector<const char*> words;
-  std::vector<size_t> sizes;
+  std::string bytes = fmt::format("*{}\r\n", request.size());
   for (const std::string_view word : request) {
-    words.push_back(word.empty() ? "" : word.data());
-    sizes.push_back(word.size());
+    bytes.append("$")
+        .append(std::to_string(word.size()))
+        .append("\r\n")
+        .append(word)
+        .append("\r\n");
   }
-  if (redisAppendCommandArgv(context_.get(), static_cast<int>(words.size()), words.data(),
-                             sizes.data()) != REDIS_OK) {
-    return LinkError();
-  }
-  for (int done = 0; done == 0;) {
-    if (redisBufferWrite(context_.get(), &done) != REDIS_OK) return LinkError();
-  }
-  return Ok();
+  return Checked(stream_.Write(bytes));
 }
 
 Result<Value> Connection::Receive() {
   void* received = nullptr;
-  if (redisGetReply(context_.get(), &received) != REDIS_OK) return LinkError();
+  while (true) {
+    if (redisGetReplyFromReader(context_.get(), &received) != REDIS_OK) {
+      return Checked(Error(context_->errstr));
+    }
+    if (received != nullptr) break;
+    std::array<char, TlsSession::kRecordBytes> bytes;  // NOLINT(*-member-init)
+    TRY(const size_t count, Read(bytes));
+    redisReaderFeed(context_->reader, bytes.data(), count);
+  }
   const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(received),
                                                            freeReplyObject);
   if (reply->type == REDIS_REPLY_ERROR) return Error({reply->str, reply->len});
@@ -111,22 +152,23 @@ Result<Value> Connection::Call(const std::vector<std::string>& request) {
 }
 
 bool Connection::AwaitReply(std::chrono::milliseconds wait) const {
-  pollfd readable{.fd = context_->fd, .events = POLLIN};
-  return poll(&readable, 1, static_cast<int>(wait.count())) > 0;
+  return stream_.AwaitInput(wait);
 }
-
-bool Connection::broken() const { return context_->err != 0; }
 
 Result<size_t> Connection::ReceiveBytes(std::span<char> buffer, std::chrono::milliseconds wait) {
   if (!AwaitReply(wait)) return size_t{0};
-  const ssize_t count = read(context_->fd, buffer.data(), buffer.size());
-  if (count > 0) return static_cast<size_t>(count);
-  return Error(count == 0 ? "Server closed the connection"
-                          : std::generic_category().message(errno));
+  return Read(buffer);
 }
 
-Status Connection::LinkError() const {
-  return Error(context_->err == REDIS_ERR_IO && errno == EAGAIN ? "no answer" : context_->errstr);
+Status Connection::Checked(Status outcome) {
+  broken_ = broken_ || !outcome.ok();
+  return outcome;
+}
+
+Result<size_t> Connection::Read(std::span<char> buffer) {
+  Result<size_t> count = stream_.Read(buffer);
+  TRY(Checked(count.status()));
+  return count;
 }
 
 }  // namespace holdfast::cli

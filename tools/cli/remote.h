@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "node/config/settings.h"
+#include "replication/tls/blocking_stream.h"
 #include "storage/result.h"
 #include "tools/cli/subcommand.h"
 
@@ -27,17 +28,29 @@ struct Value {
   Value Field(std::string_view name) const;
 };
 
+// How to speak TLS to a server.
+struct RemoteTls {
+  std::shared_ptr<const TlsContext> context;  // Null for no TLS.
+  std::string name;  // That the server's certificate must have. If empty, the host that is dialed.
+
+  // Reads cacert, cacertdir, cert, key, sni and insecure, each with `prefix` in front. Unless
+  // TLS is `wanted`, giving one is an error that says what it `needs`.
+  static Result<RemoteTls> FromArguments(const Arguments& arguments, const std::string& prefix,
+                                         bool wanted, std::string_view needs);
+};
+
 struct Remote {
   HostPort address;
   std::string user;
   std::string password;
+  RemoteTls tls = {};
 
   // The options that FromArguments reads.
   static std::vector<Option> Options();
   static Result<Remote> FromArguments(const Arguments& arguments);
 
   // Another node, with the same credentials.
-  Remote At(HostPort other) const { return {std::move(other), user, password}; }
+  Remote At(HostPort other) const { return {std::move(other), user, password, tls}; }
   // Makes one request on a new connection. An error reply is an error, and each names the node.
   Result<Value> Call(const std::vector<std::string>& request,
                      std::chrono::seconds timeout = std::chrono::seconds(30)) const;
@@ -56,7 +69,7 @@ class Connection {
   // Whether a reply begins, or the link ends, within this time. One request is unanswered.
   bool AwaitReply(std::chrono::milliseconds wait) const;
   // Whether an error came from the link rather than from the server. It is then good for nothing.
-  bool broken() const;
+  bool broken() const { return broken_; }
 
   // For a conversation that goes on in something other than replies, once all of those are read.
   // Gives the number of bytes, which is 0 if none came within `wait`.
@@ -65,9 +78,14 @@ class Connection {
  private:
   explicit Connection(redisContext* context);
 
-  Status LinkError() const;
+  // Marks the connection as broken if `outcome` is an error.
+  Status Checked(Status outcome);
+  Result<size_t> Read(std::span<char> buffer);
 
+  // hiredis owns the socket and parses the replies. It cannot speak TLS, so it moves no bytes.
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  BlockingStream stream_;
+  bool broken_ = false;
 };
 
 }  // namespace holdfast::cli

@@ -39,10 +39,14 @@ Status CheckMapKnown(Node& node, const ClusterRecord& view) {
   return node.stale() ? Error("CLUSTERDOWN This node has yet to hear from its group") : Ok();
 }
 
-void AddSlotsNode(Reply& reply, const NodeInfo& node, EndpointType type) {
+bool UsesTls(Call& call) { return call.client().endpoints.tls; }
+
+void AddSlotsNode(Call& call, const NodeInfo& node) {
+  const EndpointType type = call.settings().cluster_preferred_endpoint_type;
+  Reply& reply = call.reply();
   reply.Array(4);
   type == EndpointType::kUnknown ? reply.Null() : reply.Bulk(EndpointOf(node, type));
-  reply.Integer(PortOf(node));
+  reply.Integer(PortOf(node, UsesTls(call)));
   reply.Bulk(LongId(node.id));
   const bool with_ip = type != EndpointType::kIp;
   const bool with_name = type != EndpointType::kHostname && !node.announced.hostname.empty();
@@ -69,7 +73,7 @@ Status Slots(Call& call, Cluster& cluster) {
     reply.Integer(range.first);
     reply.Integer(range.last);
     for (const NodeInfo& node : group->nodes) {
-      if (node.healthy) AddSlotsNode(reply, node, call.settings().cluster_preferred_endpoint_type);
+      if (node.healthy) AddSlotsNode(call, node);
     }
   }
   return Ok();
@@ -80,9 +84,14 @@ void AddShardsNode(Call& call, const Sight& sight, const GroupInfo& group, const
   const auto member = std::ranges::find_if(sight.status.members, is_it);
   const bool named = !node.announced.hostname.empty();
   Reply& reply = call.reply();
-  reply.Map(named ? 8 : 7);
+  // A node's address has the port that peers use, and they all speak the same.
+  const bool main_is_tls = MainPortUsesTls(call.settings());
+  const bool plain = !main_is_tls || node.announced.port != 0;
+  const bool tls = main_is_tls || node.announced.tls_port != 0;
+  reply.Map(6 + size_t{named} + size_t{plain} + size_t{tls});
   AddField(reply, "id", LongId(node.id));
-  AddField(reply, "port", PortOf(node));
+  if (plain) AddField(reply, "port", PortOf(node, false));
+  if (tls) AddField(reply, "tls-port", PortOf(node, true));
   AddField(reply, "ip", IpOf(node));
   AddField(reply, "endpoint", EndpointOf(node, call.settings().cluster_preferred_endpoint_type));
   if (named) AddField(reply, "hostname", node.announced.hostname);
@@ -123,7 +132,7 @@ Status Nodes(Call& call, Cluster& cluster) {
   std::string text;
   for (const GroupInfo* group : sight.map().Members()) {
     for (const NodeInfo& node : group->nodes) {
-      text += NodeLine(sight.map(), *group, node, sight.node, call.now_ms()) + "\n";
+      text += NodeLine(sight.map(), *group, node, sight.node, call.now_ms(), UsesTls(call)) + "\n";
     }
   }
   call.reply().Verbatim(text);
@@ -139,7 +148,8 @@ Status Replicas(Call& call, Cluster& cluster) {
     if (id != group->primary().id) return Error("ERR The specified node is not a master");
     call.reply().Array(group->nodes.size() - 1);
     for (const NodeInfo& node : std::span(group->nodes).subspan(1)) {
-      call.reply().Bulk(NodeLine(sight.map(), *group, node, sight.node, call.now_ms()));
+      call.reply().Bulk(
+          NodeLine(sight.map(), *group, node, sight.node, call.now_ms(), UsesTls(call)));
     }
     return Ok();
   }

@@ -9,7 +9,9 @@
 #include "node/commands/categories.h"
 #include "node/commands/command_table.h"
 #include "node/config/settings.h"
+#include "node/log.h"
 #include "node/node.h"
+#include "replication/group.h"
 
 namespace holdfast {
 namespace {
@@ -30,6 +32,17 @@ void AddField(Reply& reply, std::string_view name, std::string_view text) {
   reply.Bulk(text);
 }
 
+// The peer port knows nothing of ACL users.
+void WarnIfPeerPortIsOpen(Call& call) {
+  const Settings& settings = call.settings();
+  const bool guarded = !settings.peer_secret.empty() || !settings.peer_secret_file.empty() ||
+                       !settings.requirepass.empty();
+  if (guarded || call.node().acl().OpenToAll()) return;
+  if (settings.cluster_enabled || call.node().group().status().members.size() > 1) {
+    LogWarning("Clients now need a password, but the peer port asks for none: set a peer secret");
+  }
+}
+
 // ACL SETUSER name [rule ...]
 Status SetUser(Call& call) {
   const std::string name(call.Arg(2));
@@ -46,6 +59,7 @@ Status SetUser(Call& call) {
     kept = std::make_shared<const User>(std::move(user));
     return Ok();
   }));
+  if (name == "default") WarnIfPeerPortIsOpen(call);
   return call.ReplyOk();
 }
 

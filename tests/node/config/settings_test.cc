@@ -98,12 +98,12 @@ TEST_F(SettingsTest, FilesLoadAsEditorsSaveThem) {
   const auto parsed = Parse({Write("a",
                                    "\xEF\xBB\xBFPORT 7000\r\n\r\n  # it's a comment\r\n"
                                    "\tAppendOnly\tNO \r\nhz 20\rdaemonize yes\ndaemonize no\n"
-                                   "tls-port 0\nrequirepass \"a \\\"b\\x21\"")});
+                                   "min-replicas-to-write 0\nrequirepass \"a \\\"b\\x21\"")});
   ASSERT_EQ(parsed.status().message(), "");
   EXPECT_EQ(parsed->settings.port, 7000);
   EXPECT_FALSE(parsed->settings.appendonly);
   EXPECT_EQ(parsed->settings.requirepass, "a \"b!");
-  EXPECT_EQ(parsed->ignored, (Words{"hz", "daemonize", "tls-port"}));
+  EXPECT_EQ(parsed->ignored, (Words{"hz", "daemonize", "min-replicas-to-write"}));
 }
 
 TEST_F(SettingsTest, AnErrorNamesTheFileTheLineAndTheCause) {
@@ -117,8 +117,8 @@ TEST_F(SettingsTest, AnErrorNamesTheFileTheLineAndTheCause) {
            {"requirepass \"a", "unbalanced quotes"},
            {"maxmemory 99999999999gb", "memory value"},
            {"rename-command FLUSHALL \"\"", "cannot honour"},
-           {"tls-port 6380", "cannot honour"},
-           {"tls-cluster yes", "cannot honour"},
+           {"tls-port 6379", "set 'port 0'"},
+           {"tls-auth-clients-user CN", "cannot honour"},
            {"peers a:1,a:1", "listed twice"},
            {"peers a", "host:port"},
            {"peers [a%b]:2", "host:port"},

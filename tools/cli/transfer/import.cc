@@ -37,7 +37,7 @@ Status Run(const Arguments& arguments) {
   // A URL in the place of the path must not be quoted in an error, with its password.
   std::optional<Remote> source;
   if (!from.empty() || origin.find("://") != std::string::npos) {
-    TRY(source, ParseSourceUrl(origin));
+    TRY(source, ParseSourceUrl(origin, arguments));
   }
   const bool check_only = arguments.options.contains("check");
   const bool until_safe = arguments.options.contains("until-safe");
@@ -77,8 +77,15 @@ Subcommand ImportSubcommand() {
   options.insert(
       options.end(),
       {{"from", "",
-        "follow the live server redis://[[user]:password@]host[:port]; HOLDFAST_SOURCE_AUTH keeps "
+        "follow the live server redis[s]://[[user]:password@]host[:port]; HOLDFAST_SOURCE_AUTH "
+        "keeps "
         "its password out of the process list"},
+       {"from-cacert", "", "as --cacert, for a rediss:// source"},
+       {"from-cacertdir", "", "as --cacertdir"},
+       {"from-cert", "", "as --cert"},
+       {"from-key", "", "as --key"},
+       {"from-sni", "", "as --sni"},
+       {"from-insecure", nullptr, "as --insecure"},
        {"existing", "refuse", "if the target has such keys: refuse, keep, replace or flush"},
        {"skip-unsupported", nullptr, "leave out what the target cannot take"},
        {"check", nullptr, "only check the files, and that they fit the target"},

@@ -9,7 +9,7 @@ namespace holdfast::cli {
 namespace {
 
 Status Malformed() {
-  return Error("the source's URL must have the form redis://[[user]:password@]host[:port]");
+  return Error("the source's URL must have the form redis[s]://[[user]:password@]host[:port]");
 }
 
 Result<std::string> Unescape(std::string_view text) {
@@ -30,8 +30,9 @@ Result<std::string> Unescape(std::string_view text) {
 
 }  // namespace
 
-Result<Remote> ParseSourceUrl(std::string_view url) {
-  if (!url.starts_with("redis://") && !url.starts_with("valkey://")) return Malformed();
+Result<Remote> ParseSourceUrl(std::string_view url, const Arguments& arguments) {
+  const bool tls = url.starts_with("rediss://") || url.starts_with("valkeys://");
+  if (!tls && !url.starts_with("redis://") && !url.starts_with("valkey://")) return Malformed();
   url.remove_prefix(url.find("//") + 2);
   Remote source{.user = "default"};
   if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
@@ -59,6 +60,7 @@ Result<Remote> ParseSourceUrl(std::string_view url) {
   const Result<HostPort> address = ParseHostPort(std::string(url) + (has_port ? "" : ":6379"));
   if (!address.ok()) return Malformed();
   source.address = *address;
+  TRY(source.tls, RemoteTls::FromArguments(arguments, "from-", tls, "a rediss:// URL"));
   return source;
 }
 

@@ -6,8 +6,8 @@
 
 namespace holdfast::cli {
 
-// Reads redis://[[user]:password@]host[:port]. Without a password in it, HOLDFAST_SOURCE_AUTH gives
-// one. An error never quotes the URL.
-Result<Remote> ParseSourceUrl(std::string_view url);
+// Reads redis[s]://[[user]:password@]host[:port]. Without a password in it, HOLDFAST_SOURCE_AUTH
+// gives one. The from-* options say how to speak TLS. An error never quotes the URL.
+Result<Remote> ParseSourceUrl(std::string_view url, const Arguments& arguments);
 
 }  // namespace holdfast::cli
