@@ -46,6 +46,8 @@ class Host {
 
   // As the source.
 
+  // False once the group has been removed from the cluster.
+  virtual bool IsMember(GroupId group) = 0;
   virtual Extent Measure(const SlotSet& slots) = 0;
   virtual void BeginExport(const SlotSet& slots) = 0;
   // Copies for a moment, up to about `copy_bytes`, and takes what the stream has gained.

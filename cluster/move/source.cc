@@ -143,7 +143,9 @@ Time Core::AdvanceSource(Time now) {
   if (!record_.out.under_way()) return Time::max();
   if (!export_) return HandOver(now);
   Export& move = *export_;
-  if (move.unanswered && now - move.heard_at > limits_.silence) {
+  if (!host_.IsMember(record_.out.target)) {
+    Fail(Phase::kAborted, "the target was removed from the cluster");
+  } else if (move.unanswered && now - move.heard_at > limits_.silence) {
     Fail(Phase::kAborted, "the target did not answer");
   } else if (move.phase == Phase::kFrozen && now > linger_until_ + limits_.freeze) {
     Fail(Phase::kAborted, "the target did not commit the last writes in time");

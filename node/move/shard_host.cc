@@ -145,6 +145,11 @@ moves::Host::Claim ShardHost::ClaimTo(uint16_t slot) {
   return claim == nullptr ? Claim() : Claim{claim->owner, claim->epoch};
 }
 
+bool ShardHost::IsMember(GroupId group) {
+  const std::shared_ptr<const SlotMap> map = cluster_.map();
+  return std::ranges::count(map->Members(), group, &GroupInfo::id) != 0;
+}
+
 moves::Host::Extent ShardHost::Measure(const SlotSet& slots) {
   Extent extent;
   WithAllShards([&](Work& work) {

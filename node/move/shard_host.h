@@ -43,6 +43,7 @@ class ShardHost final : public moves::Host {
   SlotSet Owned() override;
   Claim ClaimTo(uint16_t slot) override;
   GroupId Self() override;
+  bool IsMember(GroupId group) override;
   Extent Measure(const SlotSet& slots) override;
   void BeginExport(const SlotSet& slots) override;
   Result<Portion> ReadExport(size_t copy_bytes) override;

@@ -321,6 +321,14 @@ def test_a_rate_slows_the_copy_and_snapshots_may_run_meanwhile(pair):
     assert restarted[1].pipeline([["GET", f"key{n}"] for n in range(4000)]) == [b"new"] * 4000
 
 
+def test_a_move_to_a_group_that_is_removed_meanwhile_is_aborted(pair):
+    source, target = pair.groups
+    move = Move(source, target, "t").reach("offering")
+    assert ask(source.primary(), "HOLDFAST", "CLUSTER-FORGET", id_of(target)) == OK
+    assert move.end()["reason"] == "the target was removed from the cluster"
+    assert len(pair.owned(source)) == SLOTS
+
+
 def test_groups_give_and_take_at_once(start_cluster):
     cluster = start_cluster(groups=3)
     client = cluster.client()

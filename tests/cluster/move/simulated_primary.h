@@ -78,6 +78,7 @@ class SimulatedPrimary final : private Host {
   GroupId Self() override { return self_; }
   SlotSet Owned() override;
   Claim ClaimTo(uint16_t slot) override { return heard_[slot]; }
+  bool IsMember(GroupId /*group*/) override { return true; }
   Extent Measure(const SlotSet& slots) override;
   void BeginExport(const SlotSet& slots) override;
   Result<Portion> ReadExport(size_t copy_bytes) override;
