@@ -51,7 +51,7 @@ class Group:
                 await node.stop()
                 self.start(node)
                 await asyncio.sleep(1)
-            await self._observe(node)
+            await self._observe(node, timeout=0.5)
             await asyncio.sleep(_POLL_INTERVAL)
 
     async def form(self) -> None:
@@ -104,7 +104,8 @@ class Group:
             raise UnsettledError(f"a request failed for {_PATIENCE} s: {failure}")
 
     async def _is_settled(self) -> bool:
-        infos = {member: await self._observe(member) for member in self.members}
+        # On a busy machine a healthy node may take seconds to answer.
+        infos = {member: await self._observe(member, timeout=5) for member in self.members}
         primaries = [member for member in self.members if _role(infos[member]) == "primary"]
         if len(primaries) != 1:
             return False
@@ -119,10 +120,10 @@ class Group:
         source = self.network.site_of(info.get("master_host", ""))
         return _role(info) == "replica" and source is self.primary.site
 
-    async def _observe(self, node: Node) -> dict[str, str]:
+    async def _observe(self, node: Node, timeout: float) -> dict[str, str]:
         info = {}
         with suppress(OSError, ReplyError):
-            info = parse_info(await ask(node.site, ("INFO", "replication"), timeout=0.5))
+            info = parse_info(await ask(node.site, ("INFO", "replication"), timeout=timeout))
         last = self._roles.get(node)
         role, term = _role(info), int(info.get("holdfast_term", last.term if last else 0))
         if last is None or (last.role, last.term) != (role, term):
