@@ -26,7 +26,7 @@ void HotKeys::Add(const Key& key, double weight, bool write, int64_t now_ms, int
   running_.Add(key, weight, write);
 }
 
-void HotKeys::AppendTo(std::vector<HotKey>& out, int64_t now_ms, int64_t window_ms) {
+void HotKeys::AppendTo(std::vector<HotKey>& out, double least, int64_t now_ms, int64_t window_ms) {
   const std::lock_guard lock(mutex_);
   Advance(now_ms, window_ms);
   std::vector<Sketch::Leader> both = before_;
@@ -42,6 +42,7 @@ void HotKeys::AppendTo(std::vector<HotKey>& out, int64_t now_ms, int64_t window_
   }
   const auto span_ms = static_cast<double>(half_ms_ + std::max<int64_t>(now_ms - started_ms_, 0));
   for (Sketch::Leader& leader : both) {
+    if (leader.total < least) continue;
     out.push_back({std::move(leader.key), leader.total * 1000 / span_ms,
                    static_cast<double>(leader.writes) / static_cast<double>(leader.additions)});
   }

@@ -24,7 +24,8 @@ class alignas(64) HotKeys {
  public:
   // The sample stands for `weight` requests.
   void Add(const Key& key, double weight, bool write, int64_t now_ms, int64_t window_ms);
-  void AppendTo(std::vector<HotKey>& out, int64_t now_ms, int64_t window_ms);
+  // Leaves out keys whose samples stand for fewer than `least` requests.
+  void AppendTo(std::vector<HotKey>& out, double least, int64_t now_ms, int64_t window_ms);
 
  private:
   void Advance(int64_t now_ms, int64_t window_ms);

@@ -48,9 +48,13 @@ int64_t WindowMs(const Settings& settings) { return settings.hotkeys_window_seco
 Trouble::Trouble(Node& node, int shards) : node_(node), parts_(shards), profile_(shards) {}
 
 std::vector<HotKey> Trouble::Hottest(const User* viewer) {
-  const int64_t window_ms = WindowMs(*node_.settings());
+  // Any key may be drawn once or twice by chance.
+  constexpr int64_t kEnoughSamples = 4;
+  const auto settings = node_.settings();
+  const int64_t ratio = settings->hotkeys_sample_ratio;
+  const auto least = static_cast<double>(ratio > 1 ? kEnoughSamples * ratio : 0);
   std::vector<HotKey> keys;
-  for (Part& part : parts_) part.hot.AppendTo(keys, MonotonicMs(), window_ms);
+  for (Part& part : parts_) part.hot.AppendTo(keys, least, MonotonicMs(), WindowMs(*settings));
   HideFrom(viewer, keys);
   std::ranges::sort(keys, std::greater(), &HotKey::per_second);
   return keys;

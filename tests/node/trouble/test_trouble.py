@@ -34,7 +34,7 @@ def test_a_sample_finds_the_hot_keys_among_many_cold_ones(start_server):
                 *(["GET", cold.random()] for _ in range(8)),
             )
         )
-    first, second, *_ = listed(client, "HOTKEYS").values()
+    first, second = listed(client, "HOTKEYS").values()
     assert {row["key"]: row["write-percent"] for row in (first, second)} == {
         b"read": 0,
         b"written": 100,
