@@ -20,6 +20,7 @@ target_link_libraries(holdfast_node PUBLIC holdfast_cluster holdfast_replication
                                            absl::strings)
 target_compile_definitions(holdfast_node PRIVATE HOLDFAST_VERSION="${PROJECT_VERSION}")
 include(script/lua.cmake OPTIONAL)
+include(admin/admin.cmake)
 
 # The sanitizers bring their own allocator.
 if(NOT HOLDFAST_SANITIZERS)

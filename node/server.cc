@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "node/acl/acl.h"
+#include "node/admin/admin.h"
 #include "node/cluster/cluster.h"
 #include "node/group_options.h"
 #include "node/log.h"
@@ -40,7 +41,8 @@ struct FreeIfCheckingLeaks {
 
 // Lowers `maxclients` if need be, so that clients cannot take the descriptors that the log needs.
 Status RaiseFileLimit(Settings& settings) {
-  const rlim_t reserved = 128 + 4 * static_cast<rlim_t>(settings.threads);
+  const rlim_t reserved =
+      128 + HttpServer::kMaxConnections + 4 * static_cast<rlim_t>(settings.threads);
   // As many again may be in their TLS handshakes.
   const rlim_t per_client = settings.tls_port != 0 ? 2 : 1;
   rlimit limit{};
@@ -120,7 +122,7 @@ Status ListenEverywhere(Node& node, const Settings& settings, Listeners& listene
   return ListenForSentinelClients(node, settings, listeners);
 }
 
-Status Serve(Node& node) {
+Status Serve(Node& node, Admin& admin) {
   std::vector<std::jthread> threads;
   for (const int index : node.all_shards()) {
     threads.emplace_back([&node, index] {
@@ -130,8 +132,10 @@ Status Serve(Node& node) {
   }
   node.certificates().Watch();
   node.group().Start();
+  admin.Start(threads);
   if (node.cluster() != nullptr) node.cluster()->Start();
   Status outcome = node.shutdown().Await();
+  admin.Stop();
   CloseClients(node, [](const Client&) { return true; });
   for (const int index : node.all_shards()) node.worker(index).loop().Stop();
   threads.clear();
@@ -152,13 +156,15 @@ Status RunServer(Settings settings) {
   TRY(node.certificates().Load(settings));
   Listeners listeners;
   TRY(ListenEverywhere(node, settings, listeners));
+  Admin admin(node);
+  TRY(admin.Listen());
   TRY(node.OpenGroup());
 
   const std::string pidfile = settings.pidfile.empty() ? "" : PathInDir(settings, settings.pidfile);
   if (!pidfile.empty() && !(std::ofstream(pidfile) << getpid() << std::endl)) {
     LogWarning(fmt::format("Cannot write the pidfile {}", pidfile));
   }
-  Status outcome = Serve(node);
+  Status outcome = Serve(node, admin);
   if (!pidfile.empty()) std::remove(pidfile.c_str());
   return outcome;
 }

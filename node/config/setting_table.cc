@@ -353,8 +353,8 @@ std::vector<Setting> Http() {
       {"http-port", kAtStart, Integer(&Settings::http_port, -1, UINT16_MAX), "-1",
        "Port for metrics, probes and the dashboard; 0 for none. -1 is `port` + 3000, if that is "
        "free."},
-      {"http-bind", kAtStart, Word(&Settings::http_bind), "127.0.0.1",
-       "The IP address of that port. `*` is every IPv4 address, and `::` every address."},
+      {"http-bind", kAtStart, ManyWords(Text(&Settings::http_bind)), "127.0.0.1",
+       "Addresses for that port, written as for `bind`."},
       {"http-hosts", kLive, Text(&Settings::http_hosts), "",
        "Names under which the dashboard may be opened, with commas between. IP addresses, "
        "`localhost` and the node's announced name need not be listed."},

@@ -70,6 +70,7 @@ void ServerSection(Report& report) {
   report.Add("run_id", report.node.traffic().run_id());
   report.Add("tcp_port",
              report.settings.port != 0 ? report.settings.port : report.settings.tls_port);
+  report.Add("http_port", report.node.http_port());
   report.Add("server_time_usec", UnixUs());
   report.Add("uptime_in_seconds", uptime);
   report.Add("uptime_in_days", uptime / 86400);

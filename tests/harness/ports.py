@@ -4,8 +4,9 @@ import random
 import socket
 
 # A node also listens on its port plus these.
-OFFSETS = (0, 10_000, 20_000)
-# All three stay below 32768, where Linux starts to pick ports for outgoing connections.
+HTTP_OFFSET = 3_000
+OFFSETS = (0, HTTP_OFFSET, 10_000, 20_000)
+# All stay below 32768, where Linux starts to pick ports for outgoing connections.
 CANDIDATES = range(10_000, 12_768)
 
 

@@ -8,6 +8,7 @@ import subprocess
 
 from harness import Client, wait_until
 from harness.cli import PROGRAM, holdfast, succeeds
+from harness.http import fetch
 from harness.ports import ReservedPort
 from harness.waiting import PATIENCE
 
@@ -111,6 +112,8 @@ def test_dev_runs_a_group_that_outlives_its_primary(tmp_path):
 
         port, pid = wait_until(primaries)[0]
         assert f"redis-cli -p {port}" in output.read_text()
+        dashboard = re.search(r"Dashboard: +http://127.0.0.1:(\d+)/", output.read_text())
+        assert "<title>Holdfast" in fetch(int(dashboard[1]), "/").text
         with Client(port) as client:
             client.must("SET", "k", "kept")
         second = holdfast("dev", "--port", ports.number, "--dir", tmp_path / "second")

@@ -107,6 +107,15 @@ bool IsSettledCluster(const Remote& node) {
 }
 
 // One group of three nodes or, with `groups` above 0, a cluster of that many.
+// Nothing if the node found that port taken.
+std::string DashboardLine(const LocalNode& node) {
+  constexpr std::string_view kField = "\nhttp_port:";
+  const Result<Value> info = Remote{.address = node.address}.Call({"INFO", "server"}, 3s);
+  const size_t at = info.ok() ? info->text.find(kField) : std::string::npos;
+  const int port = at == std::string::npos ? 0 : std::stoi(info->text.substr(at + kField.size()));
+  return port == 0 ? "" : fmt::format("Dashboard:  http://{}:{}/\n", node.address.host, port);
+}
+
 class LocalNodes {
  public:
   LocalNodes(uint16_t first_port, const std::filesystem::path& dir, size_t groups)
@@ -189,12 +198,13 @@ class LocalNodes {
         "\nConnect:    redis-cli {2}-p {0}\n"
         "            or give a client {3}\n"
         "Inspect:    holdfast {4}status --port {0}\n"
+        "{5}"
         "Fail over:  kill -9 {1}\n"
         "Stop:       Ctrl-C\n\n",
         primary.address.port, primary.pid, is_cluster_ ? "-c " : "",
         is_cluster_ ? "these addresses, in Cluster mode"
                     : "the Sentinel ports and the name mymaster",
-        is_cluster_ ? "cluster " : "");
+        is_cluster_ ? "cluster " : "", DashboardLine(primary));
   }
 
   const bool is_cluster_;

@@ -1,0 +1,18 @@
+target_link_libraries(holdfast_node PUBLIC Boost::json)
+
+# Each file of the dashboard becomes a row of a table in admin.cc.
+set(type.html "text/html; charset=utf-8")
+set(type.css "text/css; charset=utf-8")
+set(type.js "text/javascript; charset=utf-8")
+set(type.svg "image/svg+xml")
+file(GLOB dashboard_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/dashboard/*.*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${dashboard_files})
+set(rows "")
+foreach(file ${dashboard_files})
+  get_filename_component(name ${file} NAME)
+  get_filename_component(extension ${file} LAST_EXT)
+  file(READ ${file} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND rows "{\"/${name}\", \"${type${extension}}\", \"${bytes}\"sv},\n")
+endforeach()
+file(CONFIGURE OUTPUT admin/dashboard.inc CONTENT "${rows}")

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/net/socket.h"
+#include "storage/result.h"
+
+namespace holdfast {
+
+// A GET or HEAD request. A header that is absent is empty.
+struct HttpRequest {
+  const Endpoints& endpoints;
+  std::string_view path;  // Without the query.
+  std::string_view host;
+  std::string_view authorization;
+  std::string_view fetch_site;  // Sec-Fetch-Site, by which a browser says whose page asks.
+};
+
+struct HttpResponse {
+  unsigned status = 200;
+  std::string body;
+  std::string_view content_type = "text/plain; charset=utf-8";
+};
+
+// A read-only HTTP/1.1 server. Every response forbids caching, framing, and use by another origin.
+// Once its loop runs, only that thread may use it. Destroy it after the loop has stopped.
+class HttpServer {
+ public:
+  using Handler = std::function<HttpResponse(const HttpRequest&)>;
+  class Session;
+
+  static constexpr size_t kMaxConnections = 64;
+
+  HttpServer(EventLoop& loop, Handler handler) : loop_(loop), handler_(std::move(handler)) {}
+
+  // False if an optional address is missing.
+  Result<bool> Listen(const ListenOptions& options);
+
+ private:
+  void Accept(const Endpoints& endpoints);
+
+  EventLoop& loop_;
+  Handler handler_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
+  std::vector<std::weak_ptr<Session>> sessions_;  // The oldest first.
+};
+
+}  // namespace holdfast

@@ -1,0 +1,63 @@
+#include "node/admin/vitals.h"
+
+#include <algorithm>
+
+#include "node/clock.h"
+#include "node/commands/command_table.h"
+#include "node/introspection/traffic.h"
+#include "node/node.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "replication/group.h"
+
+namespace holdfast {
+
+std::string_view WhyNotReady(const Node& node, const GroupStatus& group) {
+  if (node.loading()) return "loading";
+  if (group.role == Role::kForming) return "forming";
+  if (group.role == Role::kPrimary || group.link_up) return {};
+  return group.primary ? "catching up" : "no primary";
+}
+
+uint64_t LagOf(const MemberStatus& member, const GroupStatus& group) {
+  return group.commit_index - std::min(member.synced_index, group.commit_index);
+}
+
+Vitals::Vitals(Node& node, std::span<const clockid_t> shard_clocks)
+    : monotonic_ns(MonotonicNs()),
+      group(node.group().status()),
+      hits(node.traffic().Total(Counter::kHits)),
+      misses(node.traffic().Total(Counter::kMisses)) {
+  for (const Command& command : node.commands().all()) {
+    OfCommand total{.name = command.name};
+    for (const int index : node.all_shards()) {
+      const CommandStats& stats = node.worker(index).stats().command(command.id);
+      total.calls += stats.calls;
+      total.errors += stats.failed + stats.rejected;
+      if (stats.calls == 0) continue;
+      total.ns += stats.ns;
+      for (size_t i = 0; i < latencies.size(); ++i) latencies[i] += stats.histogram[i];
+    }
+    if (total.calls + total.errors == 0) continue;
+    commands.push_back(total);
+    all_commands.calls += total.calls;
+    all_commands.errors += total.errors;
+    all_commands.ns += total.ns;
+  }
+
+  databases.resize(node.shard(0).census().databases.size());
+  for (const int index : node.all_shards()) {
+    const Census& census = node.shard(index).census();
+    OfShard shard{.memory = census.memory, .cpu_ns = ReadClockNs(shard_clocks[index])};
+    for (size_t db = 0; db < databases.size(); ++db) {
+      shard.keys += census.databases[db].keys;
+      databases[db].db = static_cast<int>(db);
+      databases[db].keys += census.databases[db].keys;
+      databases[db].expiring += census.databases[db].expiring;
+    }
+    shards.push_back(shard);
+  }
+  std::erase_if(databases, [](const OfDatabase& database) { return database.keys == 0; });
+}
+
+}  // namespace holdfast
