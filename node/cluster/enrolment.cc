@@ -112,6 +112,7 @@ Result<Introduction> Enrolment::Introduce(bool binding) {
   own.group = OwnGroupId(*view, status);
   own.cluster = view->cluster;
   own.map = view->map;
+  own.moving = view->moving;
   if (view->cluster == 0 && status.role == Role::kPrimary) {
     own.map.Describe(DescribeOwnGroup(*view, status));
   }
@@ -155,6 +156,11 @@ Status Enrolment::Found(const FoundingPlan& plan, bool check_only) {
   if (plan.map.Find(own) == nullptr) {
     return Error(fmt::format("the plan does not name this node's group, {}", IdText(own)));
   }
+  if (check_only) {
+    for (const GroupInfo* other : plan.map.Members()) {
+      if (other->id != own) TRY(Meet(other->primary().address, false));
+    }
+  }
   return Enter(plan.cluster, plan.map, check_only);
 }
 
@@ -182,6 +188,11 @@ Status Enrolment::Forget(GroupId id) {
   if (const size_t owned = view->map.SlotsOf(id).size(); owned != 0) {
     return Error(fmt::format("group {} still owns {} slots: move them first", IdText(id), owned));
   }
+  // It need not be alive, but if it is, it knows best.
+  const Result<Introduction> met = Meet(group->primary().address, false);
+  if (met.ok() && met->group == id && (met->moving || !met->map.SlotsOf(id).empty())) {
+    return Error(fmt::format("group {} is in a slot move: wait for it, or cancel it", IdText(id)));
+  }
   const Rumour removal{.news = Removal(*group)};
   if (id != view->self) {
     TRY(cluster_.Commit([&](Work& work) {
@@ -190,7 +201,7 @@ Status Enrolment::Forget(GroupId id) {
       record.map.Merge(removal.news);
       return cluster_.Store(work, std::move(record));
     }));
-    // It need not be alive. If it is, this spares it finding out.
+    // This spares it finding out.
     static_cast<void>(Tell(cluster_, id, removal));
     return Ok();
   }

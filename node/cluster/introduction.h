@@ -14,6 +14,7 @@ struct Introduction {
   GroupId group = 0;
   uint64_t cluster = 0;
   SlotMap map = {};  // In no cluster: the node's own group, if the node is its primary.
+  bool moving = false;
   // Only in a binding answer.
   bool has_keys = false;
   std::string listed = {};  // `cluster-group-size` and `cluster-nodes`.

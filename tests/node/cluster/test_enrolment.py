@@ -51,6 +51,21 @@ def test_a_bad_plan_changes_nothing(cluster):
     assert cluster.owned(a) == set(range(101))
 
 
+def test_the_check_of_a_plan_finds_founders_that_cannot_talk(cluster):
+    a, b = (cluster.start_group("--peer-secret", secret) for secret in ("one", "another"))
+    refusal = admin(a, "FOUND", "CHECK", *plan((a, "0-100"), (b, "101-16383")))
+    assert "the peer secrets differ" in refusal.text
+
+
+def test_the_target_of_a_move_is_not_forgotten(start_cluster):
+    cluster = start_cluster()
+    source, target = cluster.groups[0], cluster.add_group()
+    move = Move(source, target, (0, 9)).reach("copying")
+    for asked in (source, target):
+        assert "is in a slot move" in admin(asked, "FORGET", id_of(target)).text
+    move.finish()
+
+
 def test_groups_join_and_leave(start_cluster):
     cluster = start_cluster()
     first, second = cluster.groups
