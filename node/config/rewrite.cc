@@ -61,7 +61,8 @@ Result<std::string> Rewritten(const Settings& settings, std::string_view text) {
   const std::vector<std::string_view> lines = ConfigLines(text);
   size_t after_includes = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
-    if (NameOnLine(lines[i]) == "include") after_includes = i + 1;
+    const std::string name = NameOnLine(lines[i]);
+    if (name == "include" || name == "requirepass-file") after_includes = i + 1;
   }
   Replacements changed =
       Differences(settings, std::move(reader).Finish().settings, after_includes > 0);

@@ -27,6 +27,14 @@ std::vector<std::string> FilesMatching(const std::string& pattern) {
   return paths;
 }
 
+// An empty file is refused, since it would leave the server open.
+Result<std::string> PasswordInFile(const std::string& path) {
+  TRY(const std::string text, ReadSmallFile(path));
+  const std::vector<std::string_view> lines = ConfigLines(text);
+  if (lines.size() == 1 && !lines.front().empty()) return std::string(lines.front());
+  return Error(fmt::format("'{}' must hold a password, on one line", path));
+}
+
 }  // namespace
 
 std::vector<std::string_view> ConfigLines(std::string_view text) {
@@ -79,14 +87,19 @@ Status SettingsReader::Apply(std::vector<std::string> words) {
   if (name == "user") return AddUser(std::move(words));
   const std::string value = absl::StrJoin(words, " ");
   const Setting* setting = FindSetting(name);
-  if (setting == nullptr && name != "include") return Skip(name, value);
+  const bool names_file = name == "include" || name == "requirepass-file";
+  if (setting == nullptr && !names_file) return Skip(name, value);
 
   if (words.empty()) return Error(fmt::format("'{}' needs a value", name));
   if (words.size() > 1 && (setting == nullptr || !setting->codec.many_words)) {
     return Error(fmt::format(
         "'{}' takes one value; quote a value with spaces, and give a comment its own line", name));
   }
-  if (setting == nullptr) return Include(value);
+  if (name == "include") return Include(value);
+  if (setting == nullptr) {
+    TRY(result_.settings.requirepass, PasswordInFile(value));
+    return Ok();
+  }
   if (setting->use == SettingUse::kInert) NoteIgnored(name);
   const Status status =
       name == "save" ? AddSaveRules(value) : setting->codec.parse(result_.settings, value);

@@ -34,11 +34,12 @@ those that differ from the file, and leaves every other line as it is.
 The format is that of `redis.conf`: a name and its values on each line, quotes around a value with
 spaces, and `#` at the start of a comment line. A file may take up to 16 MiB. An unknown name or a
 bad value stops the start, with its file and line. The last value of a setting wins, except that
-`save` lines add up. Two kinds of line are not settings:
+`save` lines add up. Three kinds of line are not settings:
 
 | Line | Meaning |
 |---|---|
 | `include PATH` | Reads another file, or all that match a glob pattern. A relative path starts at the current folder. |
+| `requirepass-file PATH` | Sets `requirepass` to the one line of that file, which keeps it out of the process list. |
 | `user NAME RULE...` | Defines a user, with the rules of `ACL SETUSER`. |
 
 Redis's stock file loads, and one log line names what does not apply. **That file says

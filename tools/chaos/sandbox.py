@@ -31,7 +31,8 @@ def _search_path() -> str:
     return os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
 
 
-def _unshare() -> list[str]:
+def sandbox_command() -> list[str]:
+    """What to put before a command to run it in a sandbox."""
     user = [] if os.geteuid() == 0 else ["--map-root-user"]
     namespaces = ["--net", "--mount", "--pid", "--mount-proc"]
     return ["setpriv", "--pdeathsig", "KILL", "unshare", *user, *namespaces, "--kill-child"]
@@ -42,7 +43,7 @@ def require_sandbox() -> None:
     for program, package in _PACKAGES.items():
         if not shutil.which(program, path=_search_path()):
             raise SetupError(f"`{program}` is missing: install the package {package}")
-    trial = subprocess.run([*_unshare(), "true"], capture_output=True, text=True, check=False)
+    trial = subprocess.run([*sandbox_command(), "true"], capture_output=True, text=True, check=False)
     if trial.returncode != 0:
         raise SetupError(
             f"cannot create namespaces ({trial.stderr.strip()}). Run as root (in a container: "
@@ -56,7 +57,7 @@ def run_in_sandbox(plan: Plan) -> Report:
         "PYTHONPATH": str(Path(__file__).parents[1]),
     }
     child = subprocess.run(
-        [*_unshare(), sys.executable, "-P", "-m", f"{__package__}.sandbox"],
+        [*sandbox_command(), sys.executable, "-P", "-m", f"{__package__}.sandbox"],
         input=pickle.dumps(plan),
         stdout=subprocess.PIPE,
         env=environment,
