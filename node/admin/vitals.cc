@@ -15,8 +15,13 @@ namespace holdfast {
 std::string_view WhyNotReady(const Node& node, const GroupStatus& group) {
   if (node.loading()) return "loading";
   if (group.role == Role::kForming) return "forming";
-  if (group.role == Role::kPrimary || group.link_up) return {};
-  return group.primary ? "catching up" : "no primary";
+  if (group.role == Role::kPrimary) return {};
+  if (!group.link_up) return group.primary ? "catching up" : "no primary";
+  // A rollout stops the next member once this one is ready, and the group then needs its vote.
+  const bool learner = std::ranges::any_of(group.members, [](const MemberStatus& member) {
+    return member.self && !member.voter && !member.read_replica;
+  });
+  return learner ? "not a voter" : "";
 }
 
 uint64_t LagOf(const MemberStatus& member, const GroupStatus& group) {

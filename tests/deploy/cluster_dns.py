@@ -47,7 +47,9 @@ class ClusterDns:
                 at += 1 + length
             known = self._addresses(".".join(labels))
             wanted = known if query[at + 1 : at + 3] == b"\0\1" else []
-            reply = query[:2] + struct.pack("!5H", 0x8580 if known else 0x8583, 1, len(wanted), 0, 0)
+            reply = query[:2] + struct.pack(
+                "!5H", 0x8580 if known else 0x8583, 1, len(wanted), 0, 0
+            )
             reply += query[12 : at + 5]
             for address in wanted:
                 reply += struct.pack("!3HIH", 0xC00C, 1, 1, 1, 4) + socket.inet_aton(address)

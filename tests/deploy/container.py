@@ -26,7 +26,7 @@ class Container:
         self._user = pod["spec"]["securityContext"]
         self._environment = {each["name"]: self._value(each) for each in self.spec.get("env", [])}
         self._environment["PATH"] = "/image:/usr/bin:/usr/sbin"
-        self.process = None
+        self.process = self.pid = None
 
     def start(self):
         command = [
@@ -46,19 +46,17 @@ class Container:
                 stderr=log,
                 umask=0o022,
             )
-
-    def pid(self):
         children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
-        return int(wait_until(children.read_text, "the container's process"))
+        self.pid = int(wait_until(children.read_text, "the container's process"))
 
     def signal(self, number):
-        with suppress(FileNotFoundError, ProcessLookupError):
+        with suppress(ProcessLookupError):
             if self.process.poll() is None:
-                os.kill(self.pid(), number)
+                os.kill(self.pid, number)
 
     def execute(self, *command):
         """As `kubectl exec`."""
-        enter = ["nsenter", f"--target={self.pid()}", "--net", "--mount", "--pid", "--root", "--wd"]
+        enter = ["nsenter", f"--target={self.pid}", "--net", "--mount", "--pid", "--root", "--wd"]
         words = [*enter, *self._as_user(), *command]
         return subprocess.run(
             words, env=self._environment, capture_output=True, text=True, check=False
@@ -80,7 +78,9 @@ class Container:
             f"search {namespace}.svc.cluster.local svc.cluster.local cluster.local\n"
             f"nameserver {self._site.client_ip}\noptions ndots:5\n"
         )
-        image = program("haproxy").parent if self.spec["image"].startswith("haproxy:") else BUILD_DIR
+        image = (
+            program("haproxy").parent if self.spec["image"].startswith("haproxy:") else BUILD_DIR
+        )
         binds = [("/usr", "usr", "ro"), (image, "image", "ro"), (etc, "etc", "ro")]
         volumes = {volume["name"]: volume for volume in self._pod["spec"]["volumes"]}
         for mount in self.spec["volumeMounts"]:
@@ -121,7 +121,9 @@ class Container:
             section, name = field["fieldPath"].split(".")
             return self._pod[section][name]
         secret = source["secretKeyRef"]
-        return base64.b64decode(self._get("secrets", secret["name"])["data"][secret["key"]]).decode()
+        return base64.b64decode(
+            self._get("secrets", secret["name"])["data"][secret["key"]]
+        ).decode()
 
     def _get(self, kind, name):
         namespace = self._pod["metadata"]["namespace"]

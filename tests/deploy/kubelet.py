@@ -22,6 +22,7 @@ class Pod(threading.Thread):
         self.path = f"/api/v1/namespaces/{self.namespace}/pods/{self.name}"
         self.ip = site.node_ip
         self.container = Container(kubelet.api, document, site, kubelet.folder)
+        self.container.start()
         self.deleted = threading.Event()
         self.ready = False
         self.restarts = 0
@@ -33,7 +34,6 @@ class Pod(threading.Thread):
         api = self.kubelet.api
         binding = {"metadata": {"name": self.name}, "target": {"name": NODE}}
         api.request("POST", f"{self.path}/binding", binding)
-        self.container.start()
         self._report()
         self._watch()
         self.stopped_at, self.ready = time.monotonic(), False
@@ -45,6 +45,12 @@ class Pod(threading.Thread):
         self.kubelet.free_sites.append(self.site)
         at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": self.uid}}
         api.request("DELETE", self.path, at_once)
+
+    def kill(self):
+        """Deletes the pod, and gives it no time to stop."""
+        self.kubelet.api.request("DELETE", self.path)
+        self.container.signal(signal.SIGKILL)
+        self.deleted.set()
 
     def probe(self, kind):
         probe = self.container.spec[kind]

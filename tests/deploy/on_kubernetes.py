@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import itertools
-import signal
 from pathlib import Path
 
 import pytest
@@ -81,8 +80,7 @@ def roll(release, groups, writers):
 def lose_a_volume(release, writers):
     lost = release.primary()
     release.delete_volume(lost.name)
-    release.api.must("DELETE", lost.path)
-    lost.container.signal(signal.SIGKILL)
+    lost.kill()
     others = [pod for pod in release.running("holdfast-g0-").values() if pod is not lost]
     budget = f"/apis/policy/v1/namespaces/{release.namespace}/poddisruptionbudgets/holdfast-g0"
     wait_until(lambda: release.api.must("GET", budget)["status"]["disruptionsAllowed"] == 0)
@@ -106,7 +104,7 @@ def test_a_group_starts_rolls_and_loses_a_volume(release):
     release.apply().settle()
     secrets = release.secrets()
     for pod in release.running().values():
-        process = Path(f"/proc/{pod.container.pid()}")
+        process = Path(f"/proc/{pod.container.pid}")
         assert process.stat().st_uid == 999
         shown = (process / "cmdline").read_text() + pod.container.log()
         assert not any(secret in shown for secret in secrets.values())

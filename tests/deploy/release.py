@@ -1,7 +1,6 @@
 """A release of the chart in a namespace of its own, and a client that writes to it."""
 
 import base64
-import signal
 import threading
 import time
 
@@ -104,10 +103,10 @@ class Release:
         for kind in self._WORKLOADS:
             self.api.must("DELETE", f"{self.apps}/{kind}")
         self.api.must("DELETE", f"{self.apps}/replicasets")
-        self.api.must("DELETE", f"{self.core}/pods")
         for pod in self.running("").values():
-            pod.container.signal(signal.SIGKILL)
-        wait_until(lambda: not self.running(""), "the pods to end")
+            pod.kill()
+        for pod in self.history(""):
+            pod.join()
 
 
 class Writer(threading.Thread):

@@ -5,6 +5,7 @@ import subprocess
 
 from deploy.programs import DEPLOY, program, run
 from harness import is_error, wait_until
+from harness.http import http_port
 
 
 def test_its_commands_form_a_group_and_its_health_check_tells_when(make_server, tmp_path):
@@ -22,7 +23,7 @@ def test_its_commands_form_a_group_and_its_health_check_tells_when(make_server, 
 
     def is_healthy(name):
         *shell, script = services[name]["healthcheck"]["test"][1:]
-        script = script.replace("$$", "$").replace("9379", str(nodes[name].port + 3000))
+        script = script.replace("$$", "$").replace("9379", str(http_port(nodes[name])))
         return subprocess.run([*shell, script], capture_output=True, check=False).returncode == 0
 
     first, *others = services

@@ -2,11 +2,11 @@
 
 import json
 import re
-import urllib.request
 
 import yaml
 
 from deploy.programs import DEPLOY, program, run
+from harness.http import fetch
 
 ALERTS = DEPLOY / "monitoring/alerts.yml"
 DASHBOARD = DEPLOY / "monitoring/dashboard.json"
@@ -104,10 +104,9 @@ def test_the_dashboards_queries_parse(tmp_path):
 def test_a_live_node_has_every_metric_and_label_that_they_name(start_cluster):
     primary = start_cluster(groups=1, size=3).groups[0].primary()
     assert primary.client().must("SET", "key", "value")
-    with urllib.request.urlopen(f"http://127.0.0.1:{primary.port + 3000}/metrics") as page:
-        text = page.read().decode()
+    text = fetch(primary, "/metrics").text
     named = set(re.findall(r"holdfast_\w+", ALERTS.read_text() + DASHBOARD.read_text()))
     assert len(named) > 30
     assert named <= set(re.findall(r"^holdfast_\w+", text, re.MULTILINE))
     for series in HEALTHY.keys() - {"up"}:
-        assert "\n" + re.sub(r'(?<=replica=).*', "", series) in text
+        assert "\n" + re.sub(r"(?<=replica=).*", "", series) in text

@@ -12,7 +12,10 @@ def test_a_password_comes_from_a_file_and_a_rewrite_can_override_it(start_server
     client = server.client(password='with "quotes" and spaces ')
     assert client("CONFIG", "REWRITE") == OK
     assert "quotes" not in config.read_text()
-    assert client.pipeline([("CONFIG", "SET", "requirepass", "new"), ("CONFIG", "REWRITE")]) == [OK] * 2
+    assert (
+        client.pipeline([("CONFIG", "SET", "requirepass", "new"), ("CONFIG", "REWRITE")])
+        == [OK] * 2
+    )
     assert server.restart().client()("AUTH", "new") == OK
 
 

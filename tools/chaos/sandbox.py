@@ -43,7 +43,9 @@ def require_sandbox() -> None:
     for program, package in _PACKAGES.items():
         if not shutil.which(program, path=_search_path()):
             raise SetupError(f"`{program}` is missing: install the package {package}")
-    trial = subprocess.run([*sandbox_command(), "true"], capture_output=True, text=True, check=False)
+    trial = subprocess.run(
+        [*sandbox_command(), "true"], capture_output=True, text=True, check=False
+    )
     if trial.returncode != 0:
         raise SetupError(
             f"cannot create namespaces ({trial.stderr.strip()}). Run as root (in a container: "
