@@ -11,6 +11,7 @@
 #include "node/group_options.h"
 #include "node/log.h"
 #include "node/node.h"
+#include "node/tls/certificates.h"
 
 namespace holdfast {
 namespace {
@@ -38,13 +39,17 @@ HttpResponse Verdict(std::string_view why_not) {
 }  // namespace
 
 Admin::Admin(Node& node)
-    : node_(node), server_(loop_, [this](const HttpRequest& request) { return Answer(request); }) {}
+    : node_(node),
+      server_(
+          loop_, [this](const HttpRequest& request) { return Answer(request); },
+          [&node] { return node.certificates().ForHttp(); }) {}
 
 Status Admin::Listen() {
   const auto settings = node_.settings();
   if (settings->http_port >= 0) return ListenOn(settings->http_port);
-  if (settings->port == 0 || settings->port + kPortOffset > UINT16_MAX) return Ok();
-  if (const Status status = ListenOn(settings->port + kPortOffset); !status.ok()) {
+  const uint16_t port = MainPort(*settings);
+  if (port == 0 || port + kPortOffset > UINT16_MAX) return Ok();
+  if (const Status status = ListenOn(port + kPortOffset); !status.ok()) {
     LogWarning(fmt::format("No metrics or dashboard, unless http-port names another port: {}",
                            status.message()));
   }
@@ -63,8 +68,8 @@ Status Admin::ListenOn(uint16_t port) {
     if (!opened) continue;
     listening_ = true;
     node_.set_http_port(port);
-    LogNotice(fmt::format("The dashboard and /metrics are at http://{}/",
-                          FormatHostPort({options.address, port})));
+    LogNotice(fmt::format("The dashboard and /metrics are at http{}://{}/",
+                          settings->http_tls ? "s" : "", FormatHostPort({options.address, port})));
   }
   return Ok();
 }

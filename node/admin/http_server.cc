@@ -4,6 +4,7 @@
 
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/beast/core/basic_stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
@@ -14,6 +15,8 @@
 #include <chrono>
 #include <optional>
 #include <utility>
+
+#include "replication/tls/context.h"
 
 namespace holdfast {
 
@@ -30,6 +33,7 @@ namespace beast = boost::beast;
 namespace http = beast::http;
 using Protocol = asio::generic::stream_protocol;
 using TimedSocket = beast::basic_stream<Protocol, asio::io_context::executor_type>;
+using SecureSocket = asio::ssl::stream<TimedSocket>;
 
 constexpr size_t kMaxHeaderBytes = 8192;
 // For a whole request, counted from the response before it; and for a whole response.
@@ -47,7 +51,7 @@ constexpr std::pair<const char*, const char*> kHeaders[] = {
     {"X-Frame-Options", "DENY"},
 };
 
-// `Stream` is a TimedSocket, or a layer over one that is ready for use.
+// `Stream` is a TimedSocket or a SecureSocket.
 // NOLINTBEGIN(misc-no-recursion): each step only starts the next, which the loop runs.
 template <typename Stream>
 class StreamSession final : public HttpServer::Session,
@@ -55,6 +59,16 @@ class StreamSession final : public HttpServer::Session,
  public:
   StreamSession(Stream stream, Endpoints endpoints, const HttpServer::Handler& handler)
       : stream_(std::move(stream)), endpoints_(std::move(endpoints)), handler_(handler) {}
+
+  void ShakeHands(RefusalLog& refusals) {
+    socket().expires_after(kPatience);
+    stream_.async_handshake(SecureSocket::server, [self = this->shared_from_this(),
+                                                   &refusals](const beast::error_code& error) {
+      if (!error) return self->Read();
+      if (error.category() != asio::error::get_ssl_category()) return;
+      refusals.Note("the HTTP client", self->endpoints_.remote, error.message());
+    });
+  }
 
   void Read() {
     parser_.emplace();
@@ -75,7 +89,10 @@ class StreamSession final : public HttpServer::Session,
     if (error == http::error::header_limit || error == http::error::buffer_overflow) {
       return Write({431, "The request's header is over 8 KB.\n"}, false);
     }
-    if (error == http::error::end_of_stream || error == beast::error::timeout) return;
+    if (error == http::error::end_of_stream || error == asio::ssl::error::stream_truncated ||
+        error == beast::error::timeout) {
+      return;
+    }
     if (error && error != http::error::body_limit) {
       return Write({400, "This port speaks HTTP/1.1.\n"}, false);
     }
@@ -157,6 +174,12 @@ void HttpServer::Accept(const Endpoints& endpoints) {
   if (error) {
     close(endpoints.fd);
     return;
+  }
+  if (const std::shared_ptr<const TlsContext> tls = tls_()) {
+    const auto session = std::make_shared<StreamSession<SecureSocket>>(
+        SecureSocket(std::move(socket), SSL_new(tls->native())), endpoints, handler_);
+    sessions_.push_back(session);
+    return session->ShakeHands(refusals_);
   }
   const auto session =
       std::make_shared<StreamSession<TimedSocket>>(std::move(socket), endpoints, handler_);

@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "node/net/socket.h"
+#include "replication/tls/refusal_log.h"
 #include "storage/result.h"
 
 namespace holdfast {
+
+class TlsContext;
 
 // A GET or HEAD request. A header that is absent is empty.
 struct HttpRequest {
@@ -31,11 +34,14 @@ struct HttpResponse {
 class HttpServer {
  public:
   using Handler = std::function<HttpResponse(const HttpRequest&)>;
+  // Gives the context for a new connection, or null for plain HTTP.
+  using Tls = std::function<std::shared_ptr<const TlsContext>()>;
   class Session;
 
   static constexpr size_t kMaxConnections = 64;
 
-  HttpServer(EventLoop& loop, Handler handler) : loop_(loop), handler_(std::move(handler)) {}
+  HttpServer(EventLoop& loop, Handler handler, Tls tls)
+      : loop_(loop), handler_(std::move(handler)), tls_(std::move(tls)) {}
 
   // False if an optional address is missing.
   Result<bool> Listen(const ListenOptions& options);
@@ -45,6 +51,8 @@ class HttpServer {
 
   EventLoop& loop_;
   Handler handler_;
+  Tls tls_;
+  RefusalLog refusals_;
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::vector<std::weak_ptr<Session>> sessions_;  // The oldest first.
 };

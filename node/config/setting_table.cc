@@ -355,6 +355,8 @@ std::vector<Setting> Http() {
        "free."},
       {"http-bind", kAtStart, ManyWords(Text(&Settings::http_bind)), "127.0.0.1",
        "Addresses for that port, written as for `bind`."},
+      {"http-tls", kAtStart, YesNo(&Settings::http_tls), "no",
+       "Speak only HTTPS on that port, with `tls-cert-file`. Its clients need no certificate."},
       {"http-hosts", kLive, Text(&Settings::http_hosts), "",
        "Names under which the dashboard may be opened, with commas between. IP addresses, "
        "`localhost` and the node's announced name need not be listed."},

@@ -18,10 +18,14 @@ def http_port(node):
     return node.port + HTTP_OFFSET
 
 
-def fetch(node, path, **headers):
-    """`node` is a server, or a port on loopback."""
+def fetch(node, path, tls=None, **headers):
+    """`node` is a server, or a port on loopback. `tls` is an ssl.SSLContext."""
     port = node if isinstance(node, int) else http_port(node)
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, PATIENCE)) as link:
+    if tls is None:
+        link = http.client.HTTPConnection("127.0.0.1", port, PATIENCE)
+    else:
+        link = http.client.HTTPSConnection("127.0.0.1", port, timeout=PATIENCE, context=tls)
+    with contextlib.closing(link):
         link.request("GET", path, headers=headers)
         response = link.getresponse()
         return Response(response.status, dict(response.getheaders()), response.read().decode())

@@ -6,10 +6,12 @@ import socket
 import ssl
 import subprocess
 
+import pytest
 import redis
 
 from harness import OK, Client, Redis, encode, is_error, wait_until
 from harness.cli import fails, succeeds
+from harness.http import fetch, http_port
 from harness.tls import Authority, openssl
 from harness.waiting import PATIENCE
 
@@ -210,6 +212,29 @@ def test_both_ports_serve_the_same_data(make_tls_server, spare_ports):
     server.client().must("SET", "k", "v")
     with Client(spare_ports[0]) as plain:
         assert plain("GET", "k") == b"v"
+
+
+def test_https_needs_no_client_certificate_and_follows_a_reload(make_tls_server, authority):
+    server, anonymous = make_tls_server("--http-tls", "yes").start(), authority.context()
+    with socket.create_connection(("127.0.0.1", http_port(server))):
+        assert fetch(server, "/healthz", anonymous).text == "ok\n"
+    assert "holdfast_clients" in fetch(server, "/metrics", anonymous).text
+    with pytest.raises(ConnectionError):
+        fetch(server, "/healthz")
+    logs(server, "No TLS with the HTTP client")
+
+    second = authority.issue("second")
+    files = ["tls-cert-file", str(second.cert), "tls-key-file", str(second.key)]
+    server.client().must("CONFIG", "SET", *files)
+    with Client(http_port(server), tls=anonymous) as browser:
+        assert browser.socket.getpeercert()["subject"][0][0][1] == "second"
+        browser.send_raw(b"GET /healthz HTTP/1.1\r\n\r\n")
+        assert browser.socket.recv(12) == b"HTTP/1.1 200"
+        session = browser.socket.session
+    # A session from that port is no way into the other.
+    raw = socket.create_connection(("127.0.0.1", server.port), PATIENCE)
+    with anonymous.wrap_socket(raw, server_hostname="127.0.0.1", session=session) as link:
+        assert not link.session_reused
 
 
 def test_the_cli_verifies_the_server(make_tls_server, authority, stranger, pair):
