@@ -50,7 +50,7 @@ struct Mover::Reign {
   std::pair<moves::MoveId, bool> logged{};  // The last move in the node's log, and if it was on.
 };
 
-Mover::Mover(Node& node, Cluster& cluster) : node_(node), cluster_(cluster), courier_(cluster) {
+Mover::Mover(Node& node, Cluster& cluster) : node_(node), courier_(cluster) {
   cluster.Observe(*this);
   cluster.Serve(Topic::kMove, [this](GroupId from, std::string_view bytes) -> Result<std::string> {
     TRY(Receive(from, bytes));

@@ -62,7 +62,6 @@ class Mover final : private ClusterObserver {
   void LogProgress(const moves::Outgoing& out);
 
   Node& node_;
-  Cluster& cluster_;
   Standstill standstill_;
   std::atomic<bool> leading_ = false;
   std::atomic<uint64_t> role_changes_ = 0;

@@ -27,6 +27,7 @@ struct Weather {
   uint64_t start = 0;
   uint64_t cancel = 0;
   uint64_t flush = 0;
+  uint64_t refusal = 0;  // Of an offer.
   uint64_t write = 0;
 };
 
@@ -70,6 +71,7 @@ class World {
                 .start = 30,
                 .cancel = OneOf({0, 3, 20}),
                 .flush = OneOf({0, 2}),
+                .refusal = 40,
                 .write = OneOf({20, 100})};
     while (now_ < 3s && history_.violation.empty()) Step();
     weather_ = {};
@@ -79,7 +81,8 @@ class World {
     const GroupId owner = Owner(0);
     const GroupId next = owner % kGroups + 1;
     for (int tries = 0; history_.violation.empty() && Owner(0) != next; ++tries) {
-      Require(tries < 20, "a move fails without any fault");
+      Require(tries < 20,
+              "a move fails without any fault: " + Primary(owner).core().Progress().reason);
       (void)Primary(owner).core().Start({next, SlotSet({0, 0})}, now_);
       Primary(owner).wake_at = now_;
       for (const Time until = now_ + 50ms; now_ < until;) Step();
@@ -172,6 +175,7 @@ class World {
                                                        message.kind == Message::Kind::kChunk) {
       message.id = open.at(letter.from).id;
     }
+    primary.short_of_memory = Chance(weather_.refusal);
     primary.core().Receive(letter.from, message, now_);
     primary.wake_at = now_;
   }

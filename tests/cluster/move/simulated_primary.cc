@@ -126,9 +126,9 @@ void SimulatedPrimary::GiveUp(const Record& record) {
   Store(record);
 }
 
-Status SimulatedPrimary::BeginImport(const Record& record, GroupId source, const Message& offer) {
-  // Stands in for a lack of memory, which comes and goes.
-  if (offer.size % 16 == 15) {
+Status SimulatedPrimary::BeginImport(const Record& record, GroupId source,
+                                     const Message& /*offer*/) {
+  if (short_of_memory) {
     Store(memory_.record);
     return Error("no room");
   }

@@ -63,6 +63,7 @@ class SimulatedPrimary final : private Host {
   std::deque<LogEntry> uncommitted;
   std::vector<std::pair<GroupId, Message>> sent;
   Time wake_at{};
+  bool short_of_memory = false;
 
  private:
   struct OpenImport {
