@@ -34,15 +34,6 @@ SlotSet SlotsInUse(Work& work) {
   return slots;
 }
 
-bool AnySetAside(Work& work, const SlotSet& slots) {
-  bool any = false;
-  for (const uint16_t slot : slots) {
-    const Key key(0, {}, slot);
-    any = any || work.KeyspaceOf(key).IsStill(key);
-  }
-  return any;
-}
-
 Status InAnotherCluster(uint64_t cluster) {
   return Error(fmt::format("this node is in another cluster, {}", IdText(cluster)));
 }
@@ -230,6 +221,8 @@ Status Enrolment::CheckGone(const GroupInfo& lost, bool force) {
       "they are gone for good");
 }
 
+// It also ends a move to or from the lost group, which could not end otherwise. Commands for those
+// slots wait until what is left of their keys has been cleared away.
 Status Enrolment::TakeOver(GroupId lost, bool force) {
   const Cluster::View view = cluster_.view();
   const GroupInfo* group = view->map.Find(lost);
@@ -247,10 +240,6 @@ Status Enrolment::TakeOver(GroupId lost, bool force) {
     ClusterRecord record = cluster_.record(work);
     record.map.Merge(*cluster_.map());
     const SlotSet slots = record.map.SlotsOf(lost);
-    // What is left of a move would be served, or be cleared away along with new keys.
-    if (record.moving || AnySetAside(work, slots)) {
-      return Error("this group has a move under way: wait for it to end, or ask another group");
-    }
     // Above a give-up that the lost group committed and told nobody of.
     record.map.Assign(slots, record.self, record.map.NextEpoch() + 1);
     record.map.Merge(Removal(*record.map.Find(lost)));

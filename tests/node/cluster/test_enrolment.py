@@ -214,14 +214,13 @@ def test_a_group_that_comes_back_after_a_take_over_lets_go(start_cluster):
     assert cluster.owned(heir) == set(range(SLOTS))
 
 
-def test_half_imported_slots_are_not_taken_over(start_cluster):
+def test_a_sealed_import_ends_when_a_third_group_takes_its_source_over(start_cluster):
     cluster = start_cluster(groups=3)
     lost, target, heir = cluster.groups
     lost_id = id_of(lost)
     assert ask(lost.primary(), "SET", "b", 1) == OK
     Move(lost, target, "b").reach("sealed")
     lost.nodes[0].kill()
-    assert "move under way" in admin(target, "TAKE-OVER", lost_id, "FORCE").text
     assert admin(heir, "TAKE-OVER", lost_id, "FORCE") == OK
     there = Error(f"MOVED {slot_of('b')} {heir.nodes[0].address}")
     wait_until(lambda: ask(target.primary(), "GET", "b") == there, "the target to let go")
