@@ -153,7 +153,7 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
       return true;
     }));
     set_stream(stream.get());
-    const Status received = Receive(first, kConnectTimeout);
+    Status received = Receive(first, kConnectTimeout);
     if (!tls_) return received;
     if (!received.ok() && first.refusal().empty()) return HandshakeFailed() ? NoTls() : received;
     const Result<std::string> trusted = TrustedCertificate(*tls_, context.auth_context().get());

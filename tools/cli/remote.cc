@@ -37,11 +37,12 @@ Value Value::Field(std::string_view name) const {
 
 Result<RemoteTls> RemoteTls::FromArguments(const Arguments& arguments, const std::string& prefix,
                                            bool wanted, std::string_view needs) {
-  const auto value = [&](const char* name) { return arguments.options.at(prefix + name); };
+  const auto value = [&](const char* option) { return arguments.options.at(prefix + option); };
   const bool insecure = arguments.options.contains(prefix + "insecure");
   if (!wanted) {
-    for (const char* name : {"cacert", "cacertdir", "cert", "key", "sni"}) {
-      if (!value(name).empty()) return Error(fmt::format("--{}{} needs {}", prefix, name, needs));
+    for (const char* option : {"cacert", "cacertdir", "cert", "key", "sni"}) {
+      if (!value(option).empty())
+        return Error(fmt::format("--{}{} needs {}", prefix, option, needs));
     }
     if (insecure) return Error(fmt::format("--{}insecure needs {}", prefix, needs));
     return RemoteTls{};
