@@ -89,13 +89,14 @@ class Pod(threading.Thread):
 
 
 class Kubelet(threading.Thread):
-    """`pods` has every pod that it ever ran, oldest first."""
+    """`pods` has every pod that it ever ran, oldest first. None starts during `hold`."""
 
     def __init__(self, api, network, folder):
         super().__init__(daemon=True)
         self.api, self.network, self.folder = api, network, folder
         self.free_sites = list(network.sites)
         self.pods = []
+        self.hold = threading.Lock()
         self.stopping = threading.Event()
         self._dns = ClusterDns()
 
@@ -109,7 +110,8 @@ class Kubelet(threading.Thread):
             for document in listed.values():
                 site = self.free_sites.pop(0)
                 asyncio.run(self.network.renumber(site))
-                self.pods.append(Pod(self, document, site))
+                with self.hold:
+                    self.pods.append(Pod(self, document, site))
                 self.pods[-1].start()
             self._dns.publish(self._list("/apis/discovery.k8s.io/v1/endpointslices"))
 

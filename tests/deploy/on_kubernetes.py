@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-import itertools
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -71,7 +71,7 @@ def roll(release, groups, writers):
         assert "Handing over" in primary.container.log()
     for group in groups:
         names = sorted(release.running(f"holdfast-g{group}-"), reverse=True)
-        for name, following in itertools.pairwise(names):
+        for name, following in pairwise(names):
             assert new[name].ready_at < old[following].stopped_at
     with release.client(release.primary().ip) as client:
         assert client("CONFIG", "GET", "maxmemory-policy")[1] == b"allkeys-lru"
@@ -80,11 +80,12 @@ def roll(release, groups, writers):
 def lose_a_volume(release, writers):
     lost = release.primary()
     release.delete_volume(lost.name)
-    lost.kill()
     others = [pod for pod in release.running("holdfast-g0-").values() if pod is not lost]
     budget = f"/apis/policy/v1/namespaces/{release.namespace}/poddisruptionbudgets/holdfast-g0"
-    wait_until(lambda: release.api.must("GET", budget)["status"]["disruptionsAllowed"] == 0)
-    assert release.evict(others[0]) == 429
+    with release.kubelet.hold:
+        lost.kill()
+        wait_until(lambda: release.api.must("GET", budget)["status"]["disruptionsAllowed"] == 0)
+        assert release.evict(others[0]) == 429
     successor = release.await_successor(lost)
     assert len(voters(release, successor)) == 3
     assert "Joined the group" in successor.container.log()
@@ -136,14 +137,21 @@ def test_a_cluster_starts_rolls_and_loses_a_volume(release):
 def test_long_plain_clients_follow_a_handover_and_a_partition(release):
     release.apply().settle()
     writers = [Writer(release, "list")]
-    for _ in range(3):
-        release.holdfast("failover")
+    first = release.running()["holdfast-g0-0"]
+    release.holdfast("failover")
+    report("A handover", writers)
+    if release.primary() is not first:
+        release.holdfast("failover", release.address(first.name))
         report("A handover", writers)
-    network, cut_off = release.kubelet.network, release.primary().site
-    others = [site for site in network.sites if site is not cut_off]
-    asyncio.run(network.cut(pair for site in others for pair in ((site, cut_off), (cut_off, site))))
+    network = release.kubelet.network
+    others = [site for site in network.sites if site is not first.site]
+    asyncio.run(network.cut([*product(others, [first.site]), *product([first.site], others)]))
     try:
         report("A primary cut off", writers)
+        status = f"{release.apps}/statefulsets/holdfast-g0"
+        wait_until(lambda: release.api.must("GET", status)["status"]["readyReplicas"] == 2)
+        assert "holdfast-g0-0 is not ready" in release.refusal("settings.timeout=1000")
+        release.apply("upgradeWhileUnready=true")
     finally:
         asyncio.run(network.heal())
     finish(release, writers)
@@ -204,19 +212,8 @@ def test_long_groups_are_added_and_removed(release):
     finish(release, writers)
 
 
-def test_long_a_reinstall_finds_its_secrets_and_data(release):
-    secrets = release.apply().settle().secrets()
-    with release.client(release.primary().ip) as client:
-        client.must("SET", "key", "kept")
-    release.api.helm("uninstall", release.namespace)
-    release.close()
-    assert release.apply().settle().secrets() == secrets
-    with release.client(release.primary().ip) as client:
-        assert client("GET", "key") == b"kept"
-
-
 @pytest.mark.parametrize("mode", ["cluster.enabled=false", CLUSTER])
-def test_long_everything_runs_on_tls(release, tmp_path, mode):
+def test_long_tls_serves_and_a_reinstall_without_it_keeps_the_data(release, tmp_path, mode):
     certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
     service = f"holdfast.{release.domain}"
     names = [service, f"holdfast-sentinel.{release.domain}", f"*.holdfast-pods.{release.domain}"]
@@ -240,8 +237,8 @@ def test_long_everything_runs_on_tls(release, tmp_path, mode):
             kind = redis.RedisCluster if mode == CLUSTER else redis.Redis
             client = kind(service, 6379, **login)
             return all(client.set(name, "value") for name in KEYS)
-        except (redis.RedisError, redis.exceptions.RedisClusterException) as error:
-            print(error)
+        except (redis.RedisError, redis.exceptions.RedisClusterException):
+            return False
 
     wait_until(writes, "a write over TLS")
     with pytest.raises(redis.ConnectionError):
@@ -249,3 +246,10 @@ def test_long_everything_runs_on_tls(release, tmp_path, mode):
     if mode != CLUSTER:
         assert redis.Sentinel([(names[1], 26379)], 0, login).discover_master("mymaster")
     assert "TLS on" in release.refusal("tls.existingSecret=")
+
+    release.api.helm("uninstall", release.namespace)
+    release.close()
+    assert release.apply("tls.existingSecret=").settle().secrets()["password"] == login["password"]
+    with release.client(release.primary().ip) as client:
+        assert client("GET", KEYS[0]) == b"value"
+    Writer(release, "{a}list").verify()

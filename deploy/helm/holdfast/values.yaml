@@ -17,6 +17,8 @@ cluster:
 # An upgrade to fewer groups or members is refused unless this names the new size, as in "2x3" for
 # two groups of three. Take them out of service first.
 shrinkTo: ""
+# An upgrade is also refused if its rollout would stop a pod while another of that group is down.
+upgradeWhileUnready: false
 
 auth:
   # A Secret with the keys `password` and `peer-secret`. Empty to have one generated, which takes
