@@ -14,6 +14,7 @@ using consensus::Index;
 using namespace std::chrono_literals;
 
 constexpr auto kTick = 10ms;
+constexpr auto kSettledTick = 25ms;
 constexpr auto kIdleTick = 100ms;
 // A primary resigns when its disk has been at one write for this long while the others' disks have
 // stored it, or for the longer time whatever theirs do.
@@ -186,7 +187,8 @@ void ReplicaGroup::Tick() {
   YieldIfUnfit(view);
   CheckWaits();
   PublishStatus();
-  ticker_.Sleep(view.alone && waits_.empty() ? kIdleTick : kTick);
+  const bool settled = waits_.empty() && (view.alone || view.leader != consensus::kNobody);
+  ticker_.Sleep(!settled ? kTick : view.alone ? kIdleTick : kSettledTick);
 }
 
 void ReplicaGroup::YieldIfUnfit(const LogView& view) {

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxQueuedMessages = 1 << 16;
 constexpr size_t kFrameBytes = 2 << 20;
 constexpr auto kRedialAfter = 50ms;
+constexpr auto kPingInterval = 250ms;
 
 // Gives nothing if the log has changed since the core made the message.
 std::optional<std::vector<StoredEntry>> EntriesOf(const Append& append, const Driver& driver) {
@@ -43,10 +44,10 @@ Route::Route(consensus::NodeId id, std::string address, Store& store, Driver& dr
       driver_(driver),
       presence_(presence),
       contact_{.address = std::move(address), .heard_at = BootTime()},
-      control_{.timeout = 1s, .ping_interval = 200ms},
+      control_{.timeout = 1s, .ping_interval = kPingInterval},
       bulk_{.timeout = 10s, .ping_interval = 1s} {
-  control_.worker.Start("peer-control", kRedialAfter, [this] { Round(control_); });
-  bulk_.worker.Start("peer-entries", kRedialAfter, [this] { Round(bulk_); });
+  control_.worker.Start("peer-control", kPingInterval, [this] { Round(control_); });
+  bulk_.worker.Start("peer-entries", kPingInterval, [this] { Round(bulk_); });
   snapshots_.Start("peer-snapshot", 1h, [this] { SnapshotRound(); });
 }
 
@@ -111,12 +112,16 @@ Route::Contact Route::contact() const {
 }
 
 void Route::Round(Lane& lane) {
-  if (BootTime() < lane.dial_at) return;
-  const Result<std::shared_ptr<Link>> link = Connect(lane);
-  const Status status = link.ok() ? SendQueued(lane, **link) : link.status();
-  if (status.ok()) return;
-  Break(lane, status);
-  lane.dial_at = BootTime() + (link.ok() ? 0ms : kRedialAfter);
+  if (BootTime() >= lane.dial_at) {
+    const Result<std::shared_ptr<Link>> link = Connect(lane);
+    const Status status = link.ok() ? SendQueued(lane, **link) : link.status();
+    if (status.ok()) return;
+    Break(lane, status);
+    lane.dial_at = BootTime() + (link.ok() ? 0ms : kRedialAfter);
+  }
+  // Without a link, the next round comes sooner.
+  lane.worker.Sleep(kRedialAfter);
+  lane.worker.Notify();
 }
 
 Result<std::shared_ptr<Link>> Route::Connect(Lane& lane) {

@@ -8,7 +8,7 @@ namespace holdfast::consensus {
 namespace {
 
 // A gap between inputs of this many heartbeats means that the process was not running.
-constexpr int kStallHeartbeats = 4;
+constexpr int kStallHeartbeats = 2;
 
 }  // namespace
 

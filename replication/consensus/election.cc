@@ -56,7 +56,7 @@ void Core::StartElection(bool handover) {
 }
 
 void Core::AskForVotes(Candidate& candidate) {
-  candidate.ask_at = now_ + options_.heartbeat_interval;
+  candidate.ask_at = now_ + options_.retry_interval;
   const bool pre_vote = !candidate.pre_votes.empty();
   const VoteRequest request{
       .last = log_.last(), .pre_vote = pre_vote, .handover = candidate.handover && !pre_vote};

@@ -107,7 +107,7 @@ void Core::Handle(const Message& message, const AppendRejected& reply) {
 void Core::Unreachable(NodeId id) {
   Peer* peer = FindPeer(id);
   if (peer == nullptr || peer->flow != Peer::Flow::kStreaming) return;
-  StartProbing(*peer, peer->next_index, now_ + options_.heartbeat_interval);
+  StartProbing(*peer, peer->next_index, now_ + options_.retry_interval);
 }
 
 void Core::SnapshotEnded(const SnapshotOrder& order, Time now) {
