@@ -1,5 +1,6 @@
 // HOLDFAST: what the command-line tool asks of a node.
 #include "node/commands/call.h"
+#include "node/commands/fields.h"
 #include "node/commands/group_requests.h"
 #include "node/config/settings.h"
 #include "node/node.h"
@@ -24,16 +25,6 @@ std::string_view NameOf(Role role) {
 std::string_view KindOf(const MemberStatus& member) {
   if (member.read_replica) return "read-replica";
   return member.voter ? "voter" : "learner";
-}
-
-void AddField(Reply& reply, std::string_view name, std::string_view text) {
-  reply.Bulk(name);
-  reply.Bulk(text);
-}
-
-void AddField(Reply& reply, std::string_view name, std::integral auto number) {
-  reply.Bulk(name);
-  reply.Integer(static_cast<int64_t>(number));
 }
 
 std::string Format(const Address& address) { return FormatHostPort({address.host, address.port}); }

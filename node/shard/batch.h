@@ -68,6 +68,7 @@ class Batch final : private Job {
     std::vector<Share> shares;
     Reply reply;
     Hold hold;
+    int64_t ns_per_share = 0;  // The mean.
     size_t gathered = 0;
   };
 

@@ -3,6 +3,9 @@
 #include <charconv>
 
 #include "node/client/client.h"
+#include "node/clock.h"
+#include "node/commands/call.h"
+#include "node/introspection/slow_log.h"
 #include "node/node.h"
 #include "node/shard/batch.h"
 #include "node/shard/prefetch.h"
@@ -46,6 +49,7 @@ void Batch::RunPart(Work& work) {
   const size_t runnable = RunnableSteps(work);
   if (shard == *shards.begin()) executed_ = runnable;
   Part& part = parts_[shard];
+  const int64_t start_ns = MonotonicNs();
   RunPrefetched(work, std::span(part.shares), [&](Share& share) {
     if (share.step >= runnable) return false;
     const Step& step = steps_[share.step];
@@ -64,6 +68,7 @@ void Batch::RunPart(Work& work) {
     share.reply_end = part.reply.mark();
     return true;
   });
+  part.ns_per_share = (MonotonicNs() - start_ns) / std::max<int64_t>(std::ssize(part.shares), 1);
   part.hold = work.HoldSoFar();
 }
 
@@ -101,9 +106,11 @@ void Batch::GatherSeveral(const Step& step, const int*& next_shard) {
   const Reply::Mark start = reply_->mark();
   if (command.scatter == Scatter::kElements) reply_->Array(count);
   int64_t sum = 0;
+  int64_t ns = 0;
   std::string_view error;
   for (size_t i = 0; i < count; ++i) {
     auto [from, to] = NextReply(*next_shard);
+    ns += parts_[*next_shard].ns_per_share;
     const Reply& part = parts_[*next_shard++].reply;
     const std::string_view bytes = part.CopiedSince(from).substr(0, to.bytes - from.bytes);
     if (bytes.front() == '-') {
@@ -120,6 +127,15 @@ void Batch::GatherSeveral(const Step& step, const int*& next_shard) {
   node_.trouble().CheckSize(*home->settings(), *client_, command, ArgsOf(step));
   CommandStats& stats = home->stats().command(command.id);
   (error.empty() ? stats.calls : stats.rejected) += 1;
+  if (error.empty()) stats.AddTime(ns, 1);
+  // The latency monitor counts whole milliseconds.
+  const Settings& settings = *home->settings();
+  if (error.empty() && (ns >= 1'000'000 || ns / 1000 >= settings.slowlog_log_slower_than_us)) {
+    const ShardSet none;
+    Work work(*home, none, {});
+    Call call(work, *client_, command, ArgsOf(step), *reply_);
+    node_.slow_log().Consider(settings, call, ns / 1000);
+  }
   if (!error.empty()) {
     // The shares had one ticket, so all of them were refused.
     reply_->Rewind(start);

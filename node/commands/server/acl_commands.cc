@@ -8,6 +8,7 @@
 #include "node/commands/call.h"
 #include "node/commands/categories.h"
 #include "node/commands/command_table.h"
+#include "node/commands/fields.h"
 #include "node/config/settings.h"
 #include "node/log.h"
 #include "node/node.h"
@@ -25,11 +26,6 @@ Status ReplyTexts(Call& call, const Texts& texts) {
   call.reply().Array(texts.size());
   for (const auto& text : texts) call.reply().Bulk(text);
   return Ok();
-}
-
-void AddField(Reply& reply, std::string_view name, std::string_view text) {
-  reply.Bulk(name);
-  reply.Bulk(text);
 }
 
 // The peer port knows nothing of ACL users.

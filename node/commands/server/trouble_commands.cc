@@ -6,6 +6,7 @@
 
 #include "node/client/client.h"
 #include "node/commands/call.h"
+#include "node/commands/fields.h"
 #include "node/config/settings.h"
 #include "node/introspection/slow_log.h"
 #include "node/node.h"
@@ -14,16 +15,6 @@
 
 namespace holdfast {
 namespace {
-
-void AddField(Reply& reply, std::string_view name, std::string_view text) {
-  reply.Bulk(name);
-  reply.Bulk(text);
-}
-
-void AddField(Reply& reply, std::string_view name, std::integral auto number) {
-  reply.Bulk(name);
-  reply.Integer(static_cast<int64_t>(number));
-}
 
 void AddKey(Reply& reply, const NamedKey& key) {
   AddField(reply, "key", key.Shown());

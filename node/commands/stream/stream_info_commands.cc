@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "node/commands/call.h"
+#include "node/commands/fields.h"
 #include "node/commands/stream/stream_arguments.h"
 #include "node/commands/stream/stream_replies.h"
 #include "storage/types/stream/progress.h"
@@ -10,11 +11,6 @@ namespace holdfast {
 namespace {
 
 // Each of these adds one pair of a map.
-
-void AddNumber(Reply& out, std::string_view name, std::integral auto value) {
-  out.Bulk(name);
-  out.Integer(static_cast<int64_t>(value));
-}
 
 void AddNumberIfKnown(Reply& out, std::string_view name, std::optional<int64_t> value) {
   out.Bulk(name);
@@ -48,28 +44,28 @@ void AddPosition(Reply& out, const Stream& stream, GroupPosition position) {
 constexpr size_t kOverviewPairs = 13;
 
 void AddOverview(Reply& out, const Stream& stream) {
-  AddNumber(out, "length", stream.size());
-  AddNumber(out, "radix-tree-keys", stream.entries().block_count());
-  AddNumber(out, "radix-tree-nodes", stream.entries().block_count() + 1);
+  AddField(out, "length", stream.size());
+  AddField(out, "radix-tree-keys", stream.entries().block_count());
+  AddField(out, "radix-tree-nodes", stream.entries().block_count() + 1);
   AddNamedId(out, "last-generated-id", stream.history().last_id);
   AddNamedId(out, "max-deleted-entry-id", stream.history().max_deleted_id);
-  AddNumber(out, "entries-added", stream.history().entries_added);
+  AddField(out, "entries-added", stream.history().entries_added);
   AddNamedId(out, "recorded-first-entry-id", stream.entries().FirstId());
-  AddNumber(out, "idmp-duration", stream.receipts().limits().seconds);
-  AddNumber(out, "idmp-maxsize", stream.receipts().limits().per_producer);
-  AddNumber(out, "pids-tracked", stream.receipts().producer_count());
-  AddNumber(out, "iids-tracked", stream.receipts().records().size());
-  AddNumber(out, "iids-added", stream.receipt_counts().added);
-  AddNumber(out, "iids-duplicates", stream.receipt_counts().repeats);
+  AddField(out, "idmp-duration", stream.receipts().limits().seconds);
+  AddField(out, "idmp-maxsize", stream.receipts().limits().per_producer);
+  AddField(out, "pids-tracked", stream.receipts().producer_count());
+  AddField(out, "iids-tracked", stream.receipts().records().size());
+  AddField(out, "iids-added", stream.receipt_counts().added);
+  AddField(out, "iids-duplicates", stream.receipt_counts().repeats);
 }
 
 void AddFullConsumer(Reply& out, const ConsumerGroup& group, const Consumer& consumer,
                      size_t count) {
   out.Map(5);
   AddText(out, "name", consumer.name);
-  AddNumber(out, "seen-time", consumer.seen_ms);
-  AddNumber(out, "active-time", consumer.active_ms);
-  AddNumber(out, "pel-count", consumer.pending_count);
+  AddField(out, "seen-time", consumer.seen_ms);
+  AddField(out, "active-time", consumer.active_ms);
+  AddField(out, "pel-count", consumer.pending_count);
   out.Bulk("pending");
   out.Array(std::min(count, consumer.pending_count));
   group.VisitOwned(consumer.number, StreamId(), [&](StreamId id) {
@@ -88,8 +84,8 @@ void AddFullGroup(Reply& out, const Stream& stream, const Stream::Groups::Item& 
   out.Map(kPositionPairs + 5);
   AddText(out, "name", item.key);
   AddPosition(out, stream, group.position());
-  AddNumber(out, "pel-count", group.pending().size());
-  AddNumber(out, "nacked-count", group.released_count());
+  AddField(out, "pel-count", group.pending().size());
+  AddField(out, "nacked-count", group.released_count());
   out.Bulk("pending");
   size_t left = std::min(count, group.pending().size());
   out.Array(left);
@@ -132,7 +128,7 @@ Status InfoStream(Call& call) {
   if (call.ArgCount() == 3) {
     out.Map(kOverviewPairs + 3);
     AddOverview(out, *stream);
-    AddNumber(out, "groups", stream->groups().size());
+    AddField(out, "groups", stream->groups().size());
     AddNamedEntry(out, "first-entry", entries.Find(entries.FirstId()));
     AddNamedEntry(out, "last-entry", entries.Find(entries.LastId()));
     return Ok();
@@ -155,8 +151,8 @@ Status InfoGroups(Call& call) {
   for (const auto& [name, group] : stream->groups()) {
     out.Map(kPositionPairs + 3);
     AddText(out, "name", name);
-    AddNumber(out, "consumers", group->consumer_names().size());
-    AddNumber(out, "pending", group->pending().size());
+    AddField(out, "consumers", group->consumer_names().size());
+    AddField(out, "pending", group->pending().size());
     AddPosition(out, *stream, group->position());
   }
   return Ok();
@@ -172,10 +168,10 @@ Status InfoConsumers(Call& call) {
     const Consumer& consumer = *group->FindConsumer(number);
     out.Map(4);
     AddText(out, "name", name);
-    AddNumber(out, "pending", consumer.pending_count);
-    AddNumber(out, "idle", since(consumer.seen_ms));
-    AddNumber(out, "inactive",
-              consumer.active_ms == Consumer::kNeverActive ? -1 : since(consumer.active_ms));
+    AddField(out, "pending", consumer.pending_count);
+    AddField(out, "idle", since(consumer.seen_ms));
+    AddField(out, "inactive",
+             consumer.active_ms == Consumer::kNeverActive ? -1 : since(consumer.active_ms));
   }
   return Ok();
 }

@@ -120,6 +120,12 @@ def test_monitor_and_the_slow_log_show_commands_as_text(server, client):
     ]
 
 
+def test_a_command_that_is_scattered_over_shards_enters_the_slow_log(client):
+    client.must("CONFIG", "SET", "slowlog-log-slower-than", 0)
+    client.must("MGET", *range(100))
+    assert client("SLOWLOG", "GET", 1)[0][3][:3] == [b"MGET", b"0", b"1"]
+
+
 def test_latency_spikes_are_recorded(client):
     client.must("CONFIG", "SET", "latency-monitor-threshold", 1)
     client.must("EVAL", "for i = 1, 3e6 do end", 0)
