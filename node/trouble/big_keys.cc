@@ -8,6 +8,21 @@
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
+namespace {
+
+// By its hash, since the name may be cut.
+const Entry* EntryOf(Keyspace& keyspace, uint64_t hash, const NamedKey& key) {
+  const Database* database = keyspace.Survey(key.db);
+  if (database == nullptr) return nullptr;
+  std::vector<Entry*> entries;
+  database->table.Scan(hash, 1, entries);
+  for (const Entry* entry : entries) {
+    if (key.Matches(entry->key())) return entry;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 bool BigKeys::Thresholds::PassedBy(const KeySize& size) const {
   if (size.type == Type::kString) return size.length > string_bytes;
@@ -45,18 +60,10 @@ void BigKeys::SwapDatabases(int a, int b) {
 }
 
 bool BigKeys::Recheck(Keyspace& keyspace, uint64_t hash, BigKey& big) const {
-  const Database* database = keyspace.Survey(big.key.db);
-  if (database == nullptr) return false;
-  // By its hash, since the name may be cut.
-  std::vector<Entry*> entries;
-  database->table.Scan(hash, 1, entries);
-  for (const Entry* entry : entries) {
-    if (!big.key.Matches(entry->key())) continue;
-    big.size = KeySize::Of(*entry);
-    return entry->expiry() >= keyspace.turn().now_ms && thresholds_.PassedBy(big.size) &&
-           !(keyspace.any_still() && keyspace.IsHidden(Key(big.key.db, entry->key())));
-  }
-  return false;
+  const Entry* entry = EntryOf(keyspace, hash, big.key);
+  if (entry == nullptr) return false;
+  big.size = KeySize::Of(*entry);
+  return entry->expiry() >= keyspace.turn().now_ms && thresholds_.PassedBy(big.size);
 }
 
 void BigKeys::Refresh(Keyspace& keyspace, const Settings& settings) {
@@ -77,7 +84,11 @@ void BigKeys::Refresh(Keyspace& keyspace, const Settings& settings) {
       continue;
     }
     floor_ = std::min(floor_, at->second.size.memory);
-    report.keys.push_back(at->second);
+    // A key that a move is bringing in stays on the list, to be shown once its slot is owned.
+    const NamedKey& key = at->second.key;
+    const bool hidden = keyspace.any_still() &&
+                        keyspace.IsHidden(Key(key.db, EntryOf(keyspace, at->first, key)->key()));
+    if (!hidden) report.keys.push_back(at->second);
     ++at;
   }
   if (keys_.size() < kMaxKeys) floor_ = 0;

@@ -375,3 +375,16 @@ def test_bad_requests_are_refused_and_change_nothing(start_cluster, server):
     move.reach("handing-over")
     assert "has given its slots up" in client("CLUSTER", "CANCELMOVE", 1).text
     assert move.finish()["slots"] == "0-5"
+
+
+def test_a_big_key_is_reported_by_the_group_that_owns_it(pair):
+    def listed():
+        return [b"huge" in repr(c("HOLDFAST", "BIGKEYS")).encode() for c in clients(pair)]
+
+    assert clients(pair)[0]("SET", "huge", "v" * 50_000) == OK
+    wait_until(lambda: listed() == [True, False], "the source to list it")
+    move = Move(*pair.groups, "huge").reach("catching-up")
+    time.sleep(1.5)  # The target refreshes its list meanwhile.
+    assert listed() == [True, False]
+    move.finish()
+    wait_until(lambda: listed() == [False, True], "the target to list it")
