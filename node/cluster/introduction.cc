@@ -4,7 +4,8 @@ namespace holdfast {
 
 std::string Introduction::Encode() const {
   std::string out;
-  for (const uint64_t number : {group, cluster, uint64_t{moving}, uint64_t{has_keys}}) PutField(out, number);
+  for (const uint64_t number : {group, cluster, uint64_t{moving}, uint64_t{has_keys}})
+    PutField(out, number);
   PutField(out, listed);
   map.Encode(out);
   return out;
