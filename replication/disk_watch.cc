@@ -31,7 +31,7 @@ Status DiskWatch::Start() {
     return Error(fmt::format("cannot write to {}: {}", store_.path(), resumed.message()));
   }
   Round();
-  worker_.Start("disk-watch", 100ms, [this] { Round(); });
+  worker_.Start("disk-watch", 250ms, [this] { Round(); });
   return Ok();
 }
 

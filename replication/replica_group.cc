@@ -14,7 +14,6 @@ using consensus::Index;
 using namespace std::chrono_literals;
 
 constexpr auto kTick = 10ms;
-constexpr auto kSettledTick = 25ms;
 constexpr auto kIdleTick = 100ms;
 // A primary resigns when its disk has been at one write for this long while the others' disks have
 // stored it, or for the longer time whatever theirs do.
@@ -172,12 +171,14 @@ void ReplicaGroup::Tick() {
   const consensus::Duration stalled = driver_.stalled_for();
   bool resigned = false;
   std::string news;
+  consensus::Time next_duty{};
   const bool running = driver_.Step([&](Core& core, const LogView& view) {
     const bool others_have_it = view.commit > view.synced;
     resigned = view.leading && core.configuration().CountVoters() > 1 &&
                stalled > (others_have_it ? consensus::Duration(kStallAlone) : kStallTogether);
     if (resigned) core.Resign(BootTime());
     core.Tick(BootTime());
+    next_duty = core.next_duty();
     news = election_log_.Explain(core, BootTime());
   });
   if (!running) driver_.Poke();
@@ -187,8 +188,11 @@ void ReplicaGroup::Tick() {
   YieldIfUnfit(view);
   CheckWaits();
   PublishStatus();
-  const bool settled = waits_.empty() && (view.alone || view.leader != consensus::kNobody);
-  ticker_.Sleep(!settled ? kTick : view.alone ? kIdleTick : kSettledTick);
+  if (!waits_.empty() || (!view.alone && view.leader == consensus::kNobody)) {
+    return ticker_.Sleep(kTick);
+  }
+  const consensus::Duration until_duty = view.alone ? kIdleTick : next_duty - BootTime();
+  ticker_.Sleep(std::clamp<consensus::Duration>(until_duty, kTick, kIdleTick));
 }
 
 void ReplicaGroup::YieldIfUnfit(const LogView& view) {

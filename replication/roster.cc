@@ -34,7 +34,7 @@ Roster::Roster(const GroupOptions& options, Driver& driver, Primary& primary, Pr
     : options_(options), driver_(driver), primary_(primary), presence_(presence), mesh_(mesh) {}
 
 void Roster::Start() {
-  worker_.Start("roster", 100ms, [this] { Round(); });
+  worker_.Start("roster", 200ms, [this] { Round(); });
 }
 
 void Roster::Round() {

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxQueuedMessages = 1 << 16;
 constexpr size_t kFrameBytes = 2 << 20;
 constexpr auto kRedialAfter = 50ms;
-constexpr auto kPingInterval = 250ms;
+constexpr auto kPingInterval = 400ms;
 
 // Gives nothing if the log has changed since the core made the message.
 std::optional<std::vector<StoredEntry>> EntriesOf(const Append& append, const Driver& driver) {

@@ -40,6 +40,11 @@ void Core::Tick(Time now) {
   }
 }
 
+Time Core::next_duty() const {
+  const auto* state = std::get_if<Leader>(&role_);
+  return state != nullptr ? state->heartbeat_at : campaign_at_;
+}
+
 // After a stall the others' silence may be this node's own: their messages could be waiting unread.
 // So its deadlines move, once, to let those in.
 void Core::Advance(Time now) {

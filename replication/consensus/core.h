@@ -90,6 +90,8 @@ class Core {
   // not campaign by itself while it has a Write that is not synced.
   void Resign(Time now);
 
+  // While a leader is known: when Tick next has a heartbeat to send or a campaign to start.
+  Time next_duty() const;
   Term term() const { return ballot_.term; }
   bool leading() const { return std::holds_alternative<Leader>(role_); }
   bool campaigning() const { return std::holds_alternative<Candidate>(role_); }

@@ -48,7 +48,7 @@ class Watchdog {
     watched_.erase(&watched);
   }
   void Start() {
-    worker_.Start("link-watch", 100ms, [this] { CancelUpTo(BootTime()); });
+    worker_.Start("link-watch", 250ms, [this] { CancelUpTo(BootTime()); });
   }
   void Close() {
     closed_ = true;
