@@ -1,8 +1,11 @@
 // Commands that read whole strings.
 
+#include <array>
+
 #include "node/commands/call.h"
 #include "node/commands/string/set_options.h"
 #include "node/commands/string/string_bounds.h"
+#include "node/shard/prefetch.h"
 
 namespace holdfast {
 namespace {
@@ -16,9 +19,18 @@ Status Get(Call& call) {
 
 Status MGet(Call& call) {
   call.reply().Array(call.ArgCount() - 1);
-  for (size_t at = 1; at < call.ArgCount(); ++at) {
-    const Entry* entry = call.Find(at);
-    call.AddString(entry != nullptr && entry->type() == Type::kString ? entry : nullptr);
+  struct Wanted {
+    Key key;
+  };
+  std::array<Wanted, kPrefetchWindow> window;
+  for (size_t at = 1; at < call.ArgCount();) {
+    size_t count = 0;
+    while (count < window.size() && at < call.ArgCount()) window[count++].key = call.KeyAt(at++);
+    RunPrefetched(call.work(), std::span(window.data(), count), [&](const Wanted& wanted) {
+      const Entry* entry = call.Find(wanted.key);
+      call.AddString(entry != nullptr && entry->type() == Type::kString ? entry : nullptr);
+      return true;
+    });
   }
   return Ok();
 }
