@@ -45,9 +45,9 @@ Route::Route(consensus::NodeId id, std::string address, Store& store, Driver& dr
       presence_(presence),
       contact_{.address = std::move(address), .heard_at = BootTime()},
       control_{.timeout = 1s, .ping_interval = kPingInterval},
-      bulk_{.timeout = 10s, .ping_interval = 1s} {
+      bulk_{.timeout = 10s, .ping_interval = 4s} {
   control_.worker.Start("peer-control", kPingInterval, [this] { Round(control_); });
-  bulk_.worker.Start("peer-entries", kPingInterval, [this] { Round(bulk_); });
+  bulk_.worker.Start("peer-entries", 1s, [this] { Round(bulk_); });
   snapshots_.Start("peer-snapshot", 1h, [this] { SnapshotRound(); });
 }
 

@@ -7,8 +7,8 @@
 namespace holdfast::consensus {
 namespace {
 
-// A gap between inputs of this many heartbeats means that the process was not running.
-constexpr int kStallHeartbeats = 2;
+// A gap between inputs of this length means that the process was not running.
+constexpr Duration kStall = std::chrono::milliseconds(200);
 
 }  // namespace
 
@@ -48,12 +48,11 @@ Time Core::next_duty() const {
 // After a stall the others' silence may be this node's own: their messages could be waiting unread.
 // So its deadlines move, once, to let those in.
 void Core::Advance(Time now) {
-  const Duration stall = kStallHeartbeats * options_.heartbeat_interval;
-  if (now - now_ > stall && !stall_forgiven_) {
+  if (now - now_ > kStall && !stall_forgiven_) {
     stall_forgiven_ = true;
-    campaign_at_ = std::max(campaign_at_, now + stall + RandomUpTo(options_.stagger));
+    campaign_at_ = std::max(campaign_at_, now + kStall + RandomUpTo(options_.stagger));
     if (auto* state = std::get_if<Leader>(&role_)) {
-      state->grace_until = std::max(state->grace_until, now + stall);
+      state->grace_until = std::max(state->grace_until, now + kStall);
     }
   }
   now_ = std::max(now_, now);

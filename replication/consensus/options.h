@@ -19,7 +19,7 @@ struct Options {
   Duration promise = std::chrono::milliseconds(700);
   // Leaves room for one clock to run 10% faster than another.
   Duration lease = std::chrono::milliseconds(630);
-  Duration heartbeat_interval = std::chrono::milliseconds(100);
+  Duration heartbeat_interval = std::chrono::milliseconds(150);
   // Before a request for votes, or an Append that found no way to its peer, is sent again.
   Duration retry_interval = std::chrono::milliseconds(50);
   // Between the campaigns of two neighbours in the line of succession.

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
+#include <absl/synchronization/mutex.h>
 #include <fmt/core.h>
 #include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
@@ -269,6 +270,8 @@ class GrpcNetwork final : public Network {
     std::call_once(prepared_, [this] {
       // What matters of it comes back as errors. The rest would go to stderr, past the log file.
       gpr_set_log_function([](gpr_log_func_args*) {});
+      // Debian's Abseil would trace every lock that gRPC takes, to look for deadlocks.
+      absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
       // Never undone: gRPC would otherwise start and stop its threads with each link.
       grpc_init();
       watchdog_.Start();
