@@ -330,7 +330,7 @@ std::vector<Setting> Introspection() {
 
 std::vector<Setting> FindingTrouble() {
   return {
-      {"hotkeys-sample-ratio", kLive, Integer(&Settings::hotkeys_sample_ratio, 0, 100'000), "100",
+      {"hotkeys-sample-ratio", kLive, Integer(&Settings::hotkeys_sample_ratio, 0, 100'000), "200",
        "One request in this many is sampled to find hot keys; 0 for none."},
       {"hotkeys-requests-per-second", kLive, Integer(&Settings::hotkeys_requests_per_second, 1),
        "500", "The rate from which a key is hot."},
