@@ -2,6 +2,7 @@
 // Prints "busy" when one of them may be killed, and goes on once it has read a line.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import Redis from "ioredis";
 import Redlock4 from "redlock";
 import Redlock5 from "redlock5";
@@ -16,11 +17,21 @@ await Promise.all(nodes.map((node) => once(node, "ready")));
 async function exercise(Redlock, names) {
   const patient = new Redlock(nodes, { retryCount: 10_000, retryDelay: 5, retryJitter: 5 });
   const hasty = new Redlock(nodes, { retryCount: 0 });
+  // Version 5 keeps the nodes that it has won while it retries, so three clients with one node each
+  // would wait for the hour to pass. A failed acquire gives them back.
+  const acquire = async () => {
+    for (let tries = 0; tries < 10_000; tries++) {
+      const lock = await hasty.acquire(names, HOUR).catch(() => null);
+      if (lock) return lock;
+      await setTimeout(Math.random() * 10);
+    }
+    assert.fail("the lock never came free");
+  };
 
   let inside = 0;
   const takeTurns = async () => {
     for (let turn = 0; turn < 5; turn++) {
-      const lock = await patient.acquire(names, HOUR);
+      const lock = await acquire();
       assert.equal(++inside, 1);
       await nodes[0].ping();
       inside--;
@@ -29,7 +40,7 @@ async function exercise(Redlock, names) {
   };
   await Promise.all([takeTurns(), takeTurns(), takeTurns()]);
 
-  const lock = await patient.extend(await patient.acquire(names, HOUR), 2 * HOUR);
+  const lock = await patient.extend(await acquire(), 2 * HOUR);
   await assert.rejects(hasty.acquire(names, HOUR));
   await patient.release(lock);
 }
