@@ -56,7 +56,7 @@ class Core {
   // A sole voter starts its election here, and leads once the first Write is synced.
   Core(const Options& options, StoredState stored, Time now);
 
-  // Call about every 10 ms.
+  // Call about every 10 ms. While a leader is known, every 100 ms and at next_duty() is enough.
   void Tick(Time now);
   // The sender need not be in this node's configuration. If the next Write after an InstallSnapshot
   // has no snapshot, the staged one is not needed. Take the output before staging another.
