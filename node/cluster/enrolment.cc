@@ -202,6 +202,9 @@ Status Enrolment::Forget(GroupId id) {
     cluster_.Learn(removal.news);
     return Ok();
   }
+  // It may have heard of its removal, and even left, while it was asking.
+  const Cluster::View now = cluster_.view();
+  if (now->self != id || now->map.Find(id)->removed) return Ok();
   return Error("no other group answers");
 }
 

@@ -20,7 +20,7 @@ from harness.resp import (
     is_error,
 )
 from harness.server import BUILD_DIR, ROOT, Redis, Server
-from harness.waiting import wait_until
+from harness.waiting import suspend, wait_until
 
 __all__ = [
     "BUILD_DIR",
@@ -46,5 +46,6 @@ __all__ = [
     "encode",
     "is_error",
     "slot_of",
+    "suspend",
     "wait_until",
 ]

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.client import Client
 from harness.ports import ReservedPort
 from harness.resp import is_error
-from harness.waiting import PATIENCE, wait_until
+from harness.waiting import PATIENCE, suspend, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("HOLDFAST_BUILD_DIR", ROOT / "build")).resolve()
@@ -105,7 +105,7 @@ class Server:
         return self.start(*flags, wait=wait)
 
     def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
+        suspend(self.process)
 
     def resume(self):
         self.process.send_signal(signal.SIGCONT)

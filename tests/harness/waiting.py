@@ -1,5 +1,7 @@
 """Waiting for a condition, so that tests pass on a loaded machine."""
 
+import os
+import signal
 import time
 
 # Long, because it is only ever reached by a test that fails.
@@ -15,3 +17,10 @@ def wait_until(condition, what=None, timeout=PATIENCE):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.1)
     return value
+
+
+def suspend(process):
+    """SIGSTOP. Its threads run on for a while after the signal is sent, so this waits for them."""
+    process.send_signal(signal.SIGSTOP)
+    if process.returncode is None:
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from harness import encode, is_error, wait_until
+from harness import encode, is_error, suspend, wait_until
 from harness.cli import command_line, fails, succeeds
 from harness.rdb import DEADLINE, checksummed, string, ziplist
 from transfer.peers import (
@@ -248,7 +248,7 @@ def test_each_write_counts_once_through_failovers(group, in_background, file_of)
     while not reader("GET", "counter"):
         assert running.process.poll() is None or reader("GET", "counter"), running.output()
     # Stopped, it cannot finish before the primary is gone.
-    running.process.send_signal(signal.SIGSTOP)
+    suspend(running.process)
     first.kill()
     running.process.send_signal(signal.SIGCONT)
     second = group.primary()

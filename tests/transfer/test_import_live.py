@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import wait_until
+from harness import suspend, wait_until
 from harness.cli import fails
 from harness.rdb import DEADLINE
 from transfer.peers import (
@@ -79,7 +79,7 @@ def test_a_key_that_the_source_extends_in_time_survives_lag_and_a_failover(
     writer.must("SET", "session", "v", "PXAT", soon)
     writer.must("HSETEX", "hash", "PXAT", soon, "FIELDS", 1, "field", "v")
     assert writer("WAIT", 1, 0) == 1
-    running.process.send_signal(signal.SIGSTOP)
+    suspend(running.process)
     extended = writer.pipeline(
         [["PEXPIREAT", "session", DEADLINE], ["HPERSIST", "hash", "FIELDS", 1, "field"]]
     )
