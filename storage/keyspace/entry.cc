@@ -31,6 +31,7 @@ Entry* Entry::MakeString(std::string_view key, std::string_view value, int64_t e
 }
 
 Entry* Entry::MakeHolder(std::string_view key, std::unique_ptr<Object> object, int64_t expiry) {
+  if (std::unique_ptr<Object> moved = object->Repacked()) object = std::move(moved);
   const Type type = object->type();
   const Object* owned = object.release();
   Entry* entry = Allocate(key, {reinterpret_cast<const char*>(&owned), sizeof(void*)}, expiry);
@@ -43,6 +44,13 @@ std::unique_ptr<Object> Entry::Destroy(Entry* entry) {
   std::unique_ptr<Object> object(entry->object());
   ::operator delete(entry);
   return object;
+}
+
+Object* Entry::ReplaceObject(std::unique_ptr<Object> replacement) {
+  delete object();
+  Object* owned = replacement.release();
+  std::memcpy(InlineBytes(), &owned, sizeof(void*));
+  return owned;
 }
 
 std::string_view Entry::LongStringView() const {

@@ -39,6 +39,8 @@ class [[gnu::packed]] alignas(2) Entry {
   // The rest is for the keyspace.
 
   Object* object() { return has_object_ ? Load<Object*>(ValueBytes()) : nullptr; }
+  // Destroys its object, and holds another of the same type instead, which it returns.
+  Object* ReplaceObject(std::unique_ptr<Object> replacement);
   // The first time at which the key or a part of it may expire.
   int64_t NextExpiry() const;
   // Overwrites a short string with another if that needs no other allocation.

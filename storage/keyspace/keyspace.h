@@ -116,7 +116,7 @@ class Keyspace {
   Object& Edit(const Key& key, Entry& entry);
   // The same for a new, empty object. If nothing is put into it, the key never was.
   Object& Create(const Key& key, std::unique_ptr<Object> object);
-  // Accounts for the edits, and deletes what they left empty.
+  // Accounts for the edits, and deletes what they left empty. Their objects may move.
   void EndEdits() {
     if (open_edits_ != 0 || !stand_ins_.empty()) EndOpenEdits();
   }

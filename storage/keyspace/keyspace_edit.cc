@@ -55,8 +55,11 @@ void Keyspace::CloseEditOf(const Entry& entry) {
 void Keyspace::EndLastEdit() {
   constexpr size_t kKeptNameBytes = 1024;
   OpenEdit& edit = *edits_[--open_edits_];
-  if (const Object* object = edit.object) {
+  if (Object* object = edit.object) {
     const Key& key = edit.journal->key();
+    if (std::unique_ptr<Object> moved = object->Repacked()) {
+      edit.object = object = FindStored(key)->ReplaceObject(std::move(moved));
+    }
     if (object->NextPartExpiry() != edit.part_expiry_before) {
       Entry* entry = FindStored(key);
       DatabaseFor(key.db).table.Replace(key.hash, entry, entry);

@@ -22,6 +22,9 @@ class Object {
   Object(const Object& /*other*/) {}
   Object& operator=(const Object&) = delete;
   virtual ~Object() = default;
+  // Without the size of the class, which leaves out room().
+  static void* operator new(size_t size) { return ::operator new(size); }
+  static void operator delete(void* object) { ::operator delete(object); }
 
   virtual Type type() const = 0;
   // As OBJECT ENCODING prints it.
@@ -40,6 +43,15 @@ class Object {
   // first call the object is good for nothing else.
   virtual bool FreeSome() { return true; }
 
+  // The bytes that its allocation has beyond its class, where a small collection keeps its elements.
+  size_t room() const { return room_; }
+  // An edit may drive the elements out of that room. If so, this moves the value to a new object
+  // with the room that it needs, and without a journal. Otherwise it returns null.
+  virtual std::unique_ptr<Object> Repacked() { return nullptr; }
+  // Starts to load what a command is likely to touch `step` pointers on, having read only what the
+  // earlier steps loaded. Start with 0. Returns whether there is a further step.
+  virtual bool PrefetchStep(int /*step*/) const { return false; }
+
   // Records operations that rebuild this value in a new object: some tens of kilobytes of them,
   // from `cursor` on. Start with 0. Returns the next cursor, or 0 at the end. The object does not
   // change in between. It records at least one operation in all.
@@ -55,17 +67,20 @@ class Object {
   virtual size_t ExpireParts(int64_t /*now_ms*/, size_t /*limit*/) { return 0; }
 
   // The keyspace sets a journal for as long as it grants write access.
-  void set_journal(Journal* journal) { journal_ = journal; }
-  Journal* journal() const { return journal_; }
+  void set_journal(Journal* journal) { journal_ = reinterpret_cast<uintptr_t>(journal); }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  Journal* journal() const { return reinterpret_cast<Journal*>(uintptr_t{journal_}); }
 
  protected:
   template <typename Op, typename... Fields>
   void Record(Op op, const Fields&... fields) {
-    if (journal_ != nullptr) journal_->Record(op, fields...);
+    if (journal_ != 0) journal()->Record(op, fields...);
   }
+  void set_room(uint16_t room) { room_ = room; }
 
  private:
-  Journal* journal_ = nullptr;
+  uintptr_t journal_ : 48 = 0;
+  uintptr_t room_ : 16 = 0;
 };
 
 // An empty object, or null if the type is unknown. A subclass also has `static constexpr Type
