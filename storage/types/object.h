@@ -43,7 +43,7 @@ class Object {
   // first call the object is good for nothing else.
   virtual bool FreeSome() { return true; }
 
-  // The bytes that its allocation has beyond its class, where a small collection keeps its elements.
+  // The bytes of its allocation beyond its class, where a small collection keeps its elements.
   size_t room() const { return room_; }
   // An edit may drive the elements out of that room. If so, this moves the value to a new object
   // with the room that it needs, and without a journal. Otherwise it returns null.
