@@ -23,7 +23,7 @@ LOADS = {
 
 
 def load(server, kind):
-    flags = [f"--port={server.port}", *LOADS[kind], "--items=1001", "--seconds=0.1"]
+    flags = [f"--port={server.port}", *LOADS[kind], "--items=1001", "--seconds=0.1", "--threads=3"]
     return subprocess.run([BUILD_DIR / "holdfast-load", *flags], capture_output=True, text=True)
 
 
@@ -90,6 +90,24 @@ def test_the_lock_rows_run(tmp_path):
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
     output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
     assert (output.count("| holdfast |"), output.count(" redis |")) == (2, 1)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
+def test_the_rows_with_a_load_in_the_process_run(tmp_path):
+    flags = ["--rows", "shards-get", "crossings", "log", "--connections=4", "--keys=10000"]
+    flags += ["--servers", "holdfast", "--rounds=1", "--seconds=0.02", f"--disk={tmp_path}"]
+    command = [sys.executable, "-m", "benchmark", *flags]
+    environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
+    output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
+    for line in ("8 shards, spread keys", "loan:", "1024-byte values"):
+        assert line in output
+
+
+def test_the_load_in_the_process_fails_on_a_wrong_reply(tmp_path):
+    flags = ["--request=STRLEN key:{0}", "--reply=:63", "--items=100", "--seconds=0.5"]
+    command = [BUILD_DIR / "holdfast-shard-load", *flags, "--", "--dir", tmp_path]
+    result = subprocess.run([*command, "--threads", "2"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "wrong reply: :64\n")
 
 
 def test_the_lock_generator_counts_grants_that_the_server_made(server, client):

@@ -1,5 +1,10 @@
 add_executable(holdfast-load main.cc load.cc pattern.cc ${PROJECT_SOURCE_DIR}/storage/result.cc)
-target_link_libraries(holdfast-load PRIVATE absl::strings Boost::program_options fmt::fmt)
+target_link_libraries(holdfast-load PRIVATE absl::strings Boost::program_options fmt::fmt
+                                            Threads::Threads)
+
+file(GLOB shard_load_sources CONFIGURE_DEPENDS shard_load/*.cc)
+add_executable(holdfast-shard-load ${shard_load_sources} pattern.cc)
+target_link_libraries(holdfast-shard-load PRIVATE holdfast_node Boost::program_options)
 
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(etcd_client REQUIRED IMPORTED_TARGET grpc++ protobuf)

@@ -14,12 +14,14 @@ from benchmark.measure import Setup, is_saturated, measure_idle, measure_memory,
 from benchmark.moves import METHODS, measure_move
 from benchmark.report import table
 from benchmark.rows import ROWS, SLOW_ROWS, Row
+from benchmark.scaling import IN_PROCESS
 from benchmark.servers import Contender, find_contender
 from benchmark.snapshots import measure_restart, measure_snapshot
 from benchmark.stalls import measure_stall
 
 SERVERS = ("holdfast", "redis", "valkey", "etcd")
 BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+MOST_CONNECTIONS = 9000  # The servers take 10,000 clients.
 MEASURES = {
     "speed": measure_speed,
     "memory": measure_memory,
@@ -53,7 +55,7 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=positive, default=1, help="server cores; --io-threads for the peers")
     add("--keys", type=positive, default=1_000_000, help="of 14 bytes, chosen uniformly")
     add("--value-size", type=positive, default=64, help="bytes")
-    add("--connections", type=positive, default=50, help="each with one pipeline in flight")
+    add("--connections", type=positive, default=50, help="for each server core")
     add("--disk", type=Path, default=BUILD, help="a folder on the disk that durable rows write to")
     options = parser.parse_args()
     if options.threads >= len(os.sched_getaffinity(0)):
@@ -69,6 +71,8 @@ def trials(
     setup: Setup, row: Row, contenders: list[Contender]
 ) -> dict[str, Callable[[], dict[str, float]]]:
     """What measures one round of each line of the row's table."""
+    if row.kind in IN_PROCESS:
+        return IN_PROCESS[row.kind](setup, row)
     if row.kind == "lock":
         lockers = [each for each in contenders if takes_part(row, each)]
         return {each.name: partial(measure_locks, setup, row, each) for each in lockers}
@@ -112,17 +116,17 @@ def main() -> None:
         build=BUILD.resolve(),
         disk=options.disk.resolve(),
         server_cores=cores[: options.threads],
-        load_core=cores[-1],
+        load_cores=cores[options.threads :],
         keys=options.keys,
         value_size=options.value_size,
-        connections=options.connections,
+        connections=min(options.connections * options.threads, MOST_CONNECTIONS),
         seconds=options.seconds,
     )
-    os.sched_setaffinity(0, [setup.load_core])
+    os.sched_setaffinity(0, setup.load_cores)
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(", ".join(f"{n} {c.version() if c else 'is not installed'}" for n, c in found.items()))
     print(f"{model[0] if model else os.uname().machine}, Linux {os.uname().release}")
-    print(f"Server on cores {setup.server_cores}, load on core {setup.load_core}")
+    print(f"Server on cores {setup.server_cores}, load on cores {setup.load_cores}")
     print(f"{setup.keys:,} keys, {setup.value_size}-byte values, {setup.connections} connections")
     print(f"Medians of {options.rounds} rounds of {setup.seconds:g} s", flush=True)
     for row in ROWS + SLOW_ROWS:

@@ -9,10 +9,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <ctime>
+#include <deque>
+#include <future>
+#include <numeric>
 #include <system_error>
 #include <vector>
 
+#include "node/clock.h"
 #include "storage/random.h"
 
 namespace holdfast {
@@ -28,9 +31,26 @@ Status SystemFailure(std::string_view action) {
   return Error(fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
 }
 
-class Load {
+// How many pipelines took each number of microseconds.
+using Latencies = std::vector<uint32_t>;
+
+uint64_t LatencyAt(const Latencies& latencies, uint64_t per_mille) {
+  const uint64_t all = std::accumulate(latencies.begin(), latencies.end(), uint64_t{0});
+  uint64_t latency = 0;
+  for (uint64_t seen = latencies[0]; seen * 1000 < all * per_mille;) seen += latencies[++latency];
+  return latency;
+}
+
+// One thread's share of the connections and, if each item comes once, of the items.
+class alignas(64) Load {
  public:
-  explicit Load(const LoadOptions& options) : options_(options) {}
+  Load(const LoadOptions& options, uint32_t thread)
+      : options_(options),
+        connection_count_(Before(options.connections, thread + 1) -
+                          Before(options.connections, thread)),
+        first_item_(Before(options.items, thread)),
+        item_count_(Before(options.items, thread + 1) - first_item_),
+        random_(thread + 1) {}
   Load(const Load&) = delete;
   Load& operator=(const Load&) = delete;
 
@@ -39,14 +59,15 @@ class Load {
     close(epoll_);
   }
 
-  Result<LoadReport> Run() {
-    connections_.reserve(options_.connections);
-    for (uint32_t i = 0; i < options_.connections; ++i) TRY(Connect());
+  Status ConnectAll() {
+    while (connections_.size() < connection_count_) TRY(Connect());
+    return Ok();
+  }
 
-    const std::clock_t cpu_start = std::clock();
-    const Clock::time_point start = Clock::now();
-    end_ = start + std::chrono::duration_cast<Clock::duration>(Seconds(options_.seconds));
-    for (Connection& connection : connections_) TRY(SendNext(connection, start));
+  Status Run(Clock::time_point end) {
+    const int64_t cpu_start = ReadClockNs(CLOCK_THREAD_CPUTIME_ID);
+    end_ = end;
+    for (Connection& connection : connections_) TRY(SendNext(connection, Clock::now()));
     std::vector<epoll_event> events(connections_.size());
     while (waiting_ > 0) {
       const int ready = epoll_wait(epoll_, events.data(), static_cast<int>(events.size()),
@@ -55,12 +76,14 @@ class Load {
       if (ready < 0 && errno != EINTR) return SystemFailure("wait for replies");
       for (int i = 0; i < ready; ++i) TRY(Receive(connections_[events[i].data.u64]));
     }
-    return LoadReport{.operations = operations_,
-                      .seconds = Seconds(Clock::now() - start).count(),
-                      .cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC,
-                      .median_us = LatencyAt(500),
-                      .p99_us = LatencyAt(990),
-                      .p999_us = LatencyAt(999)};
+    cpu_ns_ = ReadClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
+    return Ok();
+  }
+
+  void AddTo(LoadReport& report, Latencies& latencies) const {
+    report.operations += operations_;
+    report.cpu_seconds = std::max(report.cpu_seconds, static_cast<double>(cpu_ns_) / 1e9);
+    std::ranges::transform(latencies, latencies_, latencies.begin(), std::plus());
   }
 
  private:
@@ -70,6 +93,11 @@ class Load {
     std::string_view awaited;  // What is left of them.
     Clock::time_point sent_at;
   };
+
+  // How much of `total` goes to the threads before this one.
+  uint32_t Before(uint64_t total, uint32_t thread) const {
+    return static_cast<uint32_t>(total * thread / options_.threads);
+  }
 
   Status Connect() {
     const int descriptor = socket(AF_INET, SOCK_STREAM, 0);
@@ -89,7 +117,7 @@ class Load {
   }
 
   uint32_t NextItem() {
-    if (options_.order == ItemOrder::kEach) return static_cast<uint32_t>(operations_);
+    if (options_.order == ItemOrder::kEach) return first_item_ + static_cast<uint32_t>(operations_);
     if (options_.order == ItemOrder::kUniform) return random_.Below(options_.items);
     const double share = std::ldexp(static_cast<double>(random_.Next() >> 32), -32);
     return static_cast<uint32_t>(std::pow(options_.items + 1.0, share)) - 1;
@@ -104,9 +132,8 @@ class Load {
 
   Status SendNext(Connection& connection, Clock::time_point now) {
     const bool fills = options_.order == ItemOrder::kEach;
-    const uint64_t count = fills
-                               ? std::min<uint64_t>(options_.pipeline, options_.items - operations_)
-                               : options_.pipeline;
+    const uint64_t count = fills ? std::min<uint64_t>(options_.pipeline, item_count_ - operations_)
+                                 : options_.pipeline;
     if (fills ? count == 0 : now >= end_) return Ok();
     requests_.clear();
     connection.replies.clear();
@@ -137,43 +164,49 @@ class Load {
 
     const Clock::time_point now = Clock::now();
     const int64_t latency = (now - connection.sent_at) / std::chrono::microseconds(1);
-    ++batches_by_latency_[std::min(latency, kLongestLatencyUs)];
-    ++batches_;
+    ++latencies_[std::min(latency, kLongestLatencyUs)];
     --waiting_;
     return SendNext(connection, now);
   }
 
-  static Status WrongReply(std::string_view received, size_t first_wrong) {
-    constexpr size_t kShownBytes = 200;
-    const size_t line_end = received.substr(0, first_wrong).rfind('\n');
-    received.remove_prefix(line_end == std::string_view::npos ? 0 : line_end + 1);
-    return Error(fmt::format("wrong reply: {}",
-                             received.substr(0, std::min(received.find('\r'), kShownBytes))));
-  }
-
-  uint64_t LatencyAt(uint64_t per_mille) const {
-    uint64_t latency = 0;
-    for (uint64_t seen = batches_by_latency_[0]; seen * 1000 < batches_ * per_mille;) {
-      seen += batches_by_latency_[++latency];
-    }
-    return latency;
-  }
-
   const LoadOptions options_;
+  const uint32_t connection_count_;
+  const uint32_t first_item_;
+  const uint32_t item_count_;
   const int epoll_ = epoll_create1(0);
   std::vector<Connection> connections_;
   std::string requests_;
   std::vector<char> input_ = std::vector<char>(1U << 16);
-  std::vector<uint64_t> batches_by_latency_ = std::vector<uint64_t>(kLongestLatencyUs + 1);
-  Random random_{1};
+  Latencies latencies_ = Latencies(kLongestLatencyUs + 1);
+  Random random_;
   Clock::time_point end_;
   uint64_t operations_ = 0;
-  uint64_t batches_ = 0;
+  int64_t cpu_ns_ = 0;
   size_t waiting_ = 0;
 };
 
 }  // namespace
 
-Result<LoadReport> RunLoad(const LoadOptions& options) { return Load(options).Run(); }
+Result<LoadReport> RunLoad(LoadOptions options) {
+  options.threads = std::min(options.threads, options.connections);
+  std::deque<Load> loads;
+  for (uint32_t i = 0; i < options.threads; ++i) TRY(loads.emplace_back(options, i).ConnectAll());
+
+  const Clock::time_point start = Clock::now();
+  const auto end = start + std::chrono::duration_cast<Clock::duration>(Seconds(options.seconds));
+  std::vector<std::future<Status>> outcomes;
+  outcomes.reserve(loads.size());
+  for (Load& load : loads)
+    outcomes.push_back(std::async(std::launch::async, &Load::Run, &load, end));
+  for (std::future<Status>& outcome : outcomes) TRY(outcome.get());
+
+  LoadReport report = {.seconds = Seconds(Clock::now() - start).count()};
+  Latencies latencies(kLongestLatencyUs + 1);
+  for (const Load& load : loads) load.AddTo(report, latencies);
+  report.median_us = LatencyAt(latencies, 500);
+  report.p99_us = LatencyAt(latencies, 990);
+  report.p999_us = LatencyAt(latencies, 999);
+  return report;
+}
 
 }  // namespace holdfast

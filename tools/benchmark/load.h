@@ -1,4 +1,4 @@
-// A closed-loop load on a server at 127.0.0.1, from the calling thread.
+// A closed-loop load on a server at 127.0.0.1.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +16,6 @@ enum class ItemOrder : uint8_t {
   kSkewed,  // By Zipf's law.
 };
 
-struct Exchange {
-  Pattern request;
-  Pattern reply;
-};
-
 struct LoadOptions {
   uint16_t port = 0;
   std::vector<Exchange> exchanges;  // Each request is one of these, at random.
@@ -29,13 +24,14 @@ struct LoadOptions {
   uint32_t items = 0;
   uint32_t connections = 0;
   uint32_t pipeline = 0;
+  uint32_t threads = 1;  // At most one for each connection is used.
   double seconds = 0;
 };
 
 struct LoadReport {
   uint64_t operations = 0;
   double seconds = 0;
-  double cpu_seconds = 0;  // Of the generator.
+  double cpu_seconds = 0;  // Of the generator's busiest thread.
   // From sending a pipeline to its last reply.
   uint64_t median_us = 0;
   uint64_t p99_us = 0;
@@ -44,6 +40,6 @@ struct LoadReport {
 
 // Each connection sends a pipeline, waits for all its replies, and sends the next. Fails at the
 // first byte that is not the expected one.
-Result<LoadReport> RunLoad(const LoadOptions& options);
+Result<LoadReport> RunLoad(LoadOptions options);
 
 }  // namespace holdfast

@@ -5,6 +5,7 @@
 #include <map>
 #include <sstream>
 
+#include "tools/benchmark/flags.h"
 #include "tools/benchmark/load.h"
 
 namespace holdfast {
@@ -34,6 +35,7 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
   add("value-size", po::value<int64_t>()->default_value(64), "bytes");
   add("connections", po::value<int64_t>()->default_value(50), "each with one pipeline in flight");
   add("pipeline", po::value<int64_t>()->default_value(32), "requests in each");
+  add("threads", po::value<int64_t>()->default_value(1), "that share the connections");
   add("seconds", po::value<double>()->default_value(5), "unless the order is each");
   add("help", "print this");
   po::variables_map given;
@@ -47,33 +49,20 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
       requests.size() != replies.size() || !orders.contains(given["order"].as<std::string>())) {
     return Error((std::ostringstream() << flags).str());
   }
-  const auto number = [&](const char* name, int64_t min, int64_t max) -> Result<uint32_t> {
-    const auto value = given[name].as<int64_t>();
-    if (value >= min && value <= max) return static_cast<uint32_t>(value);
-    return Error(fmt::format("--{} must be between {} and {}", name, min, max));
-  };
-  LoadOptions options = {.order = orders.at(given["order"].as<std::string>()),
-                         .seconds = given["seconds"].as<double>()};
-  TRY(options.port, number("port", 1, UINT16_MAX));
-  TRY(options.items, number("items", 1, INT32_MAX));
-  TRY(options.connections, number("connections", 1, 10'000));
-  TRY(options.pipeline, number("pipeline", 1, 10'000));
-  if (!(options.seconds > 0 && options.seconds <= 3600)) {
-    return Error("--seconds must be above 0 and at most 3600");
-  }
+  LoadOptions options = {.order = orders.at(given["order"].as<std::string>())};
+  TRY(options.port, NumberFlag(given, "port", 1, UINT16_MAX));
+  TRY(options.items, NumberFlag(given, "items", 1, INT32_MAX));
+  TRY(options.connections, NumberFlag(given, "connections", 1, 10'000));
+  TRY(options.pipeline, NumberFlag(given, "pipeline", 1, 10'000));
+  TRY(options.threads, NumberFlag(given, "threads", 1, 1024));
+  TRY(options.seconds, SecondsFlag(given));
 
-  TRY(const uint32_t value_size, number("value-size", Pattern::kDigits, 1 << 20));
-  const auto parse = [&](std::string_view request, std::string_view reply) -> Result<Exchange> {
-    Exchange exchange;
-    TRY(exchange.request, Pattern::OfRequest(request, value_size));
-    TRY(exchange.reply, Pattern::OfReply(reply, value_size));
-    return exchange;
-  };
+  TRY(const uint32_t value_size, NumberFlag(given, "value-size", Pattern::kDigits, 1 << 20));
   for (size_t i = 0; i < requests.size(); ++i) {
-    TRY(options.exchanges.emplace_back(), parse(requests[i], replies[i]));
+    TRY(options.exchanges.emplace_back(), Exchange::Of(requests[i], replies[i], value_size));
   }
   if (given.contains("closing")) {
-    TRY(options.closing, parse(given["closing"].as<std::string>(), ":"));
+    TRY(options.closing, Exchange::Of(given["closing"].as<std::string>(), ":", value_size));
   }
   return options;
 }

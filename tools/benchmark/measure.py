@@ -26,11 +26,16 @@ class Setup:
     build: Path
     disk: Path
     server_cores: list[int]
-    load_core: int
+    load_cores: list[int]
     keys: int
     value_size: int
     connections: int
     seconds: float
+
+    @property
+    def load_core(self) -> int:
+        """For a generator that has one thread."""
+        return self.load_cores[-1]
 
     @property
     def settle_seconds(self) -> float:
@@ -103,8 +108,9 @@ def run_load(setup: Setup, server: Running, load: Load) -> dict[str, float]:
         "connections": setup.connections,
         "pipeline": load.pipeline,
         "seconds": setup.seconds,
+        "threads": len(setup.load_cores),
     }
-    command = [*pinned([setup.load_core]), str(setup.build / "holdfast-load")]
+    command = [*pinned(setup.load_cores), str(setup.build / "holdfast-load")]
     command += [f"--{name}={value}" for name, value in options.items() if value is not None]
     for request, reply in load.exchanges:
         command += [f"--request={request}", f"--reply={reply}"]

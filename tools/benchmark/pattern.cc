@@ -68,6 +68,13 @@ void Pattern::AppendTo(std::string& out, const Items& items) const {
   }
 }
 
+Result<Exchange> Exchange::Of(std::string_view request, std::string_view reply, size_t value_size) {
+  Exchange exchange;
+  TRY(exchange.request, Pattern::OfRequest(request, value_size));
+  TRY(exchange.reply, Pattern::OfReply(reply, value_size));
+  return exchange;
+}
+
 void Match(std::string_view& received, std::string_view& awaited) {
   if (awaited.starts_with(received)) {
     awaited.remove_prefix(received.size());
@@ -83,6 +90,14 @@ void Match(std::string_view& received, std::string_view& awaited) {
       return;
     }
   }
+}
+
+Status WrongReply(std::string_view received, size_t first_wrong) {
+  constexpr size_t kShownBytes = 200;
+  const size_t line_end = received.substr(0, first_wrong).rfind('\n');
+  received.remove_prefix(line_end == std::string_view::npos ? 0 : line_end + 1);
+  return Error(fmt::format("wrong reply: {}",
+                           received.substr(0, std::min(received.find('\r'), kShownBytes))));
 }
 
 }  // namespace holdfast

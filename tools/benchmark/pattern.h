@@ -44,7 +44,16 @@ class Pattern {
   size_t items_ = 0;
 };
 
+struct Exchange {
+  static Result<Exchange> Of(std::string_view request, std::string_view reply, size_t value_size);
+
+  Pattern request;
+  Pattern reply;
+};
+
 // Takes what both begin with off their fronts. `received` ends up empty unless it is wrong.
 void Match(std::string_view& received, std::string_view& awaited);
+// The error that shows the line with the first wrong byte.
+Status WrongReply(std::string_view received, size_t first_wrong);
 
 }  // namespace holdfast

@@ -4,6 +4,7 @@ from statistics import median
 
 from benchmark.measure import SATURATED, is_saturated
 from benchmark.rows import Row
+from benchmark.scaling import IN_PROCESS
 
 
 def table(row: Row, rounds: dict[str, list[dict[str, float]]]) -> str:
@@ -16,8 +17,11 @@ def table(row: Row, rounds: dict[str, list[dict[str, float]]]) -> str:
     }
     peers = [figures[main] for name, figures in medians.items() if name != "holdfast"]
     best = (max if main.endswith("/s") else min)(peers, default=0)
+    subject, against = "server", "the best peer"
+    if row.kind in IN_PROCESS:
+        subject, against, best = "case", "the first", next(iter(medians.values()))[main]
 
-    lines = [["server", main, "range", "ratio to the best peer", *titles[1:]]]
+    lines = [[subject, main, "range", f"ratio to {against}", *titles[1:]]]
     lines.append(["---", *["--:"] * (len(titles) + 2)])
     notes = []
     for name, own in rounds.items():

@@ -71,4 +71,8 @@ SLOW_ROWS = (
     Row("durable-move", "Moving a third of the slots, synced", kind="move", flags=DURABLE),
     Row("lock", "One contended lock, 1 node, synced", kind="lock", flags=DURABLE),
     Row("lock-3", "One contended lock, 3 nodes, synced", kind="lock", flags=DURABLE, nodes=3),
+    Row("shards-get", "GET by number of shards, in process", GET, kind="shards"),
+    Row("shards-set", "SET by number of shards, in process", kind="shards"),
+    Row("crossings", "A batch that crosses shards, in process", kind="crossings"),
+    Row("log", "The log thread under synced SETs, in process", kind="log", flags=DURABLE),
 )

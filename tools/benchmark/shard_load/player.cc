@@ -1,0 +1,98 @@
+#include "tools/benchmark/shard_load/player.h"
+
+#include "node/acl/acl.h"
+#include "node/net/connection.h"
+#include "node/node.h"
+#include "node/shard/shard_worker.h"
+#include "tools/benchmark/pattern.h"
+
+namespace holdfast {
+namespace {
+
+class Player final : public Socket {
+ public:
+  Player(EventLoop& loop, Playlist& playlist) : loop_(loop), playlist_(playlist) { BeginNext(); }
+  Player(const Player&) = delete;
+  Player& operator=(const Player&) = delete;
+  ~Player() override {
+    if (outcome_.ok() && !leaving_) outcome_ = Error("the server closed a connection");
+    std::exchange(playlist_.ended, nullptr)(std::move(outcome_));
+  }
+
+  void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) override {
+    buffer_ = buffer;
+    reader_ = std::move(handler);
+    Offer();
+  }
+
+  std::optional<size_t> Write(std::span<const std::string_view> pieces) override {
+    size_t written = 0;
+    for (const std::string_view piece : pieces) {
+      std::string_view wrong = piece;
+      Match(wrong, awaited_);
+      if (!wrong.empty()) {
+        outcome_ = WrongReply(piece, piece.size() - wrong.size());
+        return std::nullopt;
+      }
+      written += piece.size();
+    }
+    if (awaited_.empty()) {
+      playlist_.answered.store(begun_, std::memory_order_relaxed);
+      BeginNext();
+      Offer();
+    }
+    return written;
+  }
+
+  // Write takes everything, so nobody has to wait.
+  void AwaitWritable(std::shared_ptr<Handler> /*handler*/) override { INVARIANT(false); }
+
+  void Close() override {
+    if (reader_ != nullptr) loop_.Post([reader = std::move(reader_)] { reader->OnRead(0); });
+  }
+
+ private:
+  void BeginNext() {
+    const std::vector<Pipeline>& pipelines = playlist_.pipelines;
+    leaving_ = playlist_.stopped || (!playlist_.repeats && begun_ == pipelines.size());
+    if (leaving_) return;
+    const Pipeline& next = pipelines[begun_++ % pipelines.size()];
+    unsent_ = next.requests;
+    awaited_ = next.replies;
+  }
+
+  void Offer() {
+    if (reader_ == nullptr || (unsent_.empty() && !leaving_)) return;
+    // The connection owns this socket, and so keeps it alive.
+    loop_.Post([this, reader = std::move(reader_)] {
+      const size_t size = unsent_.copy(buffer_.data(), buffer_.size());
+      unsent_.remove_prefix(size);
+      reader->OnRead(size);
+    });
+  }
+
+  EventLoop& loop_;
+  Playlist& playlist_;
+  uint64_t begun_ = 0;
+  std::string_view unsent_;
+  std::string_view awaited_;
+  std::span<char> buffer_;
+  std::shared_ptr<Handler> reader_;
+  bool leaving_ = false;
+  Status outcome_;
+};
+
+}  // namespace
+
+void Play(ShardWorker& worker, Playlist& playlist) {
+  worker.loop().Post([&worker, &playlist] {
+    const auto connection =
+        std::make_shared<Connection>(worker, Endpoints{.loopback = true}, false,
+                                     std::make_unique<Player>(worker.loop(), playlist));
+    worker.node().acl().Welcome(*connection);
+    worker.Adopt(connection);
+    connection->Proceed();
+  });
+}
+
+}  // namespace holdfast

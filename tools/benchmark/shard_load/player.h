@@ -1,0 +1,37 @@
+// Clients without sockets. Their requests and the replies that they expect are made beforehand, so
+// that playing them costs the shard's thread one copy and one comparison.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "storage/result.h"
+
+namespace holdfast {
+
+class ShardWorker;
+
+struct Pipeline {
+  std::string requests;
+  std::string replies;  // As Match takes them.
+};
+
+// One client's part in a run. It must stay where it is until `ended` is called.
+struct alignas(64) Playlist {
+  std::vector<Pipeline> pipelines;  // Not empty.
+  bool repeats = false;
+  // Any thread may use these two.
+  std::atomic<bool> stopped = false;
+  std::atomic<uint64_t> answered = 0;  // Pipelines.
+  // On the worker's thread, once the connection is gone.
+  std::function<void(Status)> ended;
+};
+
+// Gives the worker an ordinary connection whose client sends each pipeline once the one before it
+// is answered, and leaves at the first wrong byte. Any thread.
+void Play(ShardWorker& worker, Playlist& playlist);
+
+}  // namespace holdfast
