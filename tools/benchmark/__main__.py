@@ -8,7 +8,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from benchmark.clients import measure_big_value, measure_connections, measure_slow_readers
+from benchmark.growth import measure_growth
 from benchmark.jobs import measure_jobs
+from benchmark.limits import measure_churn, measure_misses
 from benchmark.locks import measure_locks, takes_part
 from benchmark.measure import Setup, is_saturated, measure_idle, measure_memory, measure_speed
 from benchmark.moves import METHODS, measure_move
@@ -17,7 +20,7 @@ from benchmark.rows import ROWS, SLOW_ROWS, Row
 from benchmark.scaling import IN_PROCESS
 from benchmark.servers import Contender, find_contender
 from benchmark.snapshots import measure_restart, measure_snapshot
-from benchmark.stalls import measure_stall
+from benchmark.stalls import measure_key_stall, measure_stall
 
 SERVERS = ("holdfast", "redis", "valkey", "etcd")
 BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
@@ -28,7 +31,14 @@ MEASURES = {
     "idle": measure_idle,
     "snapshot": measure_snapshot,
     "restart": measure_restart,
+    "growth": measure_growth,
     "stall": measure_stall,
+    "key-stall": measure_key_stall,
+    "connections": measure_connections,
+    "big-value": measure_big_value,
+    "slow-readers": measure_slow_readers,
+    "churn": measure_churn,
+    "misses": measure_misses,
     "jobs": measure_jobs,
 }
 

@@ -2,13 +2,14 @@
 
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 _PATIENCE = 3600
+_NULL = "$-1"
 
 
 class Link:
-    """For requests in the inline form and whose reply is not an array."""
+    """For requests in the inline form. An array is read as its header, and then each element."""
 
     def __init__(self, port: int) -> None:
         self.address = f"127.0.0.1:{port}"
@@ -22,16 +23,35 @@ class Link:
         self.stream.close()
 
     def send(self, request: str) -> str:
-        self.stream.write(f"{request}\r\n".encode())
+        self.post([request])
+        return self.read()
+
+    def post(self, requests: Iterable[str]) -> None:
+        self.stream.write("".join(f"{request}\r\n" for request in requests).encode())
         self.stream.flush()
+
+    def read(self) -> str:
         line = self.stream.readline().decode().strip()
-        return self.stream.read(int(line[1:]) + 2).decode().strip() if line[:1] == "$" else line
+        if line[:1] != "$" or line == _NULL:
+            return line
+        return self.stream.read(int(line[1:]) + 2).decode().strip()
 
     def must(self, request: str) -> str:
         reply = self.send(request)
         if not reply or reply.startswith("-"):
             raise SystemExit(f"{request}: {reply or 'the connection closed'}")
         return reply
+
+    def store(self, key: str, value: bytes) -> None:
+        """For a value that is too long for the inline form."""
+        header = f"*3\r\n$3\r\nSET\r\n${len(key)}\r\n{key}\r\n${len(value)}\r\n"
+        self.stream.writelines([header.encode(), value])
+        self.must("")
+
+    def missing(self, keys: list[str]) -> list[str]:
+        """Reads the keys, and gives those that have no value."""
+        self.must(f"MGET {' '.join(keys)}")
+        return [key for key in keys if self.read() == _NULL]
 
     def keys(self) -> int:
         return int(self.must("DBSIZE")[1:])

@@ -39,7 +39,11 @@ SADD = one("SADD key:{0/} member:{0%}")
 ZADD = one("ZADD key:{0/} {1} member:{0%}")
 ZRANGE = one("ZRANGE key:{0/} 0 9", "* " + _ten("member:N"))
 
+# One key, with an element for each item.
 BIG_HSET = one("HSET big field:{0} {0=}")
+BIG_RPUSH = one("RPUSH big {0=}")
+BIG_SADD = one("SADD big member:{0}")
+BIG_ZADD = one("ZADD big {1} member:{0}")
 
 # Takes a free lock, or else gives it back. Both happen equally often.
 LOCK_SCRIPT = (

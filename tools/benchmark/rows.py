@@ -22,6 +22,10 @@ class Row:
     holdfast_flags: tuple[str, ...] = ()
 
 
+def evicting(policy: str) -> tuple[str, ...]:
+    return (*IN_MEMORY, "--maxmemory-policy", f"allkeys-{policy}")
+
+
 TWO_SHARDS = ("--threads", "2")
 
 ROWS = (
@@ -62,7 +66,19 @@ ROWS = (
 # These take minutes or need more programs, and so run only when named.
 SLOW_ROWS = (
     Row("restart", "Restart from a snapshot of ten times the keys", kind="restart"),
+    Row("growth", "GET and SET, pipeline 32, with ten times the keys", kind="growth"),
     Row("stall", "The longest wait of another client", kind="stall"),
+    Row("stall-hash", "The wait behind a huge hash", loads.BIG_HSET, kind="key-stall"),
+    Row("stall-list", "The wait behind a huge list", loads.BIG_RPUSH, kind="key-stall"),
+    Row("stall-set", "The wait behind a huge set", loads.BIG_SADD, kind="key-stall"),
+    Row("stall-zset", "The wait behind a huge sorted set", loads.BIG_ZADD, kind="key-stall"),
+    Row("connections", "Resident memory of many connections", kind="connections"),
+    Row("big-value", "A huge value", kind="big-value"),
+    Row("durable-big-value", "A huge value, synced", kind="big-value", flags=DURABLE),
+    Row("slow-readers", "Resident memory of clients that do not read", kind="slow-readers"),
+    Row("churn", "Changing sizes at maxmemory", kind="churn", flags=evicting("random")),
+    Row("lru", "A skewed trace under allkeys-lru", kind="misses", flags=evicting("lru")),
+    Row("lfu", "A skewed trace under allkeys-lfu", kind="misses", flags=evicting("lfu")),
     Row("bullmq", "BullMQ", kind="jobs"),
     Row("bullmq-2", "BullMQ, 2 shards", kind="jobs", holdfast_flags=TWO_SHARDS),
     Row(

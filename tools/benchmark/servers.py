@@ -66,6 +66,14 @@ class Running:
         pages = (Path(f"/proc/{pid}/statm").read_text().split()[1] for pid in self.pids)
         return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE")
 
+    def peak_resident_bytes(self) -> int:
+        texts = (Path(f"/proc/{pid}/status").read_text() for pid in self.pids)
+        return 1024 * sum(int(re.findall(r"VmHWM:\s*(\d+)", text)[0]) for text in texts)
+
+    def forget_peak(self) -> None:
+        for pid in self.pids:
+            Path(f"/proc/{pid}/clear_refs").write_text("5")
+
 
 @dataclass(frozen=True)
 class Launched:
