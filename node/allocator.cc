@@ -2,10 +2,13 @@
 
 #include <mimalloc.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <fstream>
+#include <map>
 #include <memory>
+#include <mutex>
 
 namespace holdfast {
 
@@ -16,15 +19,57 @@ uint64_t ResidentBytes() {
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
+void PauseHugePages(bool paused) {
+  static const bool forbidden = prctl(PR_GET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL) != 0;
+  if (!forbidden) prctl(PR_SET_THP_DISABLE, paused ? 1UL : 0UL, 0UL, 0UL, 0UL);
+}
+
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 
 void PreferHugePages(size_t /*bytes*/) {}
 
 void ReleaseFreePages() {}
 
+std::vector<std::span<const char>> SurplusPages() { return {}; }
+
+PromptRelease::PromptRelease() = default;
+
+PromptRelease::~PromptRelease() = default;
+
 std::string AllocatorReport() { return "This build uses a sanitizer's allocator.\n"; }
 
 #else
+
+namespace {
+
+// The pages of one block size that have room, in the order in which mimalloc will fill them.
+struct SizeClass {
+  std::vector<std::span<const char>> pages;
+  size_t free_bytes = 0;
+};
+
+using SizeClasses = std::map<size_t, SizeClass>;
+
+bool NotePage(const mi_heap_t* /*heap*/, const mi_heap_area_t* page, void* /*block*/,
+              size_t /*block_size*/, void* classes) {
+  const size_t free_bytes = page->reserved - page->used * page->full_block_size;
+  if (free_bytes == 0) return true;
+  SizeClass& size_class = (*static_cast<SizeClasses*>(classes))[page->full_block_size];
+  size_class.pages.emplace_back(static_cast<const char*>(page->blocks), page->reserved);
+  size_class.free_bytes += free_bytes;
+  return true;
+}
+
+void CountPromptReleases(int change) {
+  static std::mutex mutex;
+  static int count = 0;
+  static const long usual_delay = mi_option_get(mi_option_decommit_delay);
+  const std::lock_guard lock(mutex);
+  count += change;
+  mi_option_set(mi_option_decommit_delay, count == 0 ? usual_delay : 0);
+}
+
+}  // namespace
 
 // mimalloc's own option for this would never give the pages back, so it gets an arena instead,
 // which it takes for ordinary, uncommitted memory.
@@ -41,7 +86,35 @@ void PreferHugePages(size_t bytes) {
                       /*numa_node=*/-1);
 }
 
-void ReleaseFreePages() { mi_collect(true); }
+void ReleaseFreePages() {
+  const PromptRelease prompt;
+  mi_collect(true);
+}
+
+std::vector<std::span<const char>> SurplusPages() {
+  mi_collect(false);
+  // Only a forced collection releases the segments that all threads have given up. In a heap that
+  // has pages, it would also walk their free lists.
+  mi_heap_t* empty = mi_heap_new();
+  mi_heap_collect(empty, true);
+  mi_heap_delete(empty);
+
+  SizeClasses classes;
+  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, NotePage, &classes);
+  // The last in line, so that what moves out of them fills the others.
+  std::vector<std::span<const char>> surplus;
+  for (auto& [block_size, size_class] : classes) {
+    auto& [pages, free_bytes] = size_class;
+    for (; !pages.empty() && pages.back().size() <= free_bytes; pages.pop_back()) {
+      free_bytes -= surplus.emplace_back(pages.back()).size();
+    }
+  }
+  return surplus;
+}
+
+PromptRelease::PromptRelease() { CountPromptReleases(+1); }
+
+PromptRelease::~PromptRelease() { CountPromptReleases(-1); }
 
 std::string AllocatorReport() {
   std::string report;

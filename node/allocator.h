@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace holdfast {
 
@@ -12,8 +14,25 @@ uint64_t ResidentBytes();
 // Lookups in a big keyspace are a fifth faster so. Call it once.
 void PreferHugePages(size_t bytes);
 
+// While they are paused the process gets no more of them, and keeps those that it has.
+void PauseHugePages(bool paused);
+
 // Gives the calling thread's free pages back to the system.
 void ReleaseFreePages();
+
+// Frees the calling thread's empty pages, and lists those that would be empty too if their blocks
+// were allocated anew by this thread. It takes time in the number of its pages.
+std::vector<std::span<const char>> SurplusPages();
+
+// While one exists, a page that any thread empties goes back to the system at once. Otherwise it is
+// kept for reuse, which is faster, and may stay for as long as nothing is allocated near it.
+class PromptRelease {
+ public:
+  PromptRelease();
+  PromptRelease(const PromptRelease&) = delete;
+  PromptRelease& operator=(const PromptRelease&) = delete;
+  ~PromptRelease();
+};
 
 std::string AllocatorReport();
 

@@ -20,6 +20,7 @@
 #include "node/pubsub/relay.h"
 #include "node/saver.h"
 #include "node/script/scripts.h"
+#include "node/shard/compactor.h"
 #include "node/shard/machine.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
@@ -48,6 +49,7 @@ Node::Node(const Settings& settings)
       trouble_(std::make_unique<Trouble>(*this, settings.threads)),
       primary_changes_(std::make_unique<PrimaryChanges>()),
       scripts_(std::make_unique<Scripts>(settings.cluster_enabled ? settings.threads : 0)),
+      compactor_(std::make_unique<Compactor>(*this, settings.threads)),
       saver_(std::make_unique<Saver>(*this)),
       shutdown_(std::make_unique<Shutdown>(*this)),
       settings_(std::make_shared<const Settings>(settings)),
@@ -176,6 +178,7 @@ void Node::Tick() {
   memory_.NotePeak();
   if (was_small && memory_.peak() >= kHugePagesFromBytes)
     PreferHugePages(settings()->resources.memory_bytes);
+  compactor_->Look(worker(0));
   traffic_->Sample();
   trouble_->profile().Tick();
   saver_->Tick();

@@ -23,6 +23,7 @@ class Client;
 class ClientRegistry;
 class Cluster;
 class CommandTable;
+class Compactor;
 class Group;
 class Machine;
 class Monitors;
@@ -76,6 +77,7 @@ class Node {
   Trouble& trouble() { return *trouble_; }
   PrimaryChanges& primary_changes() { return *primary_changes_; }
   Scripts& scripts() { return *scripts_; }
+  Compactor& compactor() { return *compactor_; }
   Saver& saver() { return *saver_; }
   Shutdown& shutdown() { return *shutdown_; }
 
@@ -144,6 +146,7 @@ class Node {
   std::unique_ptr<Trouble> trouble_;
   std::unique_ptr<PrimaryChanges> primary_changes_;
   std::unique_ptr<Scripts> scripts_;
+  std::unique_ptr<Compactor> compactor_;
   std::unique_ptr<Saver> saver_;
   std::unique_ptr<Shutdown> shutdown_;
   std::vector<std::unique_ptr<Shard>> shards_;

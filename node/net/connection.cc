@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "node/acl/acl.h"
+#include "node/allocator.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
 #include "node/config/settings.h"
@@ -22,6 +23,9 @@ constexpr size_t kFlushBytes = size_t{64} << 10;
 // Other connections get their turn after this many batches.
 constexpr int kBatchesInARow = 64;
 constexpr size_t kMemoryReportStep = size_t{16} << 10;
+// A connection that has been silent for this long gives up the buffers that it has grown.
+constexpr int64_t kIdleMs = 1000;
+constexpr size_t kIdleReplyBytes = 1024;
 
 constexpr std::string_view kDenied =
     "-DENIED Holdfast is in protected mode: no password is set, so it accepts connections from "
@@ -71,6 +75,16 @@ void Connection::OnRead(size_t size) {
   report.bytes_in += size;
   report.active_ms = worker.coarse_ms();
   worker.stats().Add(Counter::kInputBytes, size);
+  Pump();
+}
+
+void Connection::OnReadCancelled() {
+  reading_ = false;
+  if (closed_ || running_) return;
+  {
+    const PromptRelease prompt;
+    input_.Shrink();
+  }
   Pump();
 }
 
@@ -214,7 +228,17 @@ const OutputLimit& Connection::output_limit() {
   return subscriptions.any() ? limits.pubsub : limits.normal;
 }
 
+void Connection::ShrinkIfIdle() {
+  if (running_ || worker.coarse_ms() - report.active_ms < kIdleMs) return;
+  if (staged_.empty() && staged_.capacity() > kIdleReplyBytes) {
+    const PromptRelease prompt;
+    staged_ = Reply();
+  }
+  if (reading_ && input_.CanShrink()) socket_->CancelRead();
+}
+
 void Connection::EverySecond() {
+  ShrinkIfIdle();
   const int64_t now = worker.coarse_ms();
   const OutputLimit limit = output_limit();
   if (limit.soft_bytes == 0 || output_.size() <= limit.soft_bytes) {

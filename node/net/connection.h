@@ -38,6 +38,7 @@ class Connection final : public Client, public Socket::Handler {
   enum class Next : uint8_t { kGoOn, kNeedsInput, kNeedsProgress, kRunning };
 
   void OnRead(size_t size) override;
+  void OnReadCancelled() override;
   void OnWritable() override;
   std::shared_ptr<Connection> Self() {
     return std::static_pointer_cast<Connection>(shared_from_this());
@@ -50,6 +51,7 @@ class Connection final : public Client, public Socket::Handler {
   void ReadMore();
   void AwaitProgress(uint64_t seen);
   void ReportMemory();
+  void ShrinkIfIdle();
   const OutputLimit& output_limit();
   void CloseBecause(std::string_view why);
   void Leave();

@@ -12,6 +12,8 @@ constexpr size_t kBusyCapacity = size_t{64} << 10;
 
 }  // namespace
 
+bool InputBuffer::CanShrink() const { return begin_ == end_ && capacity_ > kMinCapacity; }
+
 std::span<char> InputBuffer::Room(size_t needed) {
   const size_t size = end_ - begin_;
   const bool cramped = capacity_ - end_ < kMinCapacity / 2;

@@ -22,6 +22,13 @@ class InputBuffer {
   }
   void Consume(size_t size) { begin_ += size; }
 
+  // Whether it has grown, and holds nothing.
+  bool CanShrink() const;
+  // Frees it if so. No read is using its room.
+  void Shrink() {
+    if (CanShrink()) *this = {};
+  }
+
  private:
   std::unique_ptr<char[]> bytes_;
   size_t capacity_ = 0;

@@ -30,8 +30,17 @@ class PlainSocket final : public Socket {
   void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) override {
     stream_.async_read_some(asio::buffer(buffer.data(), buffer.size()),
                             [handler = std::move(handler)](const error_code& error, size_t size) {
-                              handler->OnRead(error ? 0 : size);
+                              if (error == asio::error::operation_aborted) {
+                                handler->OnReadCancelled();
+                              } else {
+                                handler->OnRead(error ? 0 : size);
+                              }
                             });
+  }
+
+  void CancelRead() override {
+    error_code ignored;
+    stream_.cancel(ignored);
   }
 
   std::optional<size_t> Write(std::span<const std::string_view> pieces) override {
@@ -71,6 +80,11 @@ class WatchedDescriptor final : public Descriptor {
   void Await(bool writing, std::function<void()> ready) override {
     stream_.async_wait(writing ? Stream::wait_write : Stream::wait_read,
                        [ready = std::move(ready)](const error_code&) { ready(); });
+  }
+
+  void Cancel() override {
+    error_code ignored;
+    stream_.cancel(ignored);
   }
 
   void Release() override { stream_.release(); }

@@ -26,18 +26,21 @@ struct Endpoints {
 // A client's byte stream. Only the thread of its loop may use it.
 class Socket {
  public:
-  // Kept alive while an operation is pending. Neither is called from within the Socket's methods.
+  // Kept alive while an operation is pending. None is called from within the Socket's methods.
   class Handler {
    public:
     virtual ~Handler() = default;
     // 0 is the end of the input, or an error.
     virtual void OnRead(size_t size) = 0;
+    virtual void OnReadCancelled() = 0;
     virtual void OnWritable() = 0;
   };
 
   virtual ~Socket() = default;
 
   virtual void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) = 0;
+  // Ends the pending Read soon: by OnRead if it has bytes by then. A wait to write may end early.
+  virtual void CancelRead() = 0;
   // Writes what fits without blocking. Nothing if the connection is broken. The next call must
   // begin with all that this one left.
   virtual std::optional<size_t> Write(std::span<const std::string_view> pieces) = 0;
@@ -53,6 +56,8 @@ class Descriptor {
 
   // `ready` runs later, once it can be read or else written, or is no longer watched.
   virtual void Await(bool writing, std::function<void()> ready) = 0;
+  // Has every `ready` run soon.
+  virtual void Cancel() = 0;
   // Stops watching it, and leaves it open.
   virtual void Release() = 0;
   virtual void Close() = 0;

@@ -3,6 +3,7 @@
 #include "node/clock.h"
 #include "node/locks/lock_table.h"
 #include "node/node.h"
+#include "node/shard/compactor.h"
 #include "node/shard/machine.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
@@ -36,6 +37,9 @@ void Chores::Run(Work& work) {
   Keyspace& keyspace = shard_.keyspace();
   const bool may_expire = work.MayChangeUnasked();
   if (work.node().machine().expiry_hold().ActiveAt(work.now_ms())) expiry_due_ = false;
+  Compactor& compactor = work.node().compactor();
+  // What the reaper has counts as freed, so this sees a flush before its pages are empty.
+  if (keyspace.reaper().HasWork()) compactor.Look(*home);
   const int64_t deadline = MonotonicNs() + kSliceNs;
   do {
     const bool snapshot_goes_on = keyspace.StepSnapshot();
@@ -43,8 +47,9 @@ void Chores::Run(Work& work) {
     expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
     const bool locks_go_on = may_expire && shard_.locks().Step(work);
     const bool survey_goes_on = work.node().trouble().Step(work, home->index());
-    more_ = survey_goes_on || locks_go_on || snapshot_goes_on || expiry_due_ ||
-            keyspace.reaper().HasWork();
+    const bool freeing = expiry_due_ || keyspace.reaper().HasWork();
+    const bool compacting = !freeing && compactor.Step(work, home->index());
+    more_ = survey_goes_on || locks_go_on || snapshot_goes_on || freeing || compacting;
   } while (more_ && MonotonicNs() < deadline);
   work.ServeBlocked();
   rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;

@@ -11,8 +11,8 @@ namespace holdfast {
 
 class Shard;
 
-// A shard's background work: snapshots, freeing and expiry. It takes short turns in the inbox like
-// any other job, so that no client waits long for it.
+// A shard's background work: snapshots, freeing, expiry and compaction. It takes short turns in the
+// inbox like any other job, so that no client waits long for it.
 class Chores final : private Job {
  public:
   Chores(Shard& shard, ShardWorker& worker);

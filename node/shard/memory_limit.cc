@@ -5,6 +5,7 @@
 #include "node/commands/errors.h"
 #include "node/config/settings.h"
 #include "node/node.h"
+#include "node/shard/compactor.h"
 #include "node/shard/shard.h"
 #include "node/shard/work.h"
 #include "storage/keyspace/eviction.h"
@@ -39,6 +40,7 @@ Status MemoryLimit::MakeRoom(Work& work) {
                                      Less(std::min(level_.load(), now), kStepBytes));
     const uint64_t freed = EvictKeys(work.Keyspaces(), settings.maxmemory_policy,
                                      settings.maxmemory_samples, now - target);
+    work.node().compactor().KeepUp(work, freed);
     level_ = now = Less(now, freed);
     if (now <= std::max(limit, target)) return Ok();
   }

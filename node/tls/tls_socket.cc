@@ -33,9 +33,15 @@ class TlsSocket final : public Socket {
       : loop_(loop), descriptor_(std::move(descriptor)), session_(std::move(session)) {}
 
   void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) override {
+    cancelled_ = false;
     auto fill = [this, buffer, handler = std::move(handler)] { Fill(buffer, handler); };
     if (input_ended_ || session_->has_unread()) return loop_.Post(std::move(fill));
     descriptor_->Await(false, std::move(fill));
+  }
+
+  void CancelRead() override {
+    cancelled_ = true;
+    descriptor_->Cancel();
   }
 
   // A record that the kernel took only part of counts as unwritten. The caller offers its bytes
@@ -78,6 +84,7 @@ class TlsSocket final : public Socket {
       if (*progress != TlsSession::kRecordBytes && !session_->has_unread()) break;
     }
     if (filled != 0 || input_ended_) return handler->OnRead(filled);
+    if (cancelled_) return handler->OnReadCancelled();
     descriptor_->Await(session_->wants_to_write(),
                        [this, buffer, handler] { Fill(buffer, handler); });
   }
@@ -85,6 +92,7 @@ class TlsSocket final : public Socket {
   EventLoop& loop_;
   const std::unique_ptr<Descriptor> descriptor_;
   const std::shared_ptr<TlsSession> session_;
+  bool cancelled_ = false;
   bool input_ended_ = false;
   bool closed_ = false;
 };

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 #include "storage/result.h"
 #include "storage/types/long_string.h"
 
@@ -83,6 +84,23 @@ Entry* Entry::WithExpiry(int64_t expiry) {
   moved->type_ = type_;
   moved->has_object_ = has_object_;
   moved->mark_ = mark_;
+  ::operator delete(this);
+  return moved;
+}
+
+Entry* Entry::Vacate(const PageSet& pages) {
+  // Share takes time in the number of segments.
+  constexpr size_t kCheapToShareBytes = size_t{1} << 20;
+  if (Object* held = object()) {
+    held->Vacate(pages);
+    if (pages.Has(held) && held->MemoryUsage() < kCheapToShareBytes) {
+      held = ReplaceObject(held->Share());
+      if (std::unique_ptr<Object> packed = held->Repacked()) ReplaceObject(std::move(packed));
+    }
+  }
+  if (!pages.Has(this)) return this;
+  const size_t size = SizeFor(key_size_, value_size_, has_expiry_);
+  auto* moved = static_cast<Entry*>(std::memcpy(::operator new(size), this, size));
   ::operator delete(this);
   return moved;
 }

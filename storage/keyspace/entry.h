@@ -48,6 +48,8 @@ class [[gnu::packed]] alignas(2) Entry {
   char* InlineBytes() { return const_cast<char*>(ValueBytes()); }
   // Returns this entry, or the one that replaces it after freeing it.
   Entry* WithExpiry(int64_t expiry);
+  // The same, after moving what lies in `pages` to new allocations.
+  Entry* Vacate(const PageSet& pages);
 
   // What eviction knows of the key's use. See Usage.
   uint32_t usage() const { return usage_; }

@@ -162,6 +162,10 @@ class Keyspace {
   bool StepSnapshot();
   // False once it has been over every key since it last said so.
   bool StepExpiry();
+  // Moves about kVacatedPerStep keys of a database in use, from a Table::Scan cursor on, to new
+  // allocations if they lie in `pages`. Returns the next cursor. No command is using the keyspace.
+  static constexpr size_t kVacatedPerStep = 128;
+  uint64_t Vacate(int db, uint64_t cursor, const PageSet& pages);
   Reaper& reaper() { return reaper_; }
 
   // Keys, values and tables. What waits for the reaper counts as freed.

@@ -5,6 +5,7 @@
 
 #include "storage/allocation.h"
 #include "storage/hash.h"
+#include "storage/page_set.h"
 #include "storage/result.h"
 
 namespace holdfast {
@@ -200,6 +201,18 @@ void Table::Shrink(uint64_t hash) {
   if (!Fit(slots, bytes)) return;
   Build(hash, link.depth, slots, link.segment().first_expiry, bytes);
   Free(link);
+}
+
+void Table::Vacate(uint64_t hash, const PageSet& pages) {
+  const Link link = LinkFor(hash);
+  if (!pages.Has(link.slots)) return;
+  const size_t bytes = BytesOf(link.capacity);
+  auto* segment = static_cast<Segment*>(std::memcpy(::operator new(bytes), &link.segment(), bytes));
+  Link moved = link;
+  moved.slots = reinterpret_cast<uint64_t*>(segment + 1);
+  std::fill_n(&directory_[IndexOf(link.FirstHash(hash))], size_t{1} << (depth_ - link.depth),
+              moved);
+  ::operator delete(&link.segment());
 }
 
 bool Table::Merge(uint64_t hash) {

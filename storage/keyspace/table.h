@@ -65,6 +65,8 @@ class Table {
   // `old` may have been freed. Passing the same entry twice takes note of a new expiry.
   void Replace(uint64_t hash, const Entry* old, Entry* entry);
   void Erase(uint64_t hash, const Entry* entry);
+  // Moves the segment for this hash to a new allocation if it lies in `pages`.
+  void Vacate(uint64_t hash, const PageSet& pages);
 
   // Appends about `count` entries from `cursor` on. Start with 0; 0 comes back at the end. An entry
   // that is present throughout is given at least once, whatever changes between the calls.

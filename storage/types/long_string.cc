@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 
 namespace holdfast {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 enum class Op : uint8_t { kPatch = 1, kReserve = 2 };
 
 constexpr size_t kPieceBytes = size_t{64} << 10;
+constexpr size_t kLargestSharingAPage = size_t{128} << 10;
 constexpr uint64_t kMaxBytes = uint64_t{1} << 32;
 
 }  // namespace
@@ -32,6 +34,12 @@ size_t LongString::MemoryUsage() const {
 }
 
 std::unique_ptr<Object> LongString::Share() const { return std::make_unique<LongString>(*this); }
+
+void LongString::Vacate(const PageSet& pages) {
+  if (size() <= kLargestSharingAPage && (pages.Has(bytes_.get()) || pages.Has(bytes_->data()))) {
+    bytes_ = std::make_shared<std::string>(*bytes_);
+  }
+}
 
 uint64_t LongString::Serialize(uint64_t cursor, Journal& out) const {
   if (cursor == 0) out.Record(Op::kReserve, uint64_t{size()});

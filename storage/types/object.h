@@ -9,6 +9,8 @@
 
 namespace holdfast {
 
+class PageSet;
+
 // A value that lives outside its key's allocation: a collection or a long string.
 //
 // Each mutator calls Record when, and only when, it changes something. Those operations are the
@@ -42,6 +44,8 @@ class Object {
   // Frees some thousands of elements. Returns true when what is left is cheap to destroy. After the
   // first call the object is good for nothing else.
   virtual bool FreeSome() { return true; }
+  // Moves what it has allocated in `pages` to new allocations, as far as microseconds allow.
+  virtual void Vacate(const PageSet& /*pages*/) {}
 
   // The bytes of its allocation beyond its class, where a small collection keeps its elements.
   size_t room() const { return room_; }

@@ -12,7 +12,7 @@ from benchmark.servers import Contender
 
 # Each leaves holes that are of no use to the next.
 VALUE_SIZES = (64, 1000, 200, 4000, 20_000, 100, 600_000, 500, 100_000, 30)
-LEAST_LIMIT = 8_000_000
+LEAST_LIMIT = 4_000_000
 READS_AT_ONCE = 100
 
 

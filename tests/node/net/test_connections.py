@@ -76,6 +76,20 @@ def test_declared_sizes_allocate_nothing(server, client):
     assert resident(client) - before < 50_000_000
 
 
+def test_an_idle_connection_gives_up_its_buffer_and_goes_on(server, client):
+    idle = server.client()
+    listing = ["CLIENT", "LIST", "ID", idle("CLIENT", "ID")]
+
+    def memory():
+        return int(client(*listing).partition(b"tot-mem=")[2].split()[0])
+
+    fresh = memory()
+    for _ in range(2):
+        assert idle("ECHO", "x" * 50_000) == b"x" * 50_000
+        wait_until(lambda: memory() <= fresh)
+    assert idle("PING") == PONG
+
+
 def test_big_values_and_long_requests_come_back_whole(server, client):
     value = bytes(range(256)) * 80_000
     assert client("SET", "big", value) == OK

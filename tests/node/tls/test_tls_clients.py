@@ -57,6 +57,13 @@ def test_pipelines_big_values_and_a_slow_reader_lose_no_byte(tls_server):
     assert client.is_closed()
 
 
+def test_an_idle_connection_gives_up_its_buffer_and_goes_on(tls_server):
+    client, other = tls_server.client(), tls_server.client()
+    assert client("ECHO", "x" * 50_000) == b"x" * 50_000
+    wait_until(lambda: other.info("memory")["mem_clients_normal"] == "0")
+    assert client("ECHO", "again") == b"again"
+
+
 def test_a_client_that_leaves_is_noticed_even_while_it_is_blocked(tls_server):
     client, other = tls_server.client(), tls_server.client()
     client.send("BLPOP", "list", 0)

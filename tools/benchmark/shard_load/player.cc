@@ -25,6 +25,9 @@ class Player final : public Socket {
     Offer();
   }
 
+  // Its next bytes are never far off.
+  void CancelRead() override {}
+
   std::optional<size_t> Write(std::span<const std::string_view> pieces) override {
     size_t written = 0;
     for (const std::string_view piece : pieces) {

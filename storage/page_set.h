@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+namespace holdfast {
+
+// Some of the allocator's pages, whose blocks should move elsewhere. It may claim an address that
+// was never added, which costs only a needless move. Any thread.
+class PageSet {
+ public:
+  void Add(const void* start, size_t size) {
+    const auto address = reinterpret_cast<uintptr_t>(start);
+    for (size_t unit = address >> kUnitBits; unit << kUnitBits < address + size; ++unit) {
+      words_[unit / 64 % kWords] |= uint64_t{1} << (unit % 64);
+    }
+  }
+  bool Has(const void* block) const {
+    const size_t unit = reinterpret_cast<uintptr_t>(block) >> kUnitBits;
+    return (words_[unit / 64 % kWords].load(std::memory_order_relaxed) >> (unit % 64) & 1) != 0;
+  }
+  void Clear() {
+    for (std::atomic<uint64_t>& word : words_) word.store(0, std::memory_order_relaxed);
+  }
+
+ private:
+  static constexpr int kUnitBits = 16;               // The smallest page.
+  static constexpr size_t kWords = size_t{1} << 15;  // For 128 GB.
+
+  std::vector<std::atomic<uint64_t>> words_ = std::vector<std::atomic<uint64_t>>(kWords);
+};
+
+}  // namespace holdfast

@@ -1,0 +1,58 @@
+"""Memory that the data no longer needs goes back to the system, unasked."""
+
+import pytest
+
+from harness import wait_until
+
+TEXT = "v" * 700
+# What writes the value of a key, and what reads it.
+KINDS = {
+    "string": (lambda key: ["SET", key, key + TEXT, "EX", 9999], ["GET"]),
+    "long string": (lambda key: ["SET", key, key + 13 * TEXT], ["GET"]),
+}
+
+
+def resident(client):
+    return int(client.info("memory")["used_memory_rss"])
+
+
+@pytest.fixture
+def client(start_server):
+    return start_server("--appendonly", "no", "--save", "").client()
+
+
+def fill(client, write):
+    """Gives the keys, which take 100 MB."""
+    keys = []
+    while int(client.info("memory")["used_memory"]) < 100_000_000:
+        more = [f"key{number}" for number in range(len(keys), len(keys) + 1000)]
+        client.pipeline(map(write, more))
+        keys += more
+    return keys
+
+
+def skip_under_a_sanitizer(client):
+    if b"sanitizer" in client("MEMORY", "MALLOC-STATS"):
+        pytest.skip("a sanitizer's allocator keeps what is freed")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scattered_survivors_move_together_unchanged(client, kind):
+    skip_under_a_sanitizer(client)
+    write, (command, *words) = KINDS[kind]
+    keys = fill(client, write)
+    full = resident(client)
+    reads = [[command, key, *words] for key in keys[::5]]
+    values = client.pipeline(reads)
+    for start in range(0, len(keys), 1000):
+        client.must("DEL", *(keys[start + n] for n in range(1000) if n % 5 != 0))
+    wait_until(lambda: resident(client) < full - 50_000_000)
+    assert client.pipeline(reads) == values
+
+
+def test_a_flush_gives_its_memory_back(client):
+    skip_under_a_sanitizer(client)
+    fill(client, KINDS["string"][0])
+    full = resident(client)
+    client.must("FLUSHALL")
+    wait_until(lambda: resident(client) < full - 70_000_000)

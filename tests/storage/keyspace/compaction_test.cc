@@ -1,0 +1,77 @@
+#include <gtest/gtest.h>
+
+#include "storage/page_set.h"
+#include "tests/storage/keyspace/shards.h"
+
+namespace holdfast {
+namespace {
+
+void VacateAll(Shards& shards, const PageSet& pages) {
+  for (Keyspace* keyspace : shards.all) {
+    for (const int db : keyspace->databases_in_use()) {
+      for (uint64_t cursor = keyspace->Vacate(db, 0, pages); cursor != 0;) {
+        cursor = keyspace->Vacate(db, cursor, pages);
+      }
+    }
+  }
+}
+
+TEST(CompactionTest, OnlyWhatLiesInThePagesMoves) {
+  Shards shards(1);
+  Keyspace& keyspace = *shards.all[0];
+  const Key key(0, "key");
+  keyspace.SetString(key, nullptr, std::string(20'000, 'v'), 77);
+  Entry* entry = keyspace.Find(key);
+  entry->set_usage(123);
+  const char* bytes = entry->string().data();
+
+  PageSet pages;
+  VacateAll(shards, pages);
+  EXPECT_EQ(keyspace.Find(key), entry);
+  EXPECT_TRUE(entry->string().data() == bytes);
+
+  pages.Add(entry, 1);
+  pages.Add(bytes, 1);
+  VacateAll(shards, pages);
+  const Entry* moved = keyspace.Find(key);
+  EXPECT_NE(moved, entry);
+  EXPECT_TRUE(moved->string().data() != bytes);
+  EXPECT_EQ(moved->string(), std::string(20'000, 'v'));
+  EXPECT_EQ(moved->expiry(), 77);
+  EXPECT_EQ(moved->usage(), 123);
+}
+
+TEST(CompactionTest, MovingEverythingChangesNeitherKeysNorLogNorSnapshot) {
+  PageSet everywhere;
+  everywhere.Add(nullptr, size_t{128} << 30);
+  Random random(1);
+  Shards shards(2);
+  int64_t now_ms = 1;
+  const auto change = [&] {
+    shards.BeginTurn(++now_ms);
+    ChangeAtRandom(shards, random, now_ms);
+  };
+  for (int step = 0; step < 2000; ++step) change();
+
+  const auto snapshot = std::make_shared<KeptSnapshot>();
+  const Contents at_snapshot = shards.Read();
+  for (Keyspace* keyspace : shards.all) keyspace->BeginSnapshot(snapshot);
+  for (int round = 0; snapshot->whole_parts < 2; ++round) {
+    for (int step = 0; step < 20; ++step) change();
+    shards.TakeEffects();
+    const Contents before = shards.Read();
+    VacateAll(shards, everywhere);
+    ASSERT_TRUE(shards.Read() == before);
+    ASSERT_EQ(shards.TakeEffects(), "");
+    for (int step = 0; step < 3; ++step) shards.all[round % 2]->StepSnapshot();
+  }
+
+  Shards loaded(1);
+  for (const std::string& chunk : snapshot->chunks) loaded.Replay(chunk);
+  EXPECT_TRUE(loaded.Read() == at_snapshot);
+  Keyspace::Flush(shards.all, std::nullopt);
+  for (const Keyspace* keyspace : shards.all) EXPECT_EQ(keyspace->memory(), 0);
+}
+
+}  // namespace
+}  // namespace holdfast
