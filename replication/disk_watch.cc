@@ -7,11 +7,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For RocksDB to turn one write-ahead file into a table and to allocate the next.
-constexpr uint64_t kSpareBytes = 24 << 20;
+// For the file of the log that a snapshot cannot free, and for what is written between two
+// measures.
+constexpr uint64_t kMarginBytes = 24 << 20;
 // For the writes that have executed by the time they are refused, and are not in the log yet.
 constexpr uint64_t kUnloggedBytes = 64 << 20;
 constexpr uint64_t kMeasureEveryBytes = 1 << 20;
+// A log that grows by less in a round gains little from spare files.
+constexpr uint64_t kBusyRoundBytes = 1 << 20;
 // Before writes are accepted again, so that the answer does not flap.
 constexpr uint64_t kHysteresisBytes = 1 << 20;
 
@@ -40,9 +43,11 @@ void DiskWatch::LogGrew() {
 }
 
 void DiskWatch::Round() {
+  const uint64_t written = store_.bytes_written();
+  if (written - std::exchange(last_round_at_bytes_, written) < kBusyRoundBytes) store_.DropSpare();
   const uint64_t free = Measure();
   if (!driver_.view().failed) return;
-  const bool room = free >= store_.contents().snapshot.stored_bytes + kSpareBytes;
+  const bool room = free >= store_.contents().snapshot.stored_bytes + kMarginBytes;
   if (!room || BootTime() < reopen_at_ || !IsOutOfSpace(driver_.failure())) return;
   reopen_at_ = BootTime() + 1s;
   if (driver_.Resume().ok()) spdlog::info("{} can be written again", store_.path());
@@ -57,19 +62,23 @@ uint64_t DiskWatch::Measure() {
     log_bytes = LogBytesAfter(core.log(), now.snapshot);
     return now;
   });
-  const Result<uint64_t> measured = store_.FreeBytes();
-  const uint64_t free = measured.ok() ? *measured + snapshotter_.stats().bytes_so_far : UINT64_MAX;
-  // The next snapshot holds at most what the last one and the log do.
-  const uint64_t needed =
-      snapshot.stored_bytes + log_bytes + kSpareBytes + std::min(kUnloggedBytes, free / 8);
+  uint64_t free = 0;
+  uint64_t needed = 0;
+  bool tight = false;
+  do {
+    const Result<uint64_t> measured = store_.FreeBytes();
+    free = measured.ok() ? *measured + snapshotter_.stats().bytes_so_far : UINT64_MAX;
+    // The next snapshot holds at most what the last one and the log do.
+    needed = snapshot.stored_bytes + log_bytes + kMarginBytes + std::min(kUnloggedBytes, free / 8);
+    tight = free / 2 < needed;
+  } while (tight && store_.DropSpare());
   SetShortage(free, needed);
   if (view.failed) return free;
 
   // Where space is tight, an early snapshot is what frees it. Once writes are refused nothing else
   // can, and it need not leave room for them.
-  const bool tight = free / 2 < needed;
-  const bool fits = free >= snapshot.stored_bytes + (short_of_space_ ? 0 : kSpareBytes / 2);
-  const uint64_t limit = tight ? std::max(kSpareBytes / 8, snapshot.stored_bytes / 4)
+  const bool fits = free >= snapshot.stored_bytes + (short_of_space_ ? 0 : kMarginBytes / 2);
+  const uint64_t limit = tight ? std::max(kMarginBytes / 8, snapshot.stored_bytes / 4)
                                : std::max(snapshot_floor_bytes_, snapshot.raw_bytes);
   const bool log_is_due = primary_.wants_logging() && !primary_.fully_logged() && !short_of_space_;
   snapshotter_.AllowPins(!tight);

@@ -38,6 +38,7 @@ class DiskWatch {
   std::mutex measuring_;
   std::atomic<uint64_t> measured_at_bytes_ = 0;
   std::atomic<bool> short_of_space_ = false;
+  uint64_t last_round_at_bytes_ = 0;
   consensus::Time reopen_at_{};
   Worker worker_;
 };

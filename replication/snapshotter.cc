@@ -15,7 +15,7 @@ constexpr uint64_t kRowOverheadBytes = 64;
 // How much log is kept behind a snapshot for a peer that is away, and at least for one that is not.
 constexpr uint64_t kAbsentPinBytes = uint64_t{64} << 20;
 constexpr uint64_t kPresentPinBytes = uint64_t{1} << 30;
-// Less than a table's worth of log is not worth a sweep.
+// Less than two files of the log is not worth a sweep.
 constexpr uint64_t kSweepStepBytes = 16 << 20;
 
 // The last entry that can go without making a lagging peer start over, within the caps.
@@ -231,11 +231,8 @@ void Snapshotter::DropLog(bool heed_pins) {
   const std::pair now(snapshot.generation, base);
   if (!running || swept_ == now) return;
   swept_ = now;
-  const Result<bool> whole = store_.Sweep(base + 1);
-  if (!whole.ok()) {
-    spdlog::warn("Cannot delete old files: {}", whole.status().message());
-  } else if (!*whole) {
-    swept_.reset();
+  if (const Status swept = store_.Sweep(base + 1); !swept.ok()) {
+    spdlog::warn("Cannot delete old files: {}", swept.message());
   }
 }
 

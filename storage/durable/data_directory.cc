@@ -9,8 +9,6 @@
 
 #include <filesystem>
 
-#include "storage/durable/tables.h"
-
 namespace holdfast {
 namespace {
 
@@ -37,12 +35,6 @@ Status CheckFormat(Disk& disk, const std::string& path) {
                            version, DataDirectory::kFormatVersion));
 }
 
-Status SyncDirectory(Disk& disk, const std::string& path) {
-  std::unique_ptr<rocksdb::Directory> directory;
-  TRY(FromRocks(disk.env()->NewDirectory(path, &directory)));
-  return FromRocks(directory->Fsync());
-}
-
 Status Create(Disk& disk, const std::string& parent, const std::string& path,
               const DataDirectory::Fill& fill) {
   const std::string draft = path + ".new";
@@ -55,20 +47,15 @@ Status Create(Disk& disk, const std::string& parent, const std::string& path,
   TRY(fill(draft));
   const std::string format = fmt::format("{}{}\n", kFormatPrefix, DataDirectory::kFormatVersion);
   TRY(FromRocks(rocksdb::WriteStringToFile(disk.env(), format, draft + "/FORMAT", true)));
-  TRY(SyncDirectory(disk, draft));
+  TRY(disk.SyncDirectory(draft));
   TRY(FromRocks(disk.env()->RenameFile(draft, path)));
-  return SyncDirectory(disk, parent);
+  return disk.SyncDirectory(parent);
 }
 
 }  // namespace
 
-rocksdb::Env* Disk::env() { return rocksdb::Env::Default(); }
-
-Result<uint64_t> Disk::FreeBytes(const std::string& path) {
-  std::error_code error;
-  const fs::space_info space = fs::space(path, error);
-  TRY(Check(error, "measure the free space of", path));
-  return space.available;
+Status Damaged(std::string_view path, std::string_view how) {
+  return Error(fmt::format("the data in {} is damaged: {}", path, how));
 }
 
 Result<std::unique_ptr<DataDirectory>> DataDirectory::Take(Disk& disk, const std::string& parent,

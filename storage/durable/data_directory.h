@@ -36,4 +36,6 @@ class DataDirectory {
   const std::string path_;
 };
 
+Status Damaged(std::string_view path, std::string_view how);
+
 }  // namespace holdfast

@@ -7,7 +7,8 @@
 
 namespace rocksdb {
 class Env;
-}
+class Status;
+}  // namespace rocksdb
 
 namespace holdfast {
 
@@ -20,6 +21,10 @@ class Disk {
   virtual rocksdb::Env* env();
   // What an unprivileged process may still write below `path`.
   virtual Result<uint64_t> FreeBytes(const std::string& path);
+  // Makes the names in it durable.
+  Status SyncDirectory(const std::string& path);
 };
+
+Status FromRocks(const rocksdb::Status& status);
 
 }  // namespace holdfast

@@ -38,9 +38,9 @@ Status PieceWriter::AddPiece(std::string_view piece) {
 
 Status PieceWriter::Put(std::string_view piece, uint64_t raw_size) {
   if (!table_) {
-    const rocksdb::Options options = database_->db().GetOptions(database_->snapshots());
+    const rocksdb::Options options = database_->db().GetOptions();
     table_ = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(options), options,
-                                                      database_->snapshots(), false);
+                                                      nullptr, false);
     files_.push_back(fmt::format("{}/{}-{}.sst", folder_, info_.generation, files_.size()));
     TRY(FromRocks(table_->Open(files_.back())));
   }
@@ -57,19 +57,14 @@ Status PieceWriter::CloseTable() {
 
 Result<SnapshotInfo> PieceWriter::Finish() {
   TRY(CloseTable());
-  if (files_.empty()) return info_;
-  rocksdb::IngestExternalFileOptions options;
-  options.move_files = true;
-  options.write_global_seqno = false;
-  options.snapshot_consistency = false;
-  TRY(FromRocks(database_->db().IngestExternalFile(database_->snapshots(), files_, options)));
+  if (!files_.empty()) TRY(database_->Ingest(files_));
   return info_;
 }
 
 PieceReader::PieceReader(std::shared_ptr<Tables> database, SnapshotInfo info)
     : database_(std::move(database)),
       info_(std::move(info)),
-      rows_(database_->Seek(database_->snapshots(), PieceKey(info_.generation, 0))) {}
+      rows_(database_->Seek(PieceKey(info_.generation, 0))) {}
 
 PieceReader::~PieceReader() = default;
 

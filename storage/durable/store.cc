@@ -1,23 +1,23 @@
 #include "storage/durable/store.h"
 
 #include <fmt/core.h>
-#include <rocksdb/write_batch.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <random>
 
+#include "storage/byte_order.h"
+#include "storage/durable/log/reading.h"
 #include "storage/durable/rows.h"
-#include "storage/durable/stamp.h"
 #include "storage/durable/tables.h"
 
 namespace holdfast {
 namespace {
 
-constexpr std::string_view kStateKey = "state";
-constexpr std::string_view kProgressKey = "progress";
+constexpr const char* kLogFolder = "/log";
+constexpr const char* kSnapshotFolder = "/snapshots";
 
-std::string EncodeState(const Store::Contents& contents, const std::string& salt) {
+stored::State StateOf(const Store::Contents& contents, const std::string& salt) {
   stored::State state;
   state.set_node_id(contents.identity.node_id);
   state.set_group_id(contents.identity.group_id);
@@ -27,33 +27,30 @@ std::string EncodeState(const Store::Contents& contents, const std::string& salt
   state.set_vote(contents.vote.voted_for);
   state.set_salt(salt);
   *state.mutable_snapshot() = ToRow(contents.snapshot);
-  return state.SerializeAsString();
+  return state;
 }
 
-Store::Contents Decode(const stored::State& state, const stored::Progress& progress) {
+Store::Contents ContentsOf(const RecoveredLog& log) {
+  const stored::State& state = log.state;
   return {.identity = {state.node_id(), state.group_id(), state.followed(), state.followed_disk()},
           .vote = {state.term(), state.vote()},
           .snapshot = FromRow(state.snapshot()),
-          .last_index = progress.last_index(),
-          .commit_index = progress.commit_index()};
+          .last_index = log.last_index,
+          .commit_index = log.commit_index};
 }
 
-Status ReadRow(Tables& database, std::string_view key, google::protobuf::MessageLite& row) {
-  std::string bytes;
-  const rocksdb::Status read = database.db().Get({}, database.meta(), key, &bytes);
-  if (read.ok() && row.ParseFromString(bytes)) return Ok();
-  return Error(fmt::format("the row '{}' is unreadable ({})", key, read.ToString()));
-}
-
-// The first rows go straight to a table: the salt must outlast any damage to the write-ahead log.
 Status Fill(Disk& disk, const std::string& path, uint64_t seed) {
   std::mt19937_64 random(seed);
   const Store::Contents contents{.identity = {.node_id = random() | 1}};
-  const std::string salt = LogKey(random()) + LogKey(random());
-  TRY(const auto database, Tables::Open(disk, path, Tables::Access::kCreate));
-  TRY(FromRocks(database->db().Put({}, kStateKey, EncodeState(contents, salt))));
-  TRY(FromRocks(database->db().Put({}, kProgressKey, "")));
-  return database->Flush();
+  std::string salt;
+  while (salt.size() < 16) AppendLittleEndian(salt, random(), 8);
+  stored::Record first;
+  first.set_first_index(1);
+  *first.mutable_state() = StateOf(contents, salt);
+  const LogFolder log(disk, path + kLogFolder);
+  TRY(log.Create());
+  TRY(LogWriter(log).StartFile(first, std::nullopt));
+  return Tables::Open(disk, path + kSnapshotFolder, Tables::Access::kCreate).status();
 }
 
 Store::Contents Changed(Store::Contents contents, const Store::Change& change) {
@@ -81,68 +78,70 @@ bool IsOutOfSpace(const Status& failure) {
   return says(ENOSPC) || says(EDQUOT);
 }
 
+Store::Store(Disk& disk, std::unique_ptr<DataDirectory> directory)
+    : disk_(disk),
+      directory_(std::move(directory)),
+      log_(disk, path() + kLogFolder),
+      writer_(log_) {}
+
 Result<std::unique_ptr<Store>> Store::Open(Disk& disk, const std::string& dir, uint64_t seed) {
   const auto fill = [&](const std::string& path) { return Fill(disk, path, seed); };
   TRY(auto directory, DataDirectory::Take(disk, dir, fill));
   std::unique_ptr<Store> store(new Store(disk, std::move(directory)));
-  const Status opened = store->OpenForReading();
+  Status opened = store->Recover();
+  if (opened.ok()) opened = store->OpenTables(false);
   if (!opened.ok()) return Damaged(store->path(), opened.message());
   store->disk_id_ = XXH64(store->salt_.data(), store->salt_.size(), 0);
   return store;
 }
 
-Status Store::OpenForReading() {
-  TRY(database_, Tables::Open(disk_, path(), Tables::Access::kRead));
-  TRY(ReadContents(*database_));
-  TRY(const uint64_t synced, NewestStamp(disk_, path(), salt_));
-  if (synced <= serial_) return Ok();
-  return Error(fmt::format("the write-ahead log is unreadable after write {}, but {} was synced",
-                           serial_.load(), synced));
-}
-
-Status Store::ReadContents(Tables& database) {
-  stored::State state;
-  stored::Progress progress;
-  TRY(ReadRow(database, kStateKey, state));
-  TRY(ReadRow(database, kProgressKey, progress));
-  if (state.salt().empty()) return Error("the row 'state' has no salt");
-  salt_ = state.salt();
-  serial_ = progress.serial();
+Status Store::Recover() {
+  TRY(RecoveredLog log, RecoverLog(log_));
+  if (salt_.empty()) salt_ = log.state.salt();
+  recovered_end_ = log.end;
   const std::lock_guard lock(mutex_);
-  contents_ = Decode(state, progress);
+  contents_ = ContentsOf(log);
+  index_ = std::move(log.index);
+  spares_.clear();
   return Ok();
 }
 
-Status Store::OpenForWriting() {
-  if (Writable().ok()) return Ok();
-  const std::scoped_lock locks(write_mutex_, open_mutex_);
+Status Store::OpenTables(bool for_writing) {
   if (database_.use_count() > 1) return Error("a snapshot is still in use");
   database_.reset();
-  auto opened = Tables::Open(disk_, path(), Tables::Access::kWrite);
-  if (!opened.ok()) {
-    auto readable = Tables::Open(disk_, path(), Tables::Access::kRead);
-    if (readable.ok()) database_ = *std::move(readable);
-    return std::move(opened).status();
-  }
-  database_ = *std::move(opened);
-  TRY(ReadContents(*database_));
-  TRY(DropLeftovers(*database_));
+  const std::string folder = path() + kSnapshotFolder;
+  auto opened =
+      Tables::Open(disk_, folder, for_writing ? Tables::Access::kWrite : Tables::Access::kRead);
+  Status outcome = opened.status();
+  if (!opened.ok() && for_writing) opened = Tables::Open(disk_, folder, Tables::Access::kRead);
+  if (opened.ok()) database_ = *std::move(opened);
+  return outcome;
+}
+
+Status Store::OpenForWriting() {
+  const std::scoped_lock locks(clear_mutex_, write_mutex_, open_mutex_, sync_mutex_);
+  if (failure().ok()) return Ok();
+  TRY(OpenTables(true));
+  if (!recovered_end_) TRY(Recover());
+  TRY(writer_.Resume(*std::exchange(recovered_end_, std::nullopt)));
+  TRY(log_.DeleteAllBefore(index_.oldest_file()));
+  TRY(DropOtherSnapshots());
   const std::lock_guard lock(mutex_);
-  // Recovery has copied what it replayed into synced tables.
-  synced_serial_ = sealed_serial_ = serial_;
-  last_generation_ = std::max(last_generation_, contents_.snapshot.generation);
-  // The disk may name one of them again, if the change that replaced it was lost.
-  needless_generations_.clear();
   failure_ = Ok();
   return Ok();
 }
 
-Status Store::DropLeftovers(Tables& database) {
-  const SnapshotInfo kept = contents().snapshot;
+// The snapshot that counts is durable, and no reader or writer lives.
+Status Store::DropOtherSnapshots() {
+  std::unique_lock lock(mutex_);
+  const uint64_t kept = contents_.snapshot.generation;
+  last_generation_ = std::max(last_generation_, kept);
+  // The disk may name one of them again, if the change that replaced it was lost.
+  needless_generations_.clear();
+  lock.unlock();
   TRY(directory_->ClearIncoming());
-  TRY(database.DropFiles(database.snapshots(), LogKey(0), LogKey(kept.generation)));
-  TRY(database.DropFiles(database.snapshots(), LogKey(kept.generation + 1), LogKey(UINT64_MAX)));
-  return database.DropFiles(database.log(), LogKey(0), LogKey(kept.index + 1));
+  TRY(database_->DropGenerations(0, kept));
+  return database_->DropGenerations(kept + 1, UINT64_MAX);
 }
 
 Result<std::shared_ptr<Tables>> Store::Readable() const {
@@ -151,12 +150,20 @@ Result<std::shared_ptr<Tables>> Store::Readable() const {
   return database_;
 }
 
-Result<std::shared_ptr<Tables>> Store::Writable() const {
-  {
-    const std::lock_guard lock(mutex_);
-    TRY(Status(failure_));
+Result<std::shared_ptr<Tables>> Store::Writable() {
+  const std::lock_guard lock(open_mutex_);
+  TRY(failure());
+  if (!database_ || !database_->writable()) {
+    TRY(OpenTables(true));
+    TRY(Sync());
+    TRY(DropOtherSnapshots());
   }
-  return Readable();
+  return database_;
+}
+
+Status Store::failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
 }
 
 Status Store::NoteFailure(Status status) {
@@ -174,36 +181,36 @@ Status Store::Write(const Change& change) {
   std::unique_lock clear_lock(clear_mutex_, std::defer_lock);
   if (change.clear_log) clear_lock.lock();
   const std::lock_guard write_lock(write_mutex_);
-  TRY(const auto database, Writable());
-  std::unique_lock lock(mutex_);
-  const Contents before = contents_;
-  const uint64_t synced = synced_serial_;
-  lock.unlock();
-  Contents after = Changed(before, change);
+  // A log that starts anew gets a file of its own, so that recovery looks no further back.
+  return WriteRecord(change, change.clear_log || writer_.file_is_full());
+}
 
-  rocksdb::WriteBatch batch;
-  if (after.last_index < before.last_index) {
-    batch.DeleteRange(database->log(), LogKey(after.last_index + 1), LogKey(before.last_index + 1));
+Status Store::WriteRecord(const Change& change, bool in_new_file) {
+  TRY(failure());
+  Contents after = Changed(contents(), change);
+  stored::Record record;
+  record.set_first_index(after.last_index + 1 - change.entries.size());
+  record.set_commit_index(after.commit_index);
+  for (const StoredEntry& entry : change.entries) *record.add_entries() = ToRow(entry);
+  if (in_new_file || change.identity || change.vote || change.snapshot) {
+    *record.mutable_state() = StateOf(after, salt_);
   }
-  for (const StoredEntry& entry : change.entries) {
-    batch.Put(database->log(), LogKey(entry.index), ToRow(entry).SerializeAsString());
+  std::unique_lock sync_lock(sync_mutex_, std::defer_lock);
+  if (in_new_file) {
+    sync_lock.lock();
+    TRY(failure());
   }
-  if (change.identity || change.vote || change.snapshot) {
-    batch.Put(kStateKey, EncodeState(after, salt_));
-  }
-  stored::Progress progress;
-  progress.set_serial(serial_ + 1);
-  progress.set_last_index(after.last_index);
-  progress.set_commit_index(after.commit_index);
-  progress.set_stamp(MakeStamp(salt_, synced));
-  batch.Put(kProgressKey, progress.SerializeAsString());
-  TRY(NoteFailure(FromRocks(database->db().Write({}, &batch))));
+  // Without entries to write it is in no hurry, and need not keep what a spare holds of old values.
+  const Result<LogIndex::Place> place =
+      in_new_file ? writer_.StartFile(record, change.entries.empty() ? std::nullopt : TakeSpare())
+                  : writer_.Append(record);
+  TRY(NoteFailure(place.status()));
 
-  ++serial_;
-  bytes_written_ += batch.GetDataSize();
-  lock.lock();
-  if (after.snapshot.generation != before.snapshot.generation) {
-    needless_generations_.push_back(before.snapshot.generation);
+  bytes_written_ += place->size;
+  const std::lock_guard lock(mutex_);
+  index_.Add(*place, !change.entries.empty());
+  if (after.snapshot.generation != contents_.snapshot.generation) {
+    needless_generations_.push_back(contents_.snapshot.generation);
   }
   contents_ = std::move(after);
   return Ok();
@@ -212,40 +219,29 @@ Status Store::Write(const Change& change) {
 Status Store::Sync() {
   // One at a time, or a sync could succeed on the heels of one whose failure is not noted yet.
   const std::lock_guard sync_lock(sync_mutex_);
-  TRY(const auto database, Writable());
-  const uint64_t serial = serial_;
-  TRY(NoteFailure(FromRocks(database->db().SyncWAL())));
-  const std::lock_guard lock(mutex_);
-  synced_serial_ = std::max(synced_serial_, serial);
-  return Ok();
+  TRY(failure());
+  return NoteFailure(writer_.Sync());
 }
 
 Status Store::Seal() {
-  {
-    const std::scoped_lock locks(write_mutex_, mutex_);
-    if (synced_serial_ <= sealed_serial_) return Ok();
-    sealed_serial_ = synced_serial_;
-  }
-  return Write({});
+  const std::lock_guard write_lock(write_mutex_);
+  if (!writer_.has_news_of_sync()) return Ok();
+  return WriteRecord({}, false);
 }
 
 Result<std::vector<StoredEntry>> Store::Read(uint64_t first, uint64_t last,
                                              uint64_t max_bytes) const {
-  TRY(const auto database, Readable());
   std::vector<StoredEntry> entries;
-  uint64_t bytes = 0;
-  const auto rows = database->Seek(database->log(), LogKey(first));
-  for (uint64_t index = first; index <= last && bytes < max_bytes; ++index) {
-    if (index > first) rows->Next();
-    if (!rows->status().ok()) return Damaged(path(), rows->status().ToString());
-    stored::Entry row;
-    if (!rows->Valid() ||
-        !row.ParseFromArray(rows->value().data(), static_cast<int>(rows->value().size())) ||
-        row.index() != index) {
-      return Damaged(path(), fmt::format("entry {} of the log is missing", index));
+  for (uint64_t bytes = 0; first <= last && bytes < max_bytes;) {
+    std::unique_lock lock(mutex_);
+    const LogIndex::Stretch stretch = index_.Find(first, last, max_bytes - bytes);
+    lock.unlock();
+    auto rows = ReadStretch(log_, salt_, stretch, first);
+    if (!rows.ok()) return Damaged(path(), rows.status().message());
+    for (auto row = rows->begin(); row != rows->end() && bytes < max_bytes; ++row, ++first) {
+      bytes += row->ByteSizeLong();
+      entries.push_back(TakeRow(*row));
     }
-    bytes += rows->value().size();
-    entries.push_back(TakeRow(row));
   }
   return entries;
 }
@@ -273,7 +269,7 @@ void Store::Discard(const SnapshotInfo& snapshot) {
   needless_generations_.push_back(snapshot.generation);
 }
 
-Result<bool> Store::Sweep(uint64_t first_kept) {
+Status Store::Sweep(uint64_t first_kept) {
   // A Change that clears the log may start it anew among the indexes that are to go.
   const std::lock_guard clear_lock(clear_mutex_);
   std::vector<uint64_t> needless;
@@ -283,16 +279,50 @@ Result<bool> Store::Sweep(uint64_t first_kept) {
     first_kept = std::min(first_kept, contents_.snapshot.index + 1);
   }
   TRY(Sync());
+  TRY(MakeSpares(first_kept));
   TRY(const auto database, Writable());
   for (const uint64_t generation : needless) {
-    TRY(database->DropFiles(database->snapshots(), LogKey(generation), LogKey(generation + 1)));
+    TRY(database->DropGenerations(generation, generation + 1));
   }
-  // The flush needs room itself, so what can go without it goes first.
-  TRY(database->DropFiles(database->log(), LogKey(0), LogKey(first_kept)));
-  TRY(database->Flush());
-  const bool whole = database->AwaitLogTables();
-  TRY(database->DropFiles(database->log(), LogKey(0), LogKey(first_kept)));
-  return whole;
+  // Last, since a new file needs room itself.
+  TRY(LeaveFileIfNeedless(first_kept));
+  return MakeSpares(first_kept);
+}
+
+Status Store::LeaveFileIfNeedless(uint64_t first_kept) {
+  const std::lock_guard write_lock(write_mutex_);
+  std::unique_lock lock(mutex_);
+  if (contents_.last_index >= first_kept || !index_.NewestFileBeginsBefore(first_kept)) return Ok();
+  lock.unlock();
+  return WriteRecord({}, true);
+}
+
+Status Store::MakeSpares(uint64_t first_kept) {
+  std::unique_lock lock(mutex_);
+  const std::vector<uint64_t> files = index_.DropFilesBefore(first_kept);
+  lock.unlock();
+  if (files.empty()) return Ok();
+  for (const uint64_t file : files) {
+    TRY(FromRocks(disk_.env()->RenameFile(log_.PathOf(file), log_.PathOfSpare(file))));
+  }
+  // Or a crash could leave one that has been written over under its old name.
+  TRY(log_.Sync());
+  lock.lock();
+  spares_.insert(spares_.end(), files.begin(), files.end());
+  return Ok();
+}
+
+std::optional<uint64_t> Store::TakeSpare() {
+  const std::lock_guard lock(mutex_);
+  if (spares_.empty()) return std::nullopt;
+  const uint64_t spare = spares_.back();
+  spares_.pop_back();
+  return spare;
+}
+
+bool Store::DropSpare() {
+  const std::optional<uint64_t> spare = TakeSpare();
+  return spare && disk_.env()->DeleteFile(log_.PathOfSpare(*spare)).ok();
 }
 
 }  // namespace holdfast

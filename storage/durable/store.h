@@ -10,6 +10,8 @@
 
 #include "storage/durable/data_directory.h"
 #include "storage/durable/disk.h"
+#include "storage/durable/log/index.h"
+#include "storage/durable/log/writer.h"
 #include "storage/durable/snapshot_files.h"
 #include "storage/result.h"
 
@@ -37,7 +39,8 @@ struct StoredVote {
   uint64_t voted_for = 0;
 };
 
-// A node's log, its newest snapshot, and what it has promised. Any thread may call it.
+// A node's log, its newest snapshot, and what it has promised. The log's records hold all but the
+// snapshot's pieces, which are in RocksDB. Any thread may call it.
 //
 // Once a write or a sync has failed, all later ones fail too: the kernel may have dropped the
 // pages, so that a second sync would succeed without storing them. Reads go on.
@@ -90,40 +93,54 @@ class Store {
   Result<std::unique_ptr<PieceWriter>> WriteSnapshot();
   // Gives a finished snapshot to the next Sweep, unless it was adopted.
   void Discard(const SnapshotInfo& snapshot);
-  // Frees the space of snapshots that are not needed, and of the entries before `first_kept`.
-  // False if some were out of reach for now.
-  Result<bool> Sweep(uint64_t first_kept);
+  // Deletes the snapshots that are not needed, and keeps the files of the entries before
+  // `first_kept` as spares, for the log to write over.
+  Status Sweep(uint64_t first_kept);
+  // Deletes one spare. False if there was none.
+  bool DropSpare();
 
  private:
-  Store(Disk& disk, std::unique_ptr<DataDirectory> directory)
-      : disk_(disk), directory_(std::move(directory)) {}
+  Store(Disk& disk, std::unique_ptr<DataDirectory> directory);
 
-  Status OpenForReading();
-  Status ReadContents(Tables& database);
-  Status DropLeftovers(Tables& database);
+  Status Recover();
+  // These two need open_mutex_.
+  Status OpenTables(bool for_writing);
+  Status DropOtherSnapshots();
+  // Needs write_mutex_.
+  Status WriteRecord(const Change& change, bool in_new_file);
+  Status LeaveFileIfNeedless(uint64_t first_kept);
+  Status MakeSpares(uint64_t first_kept);
+  std::optional<uint64_t> TakeSpare();
   Result<std::shared_ptr<Tables>> Readable() const;
-  Result<std::shared_ptr<Tables>> Writable() const;
+  Result<std::shared_ptr<Tables>> Writable();
+  Status failure() const;
   Status NoteFailure(Status status);
 
   Disk& disk_;
   const std::unique_ptr<DataDirectory> directory_;
+  const LogFolder log_;
   std::string salt_;
   uint64_t disk_id_ = 0;
+  std::atomic<uint64_t> bytes_written_ = 0;
 
-  std::mutex sync_mutex_;
+  // They are taken in this order.
   std::mutex clear_mutex_;
   std::mutex write_mutex_;
-  std::atomic<uint64_t> bytes_written_ = 0;
-  std::atomic<uint64_t> serial_ = 0;  // Counts writes.
-  uint64_t sealed_serial_ = 0;        // Under write_mutex_.
-
   mutable std::mutex open_mutex_;  // Held while the database is being replaced.
-  std::shared_ptr<Tables> database_;
-
+  std::mutex sync_mutex_;
   mutable std::mutex mutex_;  // Never held during a write.
+
+  // Under write_mutex_.
+  LogWriter writer_;
+  std::optional<LogEnd> recovered_end_;  // Until the files may have changed.
+
+  std::shared_ptr<Tables> database_;  // Under open_mutex_.
+
+  // Under mutex_.
   Contents contents_;
+  LogIndex index_;
+  std::vector<uint64_t> spares_;
   Status failure_ = Error("the store is open for reading only");
-  uint64_t synced_serial_ = 0;
   uint64_t last_generation_ = 0;
   std::vector<uint64_t> needless_generations_;
 };

@@ -9,8 +9,8 @@
 #include "proto/peer.pb.h"
 #include "replication/group.h"
 #include "replication/transport/handshake.h"
-#include "tests/replication/faulty_disk.h"
 #include "tests/replication/map_machine.h"
+#include "tests/storage/durable/faulty_disk.h"
 
 namespace holdfast {
 namespace {

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "replication/group.h"
-#include "tests/replication/faulty_disk.h"
 #include "tests/replication/map_machine.h"
+#include "tests/storage/durable/faulty_disk.h"
 
 namespace holdfast {
 namespace {
@@ -101,7 +101,7 @@ class SingleNode : public testing::Test {
   uint64_t BytesOnDisk() const {
     uint64_t total = 0;
     std::error_code gone;
-    for (const auto& file : fs::directory_iterator(options_.dir + "/holdfast-data")) {
+    for (const auto& file : fs::recursive_directory_iterator(options_.dir)) {
       const uint64_t size = file.file_size(gone);
       if (!gone) total += size;
     }
@@ -206,7 +206,7 @@ TEST_F(SingleNode, DeferredSyncsAreSharedAndStillCome) {
   EXPECT_EQ(Get("k"), "199");
 }
 
-TEST_F(SingleNode, DiskUseStaysBoundedAndLittleIsRewritten) {
+TEST_F(SingleNode, DiskUseStaysBoundedAndNothingIsWrittenTwice) {
   constexpr uint64_t kTotal = 200 << 20;
   options_.snapshot_floor_bytes = 8 << 20;
   const std::string value = Noise(256 << 10, 1);
@@ -214,8 +214,12 @@ TEST_F(SingleNode, DiskUseStaysBoundedAndLittleIsRewritten) {
   for (uint64_t written = 0; written < kTotal; written += value.size()) Commit("k", value);
   EXPECT_GT(group_->status().snapshots_taken, 0);
   ASSERT_TRUE(Snapshot().ok());
-  EXPECT_LT(BytesOnDisk(), 20 << 20);
-  EXPECT_LT(disk_.bytes_written, kTotal * 22 / 10);
+  EXPECT_LT(disk_.bytes_written, kTotal * 12 / 10);
+  // An idle log gives up its spare files.
+  for (int waits = 0; waits < 600 && BytesOnDisk() >= 2 << 20; ++waits) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  EXPECT_LT(BytesOnDisk(), 2 << 20);
 }
 
 TEST_F(SingleNode, SwitchingTheLogLosesNothingThatWasStored) {
@@ -263,8 +267,8 @@ TEST_F(SingleNode, DamageAnywhereInTheSyncedLogStopsTheStart) {
   const fs::path wal = Largest(".log");
   const std::string sound = ReadFile(wal);
   const size_t last_value = sound.rfind("k=");
-  for (const size_t at : {size_t{4}, size_t{5}, size_t{6}, sound.size() / 2, size_t{32768},
-                          size_t{32768 + 5}, last_value}) {
+  for (const size_t at :
+       {size_t{4}, size_t{12}, size_t{17}, size_t{21}, last_value / 2, last_value}) {
     SCOPED_TRACE(at);
     std::string flipped = sound;
     flipped[at] = static_cast<char>(flipped[at] ^ 0x40);
@@ -280,20 +284,16 @@ TEST_F(SingleNode, DamageAnywhereInTheSyncedLogStopsTheStart) {
 }
 
 TEST_F(SingleNode, ADamagedOrMissingTableStopsTheStart) {
-  for (const bool snapshot : {false, true}) {
-    Start();
-    Commit("k", Noise(snapshot ? 400'000 : 100'000, 1));
-    ASSERT_TRUE(!snapshot || Snapshot().ok());
-    Start();
-    group_.reset();
-    const fs::path table = Largest(".sst");
-    const std::string sound = ReadFile(table);
-    WriteFile(table, sound.substr(0, 5000) + "damage" + sound.substr(5006));
-    ExpectRefusal("is damaged");
-    fs::remove(table);
-    ExpectRefusal("is damaged");
-    WriteFile(table, sound);
-  }
+  Start();
+  Commit("k", Noise(400'000, 1));
+  ASSERT_TRUE(Snapshot().ok());
+  group_.reset();
+  const fs::path table = Largest(".sst");
+  const std::string sound = ReadFile(table);
+  WriteFile(table, sound.substr(0, 5000) + "damage" + sound.substr(5006));
+  ExpectRefusal("is damaged");
+  fs::remove(table);
+  ExpectRefusal("is damaged");
 }
 
 TEST_F(SingleNode, ANewerFormatOrADirectoryInUseStopsTheStart) {
@@ -347,6 +347,18 @@ TEST_F(SingleNode, AFullDiskDoesNotCostANodeWithoutALogItsMemory) {
   while (!Snapshot().ok()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   Start();
   EXPECT_EQ(Get("k") + " " + Get("other"), "in memory too");
+}
+
+TEST_F(SingleNode, ASnapshotThatCannotBeFiledHarmsNeitherTheLogNorTheNextOne) {
+  Start();
+  Commit("k", "1");
+  disk_.fail_next_manifest_sync = true;
+  EXPECT_FALSE(Snapshot().ok());
+  Commit("k", "2");
+  EXPECT_EQ(Snapshot().message(), "");
+  LosePower();
+  Start();
+  EXPECT_EQ(Get("k"), "2");
 }
 
 TEST_F(SingleNode, AFailedSyncIsNeitherAcknowledgedNorRetried) {

@@ -149,7 +149,7 @@ def test_damage_stops_the_start_and_changes_nothing(server, pattern):
     server.kill()
     path = largest(server, pattern)
     sound = path.read_bytes()
-    middle = len(sound) // 2
+    middle = len(sound.rstrip(b"\0")) // 2
     path.write_bytes(sound[:middle] + bytes([sound[middle] ^ 1]) + sound[middle + 1 :])
     before = files_of(server)
     assert "is damaged" in server.start_fails()

@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <filesystem>
+#include <fstream>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -27,15 +29,28 @@ class FaultyDisk : public Disk {
     const std::lock_guard lock(mutex_);
     powered_ = false;
   }
-  // Once nothing has the files open: each keeps what was synced, and `share` of the rest.
+  // Once nothing has the files open: each keeps what was synced, and the first `share` of the rest.
   void RestorePower(double share) {
+    RestorePower(share, [&](size_t sector, size_t count) {
+      return static_cast<double>(sector + 1) <= share * static_cast<double>(count);
+    });
+  }
+  // Likewise, but `reached` tells which of a log file's unsynced sectors the disk has.
+  void RestorePower(double share, const std::function<bool(size_t, size_t)>& reached) {
     const std::lock_guard lock(mutex_);
     for (const auto& [name, synced] : synced_) {
-      if (!std::filesystem::exists(name)) continue;
+      if (!std::filesystem::exists(name) || overwritten_.contains(name)) continue;
       const auto unsynced = static_cast<double>(std::filesystem::file_size(name) - synced);
       std::filesystem::resize_file(name, synced + static_cast<uint64_t>(unsynced * share));
     }
+    for (const auto& [name, sectors] : overwritten_) {
+      std::fstream file(name, std::ios::in | std::ios::out | std::ios::binary);
+      for (size_t number = 0; const auto& [offset, bytes] : *sectors) {
+        if (!reached(number++, sectors->size())) file.seekp(offset) << bytes;
+      }
+    }
     synced_.clear();
+    overwritten_.clear();
     powered_ = true;
   }
 
@@ -47,6 +62,7 @@ class FaultyDisk : public Disk {
   std::atomic<uint64_t> free_bytes = uint64_t{1} << 40;
   std::atomic<bool> full = false;
   std::atomic<bool> fail_next_log_sync = false;
+  std::atomic<bool> fail_next_manifest_sync = false;
   std::atomic<bool> ignore_log_syncs = false;
   std::atomic<bool> stalled = false;
   std::atomic<int> log_syncs = 0;
@@ -56,6 +72,10 @@ class FaultyDisk : public Disk {
   using IOStatus = rocksdb::IOStatus;
   using IOOptions = rocksdb::IOOptions;
   using Debug = rocksdb::IODebugContext;
+
+  // By offset: what a sector held at the last sync, if it has been written since.
+  using Sectors = std::map<int64_t, std::string>;
+  static constexpr int64_t kSectorBytes = 512;
 
   template <typename Change>
   IOStatus IfPowered(Change change) {
@@ -81,12 +101,9 @@ class FaultyDisk : public Disk {
       return Append(data, options, debug);
     }
     IOStatus Sync(const IOOptions& /*options*/, Debug* /*debug*/) override {
-      if (name_.ends_with(".log")) {
-        ++disk_.log_syncs;
-        disk_.stalled.wait(true);
-        if (disk_.fail_next_log_sync.exchange(false))
-          return IOStatus::IOError("Input/output error");
-        if (disk_.ignore_log_syncs) return IOStatus::OK();
+      if (name_.find("MANIFEST") != std::string::npos &&
+          disk_.fail_next_manifest_sync.exchange(false)) {
+        return IOStatus::IOError("Input/output error");
       }
       return disk_.IfPowered([&] {
         disk_.synced_[name_] = size_;
@@ -105,6 +122,46 @@ class FaultyDisk : public Disk {
     uint64_t size_ = 0;
   };
 
+  class LogFile : public rocksdb::FSRandomRWFileOwnerWrapper {
+   public:
+    LogFile(std::unique_ptr<rocksdb::FSRandomRWFile> file, std::shared_ptr<Sectors> sectors,
+            FaultyDisk& disk)
+        : FSRandomRWFileOwnerWrapper(std::move(file)), sectors_(std::move(sectors)), disk_(disk) {}
+
+    IOStatus Write(uint64_t offset, const rocksdb::Slice& data, const IOOptions& options,
+                   Debug* debug) override {
+      if (disk_.full) return IOStatus::NoSpace("No space left on device");
+      return disk_.IfPowered([&] {
+        const auto start = static_cast<int64_t>(offset / kSectorBytes * kSectorBytes);
+        const auto end = static_cast<int64_t>(offset + data.size());
+        std::string before(end - start + kSectorBytes, '\0');
+        rocksdb::Slice read;
+        IOStatus status =
+            target()->Read(start, before.size(), options, &read, before.data(), debug);
+        if (!status.ok()) return status;
+        for (int64_t at = start; at < end; at += kSectorBytes) {
+          sectors_->try_emplace(at, before, at - start, kSectorBytes);
+        }
+        disk_.bytes_written += data.size();
+        return target()->Write(offset, data, options, debug);
+      });
+    }
+    IOStatus Sync(const IOOptions& /*options*/, Debug* /*debug*/) override {
+      ++disk_.log_syncs;
+      disk_.stalled.wait(true);
+      if (disk_.fail_next_log_sync.exchange(false)) return IOStatus::IOError("Input/output error");
+      if (disk_.ignore_log_syncs) return IOStatus::OK();
+      return disk_.IfPowered([&] {
+        sectors_->clear();
+        return IOStatus::OK();
+      });
+    }
+
+   private:
+    const std::shared_ptr<Sectors> sectors_;
+    FaultyDisk& disk_;
+  };
+
   class Files : public rocksdb::FileSystemWrapper {
    public:
     explicit Files(FaultyDisk& disk) : FileSystemWrapper(FileSystem::Default()), disk_(disk) {}
@@ -118,6 +175,18 @@ class FaultyDisk : public Disk {
         if (!status.ok()) return status;
         *file = std::make_unique<File>(std::move(*file), name, disk_);
         disk_.synced_[name] = 0;
+        return status;
+      });
+    }
+    IOStatus NewRandomRWFile(const std::string& name, const rocksdb::FileOptions& options,
+                             std::unique_ptr<rocksdb::FSRandomRWFile>* file,
+                             Debug* debug) override {
+      return disk_.IfPowered([&] {
+        IOStatus status = target()->NewRandomRWFile(name, options, file, debug);
+        if (!status.ok()) return status;
+        auto& sectors =
+            disk_.overwritten_.try_emplace(name, std::make_shared<Sectors>()).first->second;
+        *file = std::make_unique<LogFile>(std::move(*file), sectors, disk_);
         return status;
       });
     }
@@ -142,6 +211,7 @@ class FaultyDisk : public Disk {
    private:
     void Inherit(const std::string& from, const std::string& to) {
       if (disk_.synced_.contains(from)) disk_.synced_[to] = disk_.synced_[from];
+      if (auto moved = disk_.overwritten_.extract(from)) disk_.overwritten_[to] = moved.mapped();
     }
 
     FaultyDisk& disk_;
@@ -150,6 +220,7 @@ class FaultyDisk : public Disk {
   std::mutex mutex_;
   bool powered_ = true;
   std::map<std::string, uint64_t> synced_;
+  std::map<std::string, std::shared_ptr<Sectors>> overwritten_;
   std::unique_ptr<rocksdb::Env> env_ = rocksdb::NewCompositeEnv(std::make_shared<Files>(*this));
 };
 

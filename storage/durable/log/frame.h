@@ -1,0 +1,37 @@
+// A record as it stands in a file of the log. Any thread may call these.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/stored.pb.h"
+
+namespace holdfast {
+
+// Begins every frame of one file. Nobody can guess it without the salt, and no two files share it,
+// so neither a client's value nor what a reused file still holds can pass for a frame.
+uint64_t MarkOfFile(std::string_view salt, uint64_t file);
+
+struct FramePlace {
+  uint64_t mark = 0;
+  uint32_t offset = 0;
+};
+
+struct Frame {
+  stored::Record record;
+  uint32_t size = 0;
+  uint32_t synced = 0;  // So much of the file was durable before this frame was written.
+};
+
+// Replaces the contents of `out`.
+void EncodeFrame(const stored::Record& record, FramePlace place, uint32_t synced, std::string& out);
+// Nothing unless `bytes` begin with a whole frame that was written at this place.
+std::optional<Frame> DecodeFrame(std::string_view bytes, FramePlace place);
+// That of the frame which `bytes` begin with, if they do.
+uint64_t MarkAt(std::string_view bytes);
+// The first offset from `place` on at which a frame may begin, or npos.
+size_t FindMark(std::string_view file, FramePlace place);
+
+}  // namespace holdfast

@@ -1,0 +1,185 @@
+// The store against a model, through power losses that keep any mix of the unsynced sectors.
+#include "storage/durable/store.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "tests/storage/durable/faulty_disk.h"
+
+namespace holdfast {
+namespace {
+
+namespace fs = std::filesystem;
+
+// All that a store should give back.
+struct Model {
+  uint64_t term = 0;
+  uint64_t snapshot = 0;
+  std::map<uint64_t, std::string> log;  // After the snapshot.
+
+  uint64_t last_index() const { return log.empty() ? snapshot : log.rbegin()->first; }
+  bool operator==(const Model&) const = default;
+};
+
+class StoreTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(::mkdtemp(dir_.data()), nullptr);
+    ASSERT_EQ(Reopen().message(), "");
+  }
+  void TearDown() override {
+    store_.reset();
+    fs::remove_all(dir_);
+  }
+
+  Status Reopen() {
+    store_.reset();
+    TRY(store_, Store::Open(disk_, dir_, 1));
+    return store_->OpenForWriting();
+  }
+  void Write(const Store::Change& change) { ASSERT_EQ(store_->Write(change).message(), ""); }
+  // Each payload is its own, whatever its size.
+  StoredEntry Entry(uint64_t index, size_t size) {
+    std::string payload = fmt::format("{}#{} ", index, ++payloads_);
+    payload.resize(payload.size() + size, 'x');
+    return {index, 1, 2, std::make_shared<const std::string>(std::move(payload))};
+  }
+  void AppendFiles(int count) {
+    for (int entries = 0; entries < 8 * count; ++entries) {
+      Write({.entries = {Entry(store_->contents().last_index + 1, 1 << 20)}});
+    }
+    ASSERT_TRUE(store_->Sync().ok());
+  }
+  std::vector<fs::path> Files(const std::string& extension) const {
+    std::vector<fs::path> files;
+    for (const auto& file : fs::directory_iterator(dir_ + "/holdfast-data/log")) {
+      if (file.path().extension() == extension) files.push_back(file.path());
+    }
+    std::sort(files.begin(), files.end());
+    return files;
+  }
+
+  Model Stored(uint64_t slice_bytes) const {
+    const Store::Contents contents = store_->contents();
+    Model model{contents.vote.term, contents.snapshot.index};
+    while (model.last_index() < contents.last_index) {
+      const auto slice = store_->Read(model.last_index() + 1, contents.last_index, slice_bytes);
+      EXPECT_EQ(slice.status().message(), "");
+      if (!slice.ok()) break;
+      for (const StoredEntry& entry : *slice) model.log[entry.index] = *entry.payload;
+    }
+    return model;
+  }
+
+  // Makes a random change to both. Entries are small, but now and then they fill a file.
+  void Change(Model& model, std::mt19937& random) {
+    Store::Change change;
+    const unsigned choice = random() % 100;
+    if (choice < 5) change.vote = StoredVote{++model.term};
+    if (choice >= 5 && choice < 15) {
+      change.clear_log = choice == 5;
+      model.snapshot = change.clear_log ? random() % 50 : (model.snapshot + model.last_index()) / 2;
+      change.snapshot = SnapshotInfo{.index = model.snapshot};
+      model.log.erase(model.log.begin(),
+                      change.clear_log ? model.log.end() : model.log.upper_bound(model.snapshot));
+    }
+    uint64_t index = model.last_index() + 1;
+    if (choice >= 85) index -= random() % (model.log.size() + 1);
+    for (unsigned count = random() % 4; count > 0; --count, ++index) {
+      change.entries.push_back(Entry(index, random() % 60 == 0 ? 3 << 20 : random() % 1500));
+      model.log.erase(model.log.lower_bound(index), model.log.end());
+      model.log[index] = *change.entries.back().payload;
+    }
+    Write(change);
+  }
+
+  FaultyDisk disk_;
+  std::string dir_ = testing::TempDir() + "holdfast-XXXXXX";
+  std::unique_ptr<Store> store_;
+  int payloads_ = 0;
+};
+
+TEST_F(StoreTest, APowerLossLeavesAllThatWasSyncedAndWholeChangesInOrder) {
+  std::mt19937 random(1);
+  Model model;
+  int tails_lost = 0;
+  for (int round = 0; round < 80; ++round) {
+    SCOPED_TRACE(round);
+    std::vector<Model> since_sync{model};
+    for (unsigned steps = random() % 30; steps > 0; --steps) {
+      Change(model, random);
+      const unsigned choice = random() % 12;
+      if (choice < 2) since_sync.clear();
+      since_sync.push_back(model);
+      ASSERT_TRUE((choice == 0   ? store_->Sync()
+                   : choice == 1 ? store_->Sweep(model.snapshot + 1)
+                   : choice == 2 ? store_->Seal()
+                                 : Ok())
+                      .ok());
+    }
+    ASSERT_TRUE(Stored(1 + random() % 4000) == model);
+
+    disk_.CutPower();
+    store_.reset();
+    const unsigned one_lost_in = 1 + random() % 20;
+    disk_.RestorePower(0, [&](size_t, size_t) { return random() % one_lost_in != 0; });
+    ASSERT_EQ(Reopen().message(), "");
+    model = Stored(UINT64_MAX);
+    ASSERT_NE(std::ranges::find(since_sync, model), since_sync.end());
+    tails_lost += model == since_sync.back() ? 0 : 1;
+  }
+  EXPECT_GT(tails_lost, 20);
+  EXPECT_GT(std::stoi(Files(".log").back().stem()), 10);
+}
+
+TEST_F(StoreTest, AFrameOfATornTailNeverFollowsALaterRecord) {
+  const auto tear_first_sector = [&] {
+    disk_.CutPower();
+    store_.reset();
+    disk_.RestorePower(0, [](size_t sector, size_t) { return sector != 0; });
+  };
+  Write({.entries = {Entry(1, 2000)}});
+  Write({.entries = {Entry(2, 2000)}});
+  tear_first_sector();
+  ASSERT_TRUE(Reopen().ok());
+  Write({.entries = {Entry(1, 2000)}});
+  ASSERT_TRUE(Reopen().ok());
+  EXPECT_EQ(store_->contents().last_index, 1);
+}
+
+TEST_F(StoreTest, TheLogWritesOverTheFilesThatASnapshotHasFreed) {
+  AppendFiles(3);
+  Write({.snapshot = SnapshotInfo{.index = 24}});
+  ASSERT_TRUE(store_->Sweep(25).ok());
+  EXPECT_EQ(Files(".spare").size(), 3);
+  AppendFiles(2);
+  Write({.entries = {Entry(41, 10)}});
+  EXPECT_EQ(Files(".spare").size(), 1);
+  EXPECT_TRUE(store_->DropSpare());
+  EXPECT_FALSE(store_->DropSpare());
+
+  const Model before = Stored(UINT64_MAX);
+  ASSERT_TRUE(Reopen().ok());
+  EXPECT_TRUE(Stored(UINT64_MAX) == before && before.log.size() == 17);
+}
+
+TEST_F(StoreTest, AnyFileThatIsMissingOrAnEarlierOneCutShortIsDamage) {
+  AppendFiles(3);
+  store_.reset();
+  const std::vector<fs::path> files = Files(".log");
+  ASSERT_EQ(files.size(), 3);
+  const fs::path aside = dir_ + "/aside";
+  for (const fs::path& file : files) {
+    fs::rename(file, aside);
+    EXPECT_NE(Reopen().message().find(file.filename().string()), std::string::npos) << file;
+    fs::rename(aside, file);
+  }
+  fs::resize_file(files[1], 5 << 20);
+  EXPECT_NE(Reopen().message().find("is damaged"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace holdfast
