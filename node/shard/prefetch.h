@@ -11,8 +11,11 @@ namespace holdfast {
 
 constexpr size_t kPrefetchWindow = 32;
 
-// Finding a value misses the cache at the slot, at the entry and at the object. Taking each step
-// for all the items before the next lets their misses overlap.
+// Loads the objects, and then what they hold. It uses `objects` up.
+void PrefetchObjects(std::span<const Object*> objects);
+
+// Finding a value misses the cache at the slot, at the entry, at the object and at its elements.
+// Taking each step for all the items before the next lets their misses overlap.
 template <typename Item>
 void PrefetchKeys(Work& work, std::span<Item> window) {
   std::array<const Table*, kPrefetchWindow> tables{};
@@ -28,9 +31,12 @@ void PrefetchKeys(Work& work, std::span<Item> window) {
   for (size_t i = 0; i < window.size(); ++i) {
     if (tables[i] != nullptr) entries[i] = tables[i]->PrefetchEntry(window[i].key.hash);
   }
+  std::array<const Object*, kPrefetchWindow> objects;
+  size_t count = 0;
   for (const Entry* entry : entries) {
-    if (entry != nullptr && entry->object() != nullptr) Prefetch(entry->object());
+    if (entry != nullptr && entry->object() != nullptr) objects[count++] = entry->object();
   }
+  if (count != 0) PrefetchObjects({objects.data(), count});
 }
 
 // Calls `run` for each item until it returns false, having started to load the items' keys into the

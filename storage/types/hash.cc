@@ -37,7 +37,7 @@ Hash::Hash() = default;
 Hash::~Hash() = default;
 
 Hash::Hash(const Hash& other)
-    : Object(other),
+    : PackingObject(other),
       fields_(other.fields_),
       expiries_(other.expiries_ ? std::make_unique<Expiries>(*other.expiries_) : nullptr) {}
 
@@ -116,7 +116,7 @@ std::string_view Hash::encoding() const {
 }
 
 size_t Hash::MemoryUsage() const {
-  const size_t plain = AllocatedSize(sizeof(*this)) + fields_.MemoryUsage();
+  const size_t plain = AllocatedSize(sizeof(*this) + room()) + fields_.MemoryUsage();
   if (expiries_ == nullptr) return plain;
   return plain + AllocatedSize(sizeof(Expiries)) + expiries_->by_field.MemoryUsage() +
          expiries_->by_time.MemoryUsage();
@@ -128,6 +128,16 @@ bool Hash::FreeSome() {
   return fields_.FreeSome() && (expiries_ == nullptr ||
                                 (expiries_->by_field.FreeSome() && expiries_->by_time.FreeSome()));
 }
+
+std::unique_ptr<Object> Hash::Repacked() {
+  return Repack<Hash>(fields_.packed(), [this](Hash& to, PackedItems::Owner embedded) {
+    to.fields_ = std::move(fields_);
+    to.fields_.Rehouse(std::move(embedded));
+    to.expiries_ = std::move(expiries_);
+  });
+}
+
+bool Hash::PrefetchStep(int /*step*/) const { return fields_.Prefetch(), false; }
 
 uint64_t Hash::Serialize(uint64_t cursor, Journal& out) const {
   if (fields_.empty()) out.Record(HashOp::kErase, std::string_view());

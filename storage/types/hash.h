@@ -5,13 +5,13 @@
 #include <string_view>
 
 #include "storage/types/member_map.h"
-#include "storage/types/object.h"
+#include "storage/types/packed_items.h"
 
 namespace holdfast {
 
 // Fields with values, and perhaps with times at which they expire. Up to MemberMap::kMaxInOrder
 // fields keep the order of insertion. Threads: see Object.
-class Hash final : public Object {
+class Hash final : public PackingObject {
  public:
   static constexpr Type kType = Type::kHash;
 
@@ -42,6 +42,8 @@ class Hash final : public Object {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override;
+  std::unique_ptr<Object> Repacked() override;
+  bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
   int64_t NextPartExpiry() const override;

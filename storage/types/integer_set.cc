@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "storage/allocation.h"
+#include "storage/types/cache_lines.h"
 
 namespace holdfast {
 namespace {
@@ -37,6 +38,10 @@ int64_t IntegerSet::At(size_t index) const {
   if (block_->width == sizeof(int16_t)) return Load<int16_t>(block_->bytes(), index);
   if (block_->width == sizeof(int32_t)) return Load<int32_t>(block_->bytes(), index);
   return Load<int64_t>(block_->bytes(), index);
+}
+
+void IntegerSet::Prefetch() const {
+  if (block_ != nullptr) PrefetchBytes(block_.get(), kCacheLine);
 }
 
 size_t IntegerSet::LowerBound(int64_t value) const {

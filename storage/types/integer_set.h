@@ -19,6 +19,8 @@ class IntegerSet {
   size_t MemoryUsage() const { return block_ == nullptr ? 0 : block_->allocated; }
   int64_t At(size_t index) const;
   bool Contains(int64_t value) const { return Holds(LowerBound(value), value); }
+  // Starts to load the first of them.
+  void Prefetch() const;
 
   // Returns whether the value is new. If so, size() was under kMaxSize.
   bool Insert(int64_t value);

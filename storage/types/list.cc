@@ -1,6 +1,7 @@
 #include "storage/types/list.h"
 
 #include "storage/allocation.h"
+#include "storage/types/cache_lines.h"
 
 namespace holdfast {
 namespace {
@@ -15,7 +16,39 @@ enum class Op : uint8_t {
   kRemoveFromBack = 7,   // count, element
 };
 
+constexpr uint16_t kPageBytes = 4096;
+// A change at the front moves all the packed elements, and none of a page's.
+constexpr size_t kMaxPackedBytes = 1024;
+
 }  // namespace
+
+List::List(const List& other)
+    : PackingObject(other),
+      packed_(PackedItems::Copy(other.packed_.get())),
+      pages_(other.pages_ ? std::make_unique<Sequence>(*other.pages_) : nullptr) {}
+
+void List::Put(size_t index, std::string_view element) {
+  if (pages_ == nullptr) {
+    const size_t bytes = packed_ == nullptr ? 0 : packed_->bytes();
+    if (element.size() <= PackedItems::kMaxItemBytes && bytes + element.size() < kMaxPackedBytes) {
+      const auto at = packed_ == nullptr ? PackedItems::Place() : packed_->PlaceOf(index);
+      return PackedItems::Splice(packed_, at, 0, {{element}});
+    }
+    auto pages = std::make_unique<Sequence>(kPageBytes);
+    ForEach([&](std::string_view each) { pages->Insert(pages->size(), {each}); });
+    packed_.reset();
+    pages_ = std::move(pages);
+  }
+  pages_->Insert(index, {element});
+}
+
+void List::Drop(IndexRange range) {
+  if (pages_ == nullptr) {
+    return PackedItems::Splice(packed_, packed_->PlaceOf(range.first), range.count, {});
+  }
+  pages_->Erase(range);
+  if (pages_->size() == 0) pages_.reset();
+}
 
 std::optional<size_t> List::Find(std::string_view element, IndexRange range,
                                  Direction direction) const {
@@ -31,24 +64,24 @@ std::optional<size_t> List::Find(std::string_view element, IndexRange range,
 
 void List::Push(ListEnd end, std::string_view element) {
   Record(end == ListEnd::kFront ? Op::kPushFront : Op::kPushBack, element);
-  elements_.Insert(end == ListEnd::kFront ? 0 : size(), {element});
+  Put(end == ListEnd::kFront ? 0 : size(), element);
 }
 
 void List::Insert(size_t index, std::string_view element) {
   Record(Op::kInsert, uint64_t{index}, element);
-  elements_.Insert(index, {element});
+  Put(index, element);
 }
 
 void List::Set(size_t index, std::string_view element) {
   Record(Op::kSet, uint64_t{index}, element);
-  elements_.Erase({index, 1});
-  elements_.Insert(index, {element});
+  Drop({index, 1});
+  Put(index, element);
 }
 
 void List::Erase(IndexRange range) {
   if (range.count == 0) return;
   Record(Op::kErase, uint64_t{range.first}, uint64_t{range.count});
-  elements_.Erase(range);
+  Drop(range);
 }
 
 size_t List::Remove(std::string_view element, ListEnd from, uint64_t limit) {
@@ -57,7 +90,7 @@ size_t List::Remove(std::string_view element, ListEnd from, uint64_t limit) {
   for (IndexRange rest{0, size()}; removed < limit; ++removed) {
     const std::optional<size_t> index = Find(element, rest, Inward(from));
     if (!index) break;
-    elements_.Erase({*index, 1});
+    Drop({*index, 1});
     rest = from_front ? IndexRange{*index, size() - *index} : IndexRange{0, *index};
   }
   if (removed > 0)
@@ -66,12 +99,30 @@ size_t List::Remove(std::string_view element, ListEnd from, uint64_t limit) {
 }
 
 std::string_view List::encoding() const {
-  return elements_.single_page() ? "listpack" : "quicklist";
+  return pages_ == nullptr || pages_->single_page() ? "listpack" : "quicklist";
 }
 
-size_t List::MemoryUsage() const { return AllocatedSize(sizeof *this) + elements_.MemoryUsage(); }
+size_t List::MemoryUsage() const {
+  const size_t own = AllocatedSize(sizeof *this + room());
+  if (pages_ != nullptr) return own + AllocatedSize(sizeof(Sequence)) + pages_->MemoryUsage();
+  return packed_ != nullptr ? own + packed_->MemoryUsage() : own;
+}
 
 std::unique_ptr<Object> List::Share() const { return std::make_unique<List>(*this); }
+
+std::unique_ptr<Object> List::Repacked() {
+  return Repack<List>(packed_.get(), [this](List& to, PackedItems::Owner embedded) {
+    to.packed_ = std::move(embedded);
+    to.pages_ = std::move(pages_);
+  });
+}
+
+bool List::PrefetchStep(int step) const {
+  if (pages_ == nullptr) return false;
+  if (step > 0) return pages_->PrefetchStep(step - 1);
+  PrefetchBytes(pages_.get(), sizeof(Sequence));
+  return true;
+}
 
 uint64_t List::Serialize(uint64_t cursor, Journal& out) const {
   constexpr size_t kSliceBytes = size_t{32} << 10;

@@ -1,26 +1,35 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 
-#include "storage/types/object.h"
+#include "storage/types/packed_items.h"
 #include "storage/types/sequence/sequence.h"
 
 namespace holdfast {
 
 enum class ListEnd : uint8_t { kFront, kBack };
 
-// A list of byte strings. Threads: as Object. An element that is read is good until the next
-// change, and one that is passed in must not point into this list.
-class List final : public Object {
+// A list of byte strings: packed until it outgrows that, and then in pages until it is empty.
+//
+// Threads: as Object. An element that is read is good until the next change, and one that is passed
+// in must not point into this list.
+class List final : public PackingObject {
  public:
   static constexpr Type kType = Type::kList;
 
-  std::string_view At(size_t index) const { return elements_.At(index); }
+  List() = default;
+  List(const List& other);
+
+  std::string_view At(size_t index) const {
+    return pages_ != nullptr ? pages_->At(index) : packed_->At(packed_->PlaceOf(index));
+  }
   // Calls `visit(element)`. If it returns a bool, false ends the walk.
   template <typename Visit>
   void ForEach(IndexRange range, Direction direction, Visit visit) const {
-    elements_.ForEach(range, direction, visit);
+    if (packed_ != nullptr) packed_->ForEach(range, direction, visit);
+    if (pages_ != nullptr) pages_->ForEach(range, direction, visit);
   }
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -38,17 +47,25 @@ class List final : public Object {
 
   Type type() const override { return kType; }
   std::string_view encoding() const override;
-  size_t size() const override { return elements_.size(); }
+  size_t size() const override {
+    return pages_ != nullptr ? pages_->size() : packed_ != nullptr ? packed_->size() : 0;
+  }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
-  bool FreeSome() override { return elements_.FreeSome(); }
+  bool FreeSome() override { return pages_ == nullptr || pages_->FreeSome(); }
+  std::unique_ptr<Object> Repacked() override;
+  bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
 
  private:
-  static constexpr uint16_t kPageBytes = 4096;
+  // These two do not record.
+  void Put(size_t index, std::string_view element);
+  void Drop(IndexRange range);
 
-  Sequence elements_{kPageBytes};
+  // At most one of the two is set.
+  PackedItems::Owner packed_;
+  std::unique_ptr<Sequence> pages_;
 };
 
 // The way from an end into the list.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/allocation.h"
+#include "storage/types/cache_lines.h"
 
 namespace holdfast {
 namespace {
@@ -46,23 +47,6 @@ struct MemberMap::Directory {
   }
 };
 
-// NOLINTBEGIN(performance-no-int-to-ptr): the root packs an address with other bits.
-MemberMap::Directory& MemberMap::directory() const {
-  return *reinterpret_cast<Directory*>(uintptr_t{root_.address} << 3);
-}
-MemberSegment* MemberMap::only_segment() const {
-  return reinterpret_cast<MemberSegment*>(uintptr_t{root_.address} << 3);
-}
-// NOLINTEND(performance-no-int-to-ptr)
-
-void MemberMap::SetRoot(MemberSegment* segment) {
-  root_ = {reinterpret_cast<uintptr_t>(segment) >> 3, 0, root_.mark};
-}
-
-void MemberMap::SetRoot(Directory* directory) {
-  root_ = {reinterpret_cast<uintptr_t>(directory) >> 3, 1, root_.mark};
-}
-
 MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
   if (big()) {
     auto* copy = new Directory(other.directory());
@@ -71,6 +55,8 @@ MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
     for (MemberSegment* segment : copy->entries) {
       if (segment != std::exchange(previous, segment)) segment->Retain();
     }
+  } else if (is_packed()) {
+    SetRoot(PackedItems::Copy(other.packed()), form());
   } else if (!empty()) {
     only_segment()->Retain();
   }
@@ -92,6 +78,8 @@ bool MemberMap::FreeSome() {
       last->Release();
     }
     delete &directory();
+  } else if (is_packed()) {
+    PackedItems::Free()(PackedRoot());
   } else if (!empty()) {
     only_segment()->Release();
   }
@@ -99,12 +87,16 @@ bool MemberMap::FreeSome() {
   return true;
 }
 
-size_t MemberMap::size() const {
+void MemberMap::Prefetch() const {
+  if (!empty()) PrefetchBytes(address(), 2 * kCacheLine);
+}
+
+size_t MemberMap::UnpackedSize() const {
   if (big()) return directory().members;
   return empty() ? 0 : only_segment()->size();
 }
 
-size_t MemberMap::MemoryUsage() const {
+size_t MemberMap::UnpackedMemoryUsage() const {
   if (!big()) return empty() ? 0 : only_segment()->MemoryUsage();
   return AllocatedSize(sizeof(Directory)) + directory().segment_bytes +
          AllocatedSize(directory().entries.capacity() * sizeof(void*));
@@ -120,6 +112,11 @@ MemberSegment* MemberMap::SegmentFor(MemberProbe& probe) const {
 
 std::optional<std::string_view> MemberMap::Find(std::string_view key) const {
   if (empty()) return std::nullopt;
+  if (is_packed()) {
+    const PackedItems::Place at = FindPacked(key);
+    if (at.index == PackedRoot()->size()) return std::nullopt;
+    return PackedAt(at).value;
+  }
   MemberProbe probe(key);
   const MemberSegment* segment = SegmentFor(probe);
   const uint32_t offset = segment->Find(probe);
@@ -130,6 +127,7 @@ std::optional<std::string_view> MemberMap::Find(std::string_view key) const {
 // A random hash favours the members of sparse segments, so a segment is then accepted in proportion
 // to its density, up to one and a half times the mean.
 Member MemberMap::Pick(Random& random) const {
+  if (is_packed()) return PackedAt(PackedRoot()->PlaceOf(random.Below(size()) * Stride()));
   while (true) {
     const MemberSegment* segment = SegmentAt(big() ? directory().IndexOf(random.Next()) : 0);
     if (!big() || random.Below(size() + size() / 2) < segment->size() << segment->depth()) {
@@ -141,7 +139,7 @@ Member MemberMap::Pick(Random& random) const {
 void MemberMap::Sample(size_t count, Random& random, const Visit& visit) const {
   // A pick costs about as much as stepping over this many members.
   constexpr size_t kPickCost = 16;
-  if (count * kPickCost < size()) {
+  if (!is_packed() && count * kPickCost < size()) {
     std::unordered_set<const char*> picked;
     while (picked.size() < count) {
       const Member member = Pick(random);
@@ -168,6 +166,10 @@ void MemberMap::Install(MemberProbe& probe, const MemberSegment* old, size_t old
 }
 
 bool MemberMap::Put(std::string_view key, std::string_view value, bool overwrite) {
+  if (is_packed() || empty()) {
+    if (const std::optional<bool> added = PutPacked(key, value, overwrite)) return *added;
+    Unpack();
+  }
   MemberProbe probe(key);
   if (empty()) {
     SetRoot(MemberSegment::MakeWith(probe, value));
@@ -190,6 +192,12 @@ bool MemberMap::Put(std::string_view key, std::string_view value, bool overwrite
 
 bool MemberMap::Erase(std::string_view key) {
   if (empty()) return false;
+  if (is_packed()) {
+    const PackedItems::Place at = FindPacked(key);
+    if (at.index == PackedRoot()->size()) return false;
+    Splice(at, Stride(), {});
+    return true;
+  }
   MemberProbe probe(key);
   MemberSegment* segment = SegmentFor(probe);
   const uint32_t offset = segment->Find(probe);
@@ -247,11 +255,14 @@ void MemberMap::MergeAround(uint64_t hash) {
 
 MemberMap::Iterator MemberMap::From(uint64_t position) const {
   if (empty()) return end();
+  const size_t index = position >> Iterator::kOffsetBits;
+  const auto offset = static_cast<uint32_t>(position & ((1U << Iterator::kOffsetBits) - 1));
+  if (is_packed()) return FromPacked({static_cast<uint32_t>(index), offset});
   Iterator found;
   found.map_ = this;
-  found.index_ = position >> Iterator::kOffsetBits;
-  found.segment_ = SegmentAt(found.index_);
-  found.offset_ = found.segment_->Seek(position & ((1U << Iterator::kOffsetBits) - 1));
+  found.index_ = index;
+  found.segment_ = SegmentAt(index);
+  found.offset_ = found.segment_->Seek(offset);
   return found.offset_ == kNone ? After(found.index_) : found;
 }
 
@@ -269,7 +280,10 @@ MemberMap::Iterator MemberMap::After(size_t index) const {
 // Members are visited by rising hash, an order that no split or merge changes.
 uint64_t MemberMap::Scan(uint64_t cursor, size_t count, const Visit& visit) const {
   constexpr size_t kTags = MemberSegment::kTags;
-  if (empty()) return 0;
+  if (empty() || is_packed()) {
+    for (const Member member : *this) visit(member);
+    return 0;
+  }
   uint64_t hash = cursor << kCursorShift;
   size_t visited = 0;
   do {

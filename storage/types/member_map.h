@@ -7,14 +7,16 @@
 
 #include "storage/random.h"
 #include "storage/types/member_segment.h"
+#include "storage/types/packed_items.h"
 
 namespace holdfast {
 
 // A map from bytes to bytes, the size of a pointer.
 //
-// Until it first passes kMaxInOrder members it is one segment, and keeps the order of insertion.
-// After that a directory finds a segment by the first bits of a key's hash (extendible hashing), so
-// no operation moves more than two segments' members.
+// While its members are few and short they are PackedItems. Then, until it first passes kMaxInOrder
+// members, it is one segment. Both keep the order of insertion. After that a directory finds a
+// segment by the first bits of a key's hash (extendible hashing), so no operation moves more than
+// two segments' members.
 //
 // A copy shares the segments, and a write copies the one that it touches. One thread at a time uses
 // a map, but its copies may be on other threads. What a map returns is good until its next write.
@@ -26,15 +28,16 @@ class MemberMap {
 
   class Iterator {
    public:
-    Member operator*() const { return segment_->At(offset_); }
+    Member operator*() const {
+      return segment_ != nullptr ? segment_->At(offset_) : map_->PackedAt(place());
+    }
     Iterator& operator++() {
+      if (segment_ == nullptr) return *this = map_->FromPacked(map_->PackedAfter(place()));
       offset_ = segment_->Next(offset_);
       if (offset_ == MemberSegment::kNone) *this = map_->After(index_);
       return *this;
     }
-    bool operator==(const Iterator& other) const {
-      return segment_ == other.segment_ && offset_ == other.offset_;
-    }
+    bool operator==(const Iterator& other) const = default;
     // For MemberMap::From. It is under 2^56, and 0 only at the start and at the end.
     uint64_t position() const { return (index_ << kOffsetBits) | offset_; }
 
@@ -42,8 +45,10 @@ class MemberMap {
     friend class MemberMap;
     static constexpr int kOffsetBits = 20;
 
+    PackedItems::Place place() const { return {static_cast<uint32_t>(index_), offset_}; }
+
     const MemberMap* map_ = nullptr;
-    const MemberSegment* segment_ = nullptr;
+    const MemberSegment* segment_ = nullptr;  // Null in a packed map.
     size_t index_ = 0;
     uint32_t offset_ = 0;
   };
@@ -57,12 +62,14 @@ class MemberMap {
   }
   ~MemberMap() { Clear(); }
 
-  size_t size() const;
+  size_t size() const { return is_packed() ? PackedRoot()->size() / Stride() : UnpackedSize(); }
   bool empty() const { return root_.address == 0; }
   // Heap bytes, without the map itself. Constant time.
-  size_t MemoryUsage() const;
+  size_t MemoryUsage() const {
+    return is_packed() ? PackedRoot()->MemoryUsage() : UnpackedMemoryUsage();
+  }
 
-  // A number under 4 that the map keeps for its owner, who so stays in a smaller size class.
+  // A byte that the map keeps for its owner, who so stays in a smaller size class.
   uint8_t mark() const { return root_.mark; }
   void set_mark(uint8_t mark) { root_.mark = mark; }
 
@@ -95,22 +102,68 @@ class MemberMap {
   // Frees some thousands of members, and returns true once the map is empty. Until then it is good
   // only for this and to destroy.
   bool FreeSome();
+  // Starts to load the first bytes of what the map points at.
+  void Prefetch() const;
+
+  // For a PackingObject. Null unless the members are packed.
+  const PackedItems* packed() const { return is_packed() ? PackedRoot() : nullptr; }
+  // Takes a copy of packed() in its place. The map must not outlive the room that the copy is in.
+  void Rehouse(PackedItems::Owner copy);
 
  private:
   struct Directory;
 
-  // Addresses are multiples of eight, which leaves three bits.
+  // An empty map is kOneSegment without one. In kPackedKeys every value is empty, and left out.
+  enum Form : uint8_t { kOneSegment, kDirectory, kPackedKeys, kPackedPairs };
+
   struct Root {
-    uintptr_t address : 61 = 0;  // Of the only segment, or of a Directory, divided by eight.
-    uintptr_t big : 1 = 0;
-    uintptr_t mark : 2 = 0;
+    uintptr_t address : 48 = 0;
+    uintptr_t form : 8 = kOneSegment;
+    uintptr_t mark : 8 = 0;
   };
 
-  bool big() const { return root_.big != 0; }
-  void SetRoot(MemberSegment* segment);
-  void SetRoot(Directory* directory);
-  Directory& directory() const;
-  MemberSegment* only_segment() const;
+  Form form() const { return static_cast<Form>(root_.form); }
+  bool big() const { return form() == kDirectory; }
+  bool is_packed() const { return form() >= kPackedKeys; }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  void* address() const { return reinterpret_cast<void*>(uintptr_t{root_.address}); }
+  void SetRoot(void* address, Form form) {
+    root_ = {reinterpret_cast<uintptr_t>(address), form, root_.mark};
+  }
+  void SetRoot(MemberSegment* segment) { SetRoot(segment, kOneSegment); }
+  void SetRoot(Directory* directory) { SetRoot(directory, kDirectory); }
+  void SetRoot(PackedItems::Owner items, Form form);
+  Directory& directory() const { return *static_cast<Directory*>(address()); }
+  MemberSegment* only_segment() const { return static_cast<MemberSegment*>(address()); }
+  PackedItems* PackedRoot() const { return static_cast<PackedItems*>(address()); }
+
+  // The items of one member.
+  size_t Stride() const { return form() == kPackedPairs ? 2 : 1; }
+  Member PackedAt(PackedItems::Place at) const {
+    const PackedItems& items = *PackedRoot();
+    return {items.At(at), form() == kPackedPairs ? items.At(items.After(at)) : ""};
+  }
+  PackedItems::Place PackedAfter(PackedItems::Place at) const {
+    at = PackedRoot()->After(at);
+    return form() == kPackedPairs ? PackedRoot()->After(at) : at;
+  }
+  Iterator FromPacked(PackedItems::Place at) const {
+    Iterator found;
+    if (at.index == PackedRoot()->size()) return found;
+    found.map_ = this;
+    found.index_ = at.index;
+    found.offset_ = at.offset;
+    return found;
+  }
+  // The end if the key is absent.
+  PackedItems::Place FindPacked(std::string_view key) const;
+  void Splice(PackedItems::Place at, size_t erased, std::initializer_list<ItemParts> added);
+  // Put for a map that is packed or empty. It gives nothing if the member does not fit that form.
+  std::optional<bool> PutPacked(std::string_view key, std::string_view value, bool overwrite);
+  void Unpack();
+
+  size_t UnpackedSize() const;
+  size_t UnpackedMemoryUsage() const;
   MemberSegment* SegmentFor(MemberProbe& probe) const;
   MemberSegment* SegmentAt(size_t index) const;
   Iterator After(size_t index) const;

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "storage/allocation.h"
+#include "storage/types/items.h"
 
 namespace holdfast {
 namespace {
@@ -142,11 +143,7 @@ inline bool MemberSegment::Holds(uint32_t offset, MemberProbe& probe) const {
   if (record[0] >= kLong) {
     return record[0] == kLong && HashAt(offset) == probe.hash() && LongAt(record).key == key;
   }
-  if (record[0] != key.size()) return false;
-  // Keys of one size tend to differ at the end.
-  const char* bytes = reinterpret_cast<const char*>(record) + kRecordHeader;
-  return key.empty() ||
-         (bytes[key.size() - 1] == key.back() && std::memcmp(bytes, key.data(), key.size()) == 0);
+  return IsSameMember({reinterpret_cast<const char*>(record) + kRecordHeader, record[0]}, key);
 }
 
 uint32_t MemberSegment::Find(MemberProbe& probe) const {

@@ -84,10 +84,24 @@ std::string_view Set::encoding() const {
 }
 
 size_t Set::MemoryUsage() const {
-  return AllocatedSize(sizeof(*this)) + integers_.MemoryUsage() + members_.MemoryUsage();
+  return AllocatedSize(sizeof(*this) + room()) + integers_.MemoryUsage() + members_.MemoryUsage();
 }
 
 std::unique_ptr<Object> Set::Share() const { return std::make_unique<Set>(*this); }
+
+std::unique_ptr<Object> Set::Repacked() {
+  return Repack<Set>(members_.packed(), [this](Set& to, PackedItems::Owner embedded) {
+    to.members_ = std::move(members_);
+    to.members_.Rehouse(std::move(embedded));
+    to.integers_ = std::move(integers_);
+  });
+}
+
+bool Set::PrefetchStep(int /*step*/) const {
+  members_.Prefetch();
+  integers_.Prefetch();
+  return false;
+}
 
 uint64_t Set::Serialize(uint64_t cursor, Journal& out) const {
   if (size() == 0) out.Record(SetOp::kRemove, std::string_view());

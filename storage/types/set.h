@@ -9,13 +9,13 @@
 #include "storage/text/number.h"
 #include "storage/types/integer_set.h"
 #include "storage/types/member_map.h"
-#include "storage/types/object.h"
+#include "storage/types/packed_items.h"
 
 namespace holdfast {
 
 // Distinct members. While they are few and all integers they come in rising order, and while they
 // are just few, in the order of insertion. Threads: see Object.
-class Set final : public Object {
+class Set final : public PackingObject {
  public:
   static constexpr Type kType = Type::kSet;
   // The member is good only during the call.
@@ -53,6 +53,8 @@ class Set final : public Object {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override { return members_.FreeSome(); }
+  std::unique_ptr<Object> Repacked() override;
+  bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "storage/allocation.h"
+#include "storage/types/cache_lines.h"
 
 namespace holdfast {
 namespace {
@@ -21,30 +22,46 @@ IndexRange Between(size_t first, size_t end) { return {first, end > first ? end 
 
 }  // namespace
 
+ZSet::ZSet(const ZSet& other)
+    : PackingObject(other),
+      packed_(PackedItems::Copy(other.packed_.get())),
+      big_(other.big_ ? std::make_unique<Big>(*other.big_) : nullptr) {}
+
+PackedItems::Place ZSet::FindPacked(std::string_view member) const {
+  return packed_->Find(
+      [member](std::string_view item) { return IsSameMember(PackedScore::HeadOf(item), member); });
+}
+
 std::optional<double> ZSet::Score(std::string_view member) const {
-  std::optional<double> score;
-  if (indexed()) {
-    if (const auto bytes = scores_.Find(member)) score = LeadOf(*bytes);
-    return score;
+  if (packed_ != nullptr) {
+    const PackedItems::Place at = FindPacked(member);
+    if (at.index != packed_->size()) return PackedScore::ScoreOf(packed_->At(at));
+  } else if (indexed()) {
+    if (const auto bytes = big_->scores.Find(member)) return LeadOf(*bytes);
   }
-  ForEach([&](ScoredMember other) {
-    // Members tend to share a prefix, so the last byte rules most of them out.
-    if (other.member.size() != member.size()) return true;
-    if (!member.empty() && other.member.back() != member.back()) return true;
-    if (other.member == member) score = other.score;
-    return !score;
-  });
-  return score;
+  return std::nullopt;
+}
+
+template <typename Before>
+size_t ZSet::CountBefore(double score, Before before) const {
+  if (indexed()) {
+    return big_->order.CountBefore(score, [&](auto item) { return before(Decode(item).member); });
+  }
+  if (packed_ == nullptr) return 0;
+  const auto reached = [&](std::string_view item) {
+    const ScoredMember other = Unpack(item);
+    return other.score == score ? !before(other.member) : other.score > score;
+  };
+  return packed_->Find(reached).index;
 }
 
 size_t ZSet::Rank(ScoredMember scored) const {
-  return order_.CountBefore(
-      scored.score, [&](std::string_view item) { return Decode(item).member < scored.member; });
+  return CountBefore(scored.score, [&](std::string_view other) { return other < scored.member; });
 }
 
 IndexRange ZSet::RanksOf(ScoreBound min, ScoreBound max) const {
-  return Between(order_.CountBefore(min.score, [&](std::string_view) { return min.exclusive; }),
-                 order_.CountBefore(max.score, [&](std::string_view) { return !max.exclusive; }));
+  return Between(CountBefore(min.score, [&](std::string_view) { return min.exclusive; }),
+                 CountBefore(max.score, [&](std::string_view) { return !max.exclusive; }));
 }
 
 IndexRange ZSet::RanksOf(MemberBound min, MemberBound max) const {
@@ -55,15 +72,18 @@ IndexRange ZSet::RanksOf(MemberBound min, MemberBound max) const {
 size_t ZSet::CountBelow(MemberBound bound, bool or_equal) const {
   if (bound.kind == MemberBound::Kind::kBelowAll) return 0;
   if (bound.kind == MemberBound::Kind::kAboveAll) return size();
-  return order_.CountBefore([&](std::string_view item) {
-    return or_equal ? Decode(item).member <= bound.member : Decode(item).member < bound.member;
-  });
+  const auto below = [&](ScoredMember each) {
+    return or_equal ? each.member <= bound.member : each.member < bound.member;
+  };
+  if (indexed()) return big_->order.CountBefore([&](auto item) { return below(Decode(item)); });
+  if (packed_ == nullptr) return 0;
+  return packed_->Find([&](std::string_view item) { return !below(Unpack(item)); }).index;
 }
 
 uint64_t ZSet::Scan(uint64_t cursor, size_t count,
                     const std::function<void(ScoredMember)>& visit) const {
   if (!indexed()) return ForEach(visit), 0;
-  return scores_.Scan(cursor, count, [&](Member found) {
+  return big_->scores.Scan(cursor, count, [&](Member found) {
     visit({found.key, LeadOf(found.value)});
   });
 }
@@ -77,37 +97,95 @@ bool ZSet::Set(std::string_view member, double score) {
 void ZSet::Update(std::string_view member, std::optional<double> old_score, double score) {
   if (old_score == score) return;
   Record(Op::kSet, score, member);
-  if (old_score) order_.Erase({Rank({member, *old_score}), 1});
-  order_.Insert(Rank({member, score}), {BytesOf(score), member});
-  if (indexed()) {
-    scores_.Set(member, BytesOf(score));
-  } else if (!IsSmall(size(), member.size())) {
-    ForEach([&](ScoredMember each) { scores_.Set(each.member, BytesOf(each.score)); });
+  if (!indexed()) {
+    if (IsSmall(size() + (old_score ? 0 : 1), member.size())) {
+      return UpdatePacked({member, score}, old_score.has_value());
+    }
+    MakeBig();
   }
+  if (old_score) big_->order.Erase({Rank({member, *old_score}), 1});
+  big_->order.Insert(Rank({member, score}), {BytesOf(score), member});
+  big_->scores.Set(member, BytesOf(score));
+}
+
+void ZSet::UpdatePacked(ScoredMember scored, bool present) {
+  const PackedScore score(scored.score);
+  const ItemParts item{scored.member, score.view()};
+  PackedItems::Place to;
+  if (packed_ != nullptr) to = packed_->Find([&](auto other) { return !(Unpack(other) < scored); });
+  if (present) {
+    const PackedItems::Place from = FindPacked(scored.member);
+    if (to.index == from.index || to.index == from.index + 1) {
+      return PackedItems::Splice(packed_, from, 1, {item});
+    }
+    if (to.index > from.index) {
+      to = {to.index - 1, static_cast<uint32_t>(to.offset - packed_->At(from).size())};
+    }
+    PackedItems::Splice(packed_, from, 1, {});
+  }
+  PackedItems::Splice(packed_, to, 0, {item});
+}
+
+void ZSet::MakeBig() {
+  auto big = std::make_unique<Big>();
+  ForEach([&](ScoredMember each) {
+    big->order.Insert(big->order.size(), {BytesOf(each.score), each.member});
+    big->scores.Set(each.member, BytesOf(each.score));
+  });
+  packed_.reset();
+  big_ = std::move(big);
 }
 
 bool ZSet::Remove(std::string_view member) {
-  const std::optional<double> score = Score(member);
-  if (!score) return false;
+  if (packed_ != nullptr) {
+    const PackedItems::Place at = FindPacked(member);
+    if (at.index == packed_->size()) return false;
+    PackedItems::Splice(packed_, at, 1, {});
+  } else {
+    const std::optional<double> score = Score(member);
+    if (!score) return false;
+    big_->order.Erase({Rank({member, *score}), 1});
+    big_->scores.Erase(member);
+    if (size() == 0) big_.reset();
+  }
   Record(Op::kRemove, member);
-  order_.Erase({Rank({member, *score}), 1});
-  if (indexed()) scores_.Erase(member);
   return true;
 }
 
 void ZSet::Erase(IndexRange ranks) {
   if (ranks.count == 0) return;
   Record(Op::kErase, uint64_t{ranks.first}, uint64_t{ranks.count});
-  if (ranks.count == size()) {
-    scores_ = MemberMap();
-  } else if (indexed()) {
-    ForEach(ranks, Direction::kForward, [&](ScoredMember each) { scores_.Erase(each.member); });
+  if (!indexed()) {
+    PackedItems::Splice(packed_, packed_->PlaceOf(ranks.first), ranks.count, {});
+  } else if (ranks.count == size()) {
+    big_.reset();
+  } else {
+    ForEach(ranks, Direction::kForward, [&](auto each) { big_->scores.Erase(each.member); });
+    big_->order.Erase(ranks);
   }
-  order_.Erase(ranks);
 }
 
 size_t ZSet::MemoryUsage() const {
-  return AllocatedSize(sizeof *this) + order_.MemoryUsage() + scores_.MemoryUsage();
+  const size_t own = AllocatedSize(sizeof *this + room());
+  if (!indexed()) return packed_ != nullptr ? own + packed_->MemoryUsage() : own;
+  return own + AllocatedSize(sizeof(Big)) + big_->order.MemoryUsage() + big_->scores.MemoryUsage();
+}
+
+bool ZSet::FreeSome() { return !indexed() || (big_->scores.FreeSome() && big_->order.FreeSome()); }
+
+std::unique_ptr<Object> ZSet::Repacked() {
+  return Repack<ZSet>(packed_.get(), [this](ZSet& to, PackedItems::Owner embedded) {
+    to.packed_ = std::move(embedded);
+    to.big_ = std::move(big_);
+  });
+}
+
+bool ZSet::PrefetchStep(int step) const {
+  if (!indexed()) return false;
+  if (step == 0) return PrefetchBytes(big_.get(), sizeof(Big)), true;
+  big_->scores.Prefetch();
+  big_->order.PrefetchStep(0);
+  return false;
 }
 
 std::unique_ptr<Object> ZSet::Share() const { return std::make_unique<ZSet>(*this); }

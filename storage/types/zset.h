@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "storage/types/member_map.h"
-#include "storage/types/object.h"
+#include "storage/types/packed_items.h"
+#include "storage/types/packed_score.h"
 #include "storage/types/sequence/sequence.h"
 
 namespace holdfast {
@@ -32,23 +34,29 @@ struct MemberBound {
   std::string_view member;
 };
 
-// A sorted set. A small one is searched for a member, and a big one has an index of the scores too.
+// A sorted set. A small one is packed, and searched for a member. A big one is a tree, and has an
+// index of the scores too.
 //
 // Threads: as Object. A member that is read is good until the next change, and one that is passed
 // to a mutator must not point into this set. No score is NaN.
-class ZSet final : public Object {
+class ZSet final : public PackingObject {
  public:
   static constexpr Type kType = Type::kZSet;
 
   // Redis's default limits, so that ZSCAN and OBJECT ENCODING change their ways at the same sizes.
   static bool IsSmall(size_t members, size_t longest) { return members <= 128 && longest <= 64; }
 
+  ZSet() = default;
+  ZSet(const ZSet& other);
+
   // From when the set is first not small, until it is empty.
-  bool indexed() const { return !scores_.empty(); }
+  bool indexed() const { return big_ != nullptr; }
   std::optional<double> Score(std::string_view member) const;
   // The number of members that sort before this one.
   size_t Rank(ScoredMember scored) const;
-  ScoredMember At(size_t rank) const { return Decode(order_.At(rank)); }
+  ScoredMember At(size_t rank) const {
+    return indexed() ? Decode(big_->order.At(rank)) : Unpack(packed_->At(packed_->PlaceOf(rank)));
+  }
   IndexRange RanksOf(ScoreBound min, ScoreBound max) const;
   // Has a meaning only if all scores are equal.
   IndexRange RanksOf(MemberBound min, MemberBound max) const;
@@ -56,7 +64,11 @@ class ZSet final : public Object {
   // Calls `visit(ScoredMember)`. If it returns a bool, false ends the walk.
   template <typename Visit>
   void ForEach(IndexRange ranks, Direction direction, Visit visit) const {
-    order_.ForEach(ranks, direction, [&](std::string_view item) { return visit(Decode(item)); });
+    if (packed_ != nullptr) {
+      packed_->ForEach(ranks, direction, [&](auto item) { return visit(Unpack(item)); });
+    } else if (indexed()) {
+      big_->order.ForEach(ranks, direction, [&](auto item) { return visit(Decode(item)); });
+    }
   }
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -75,24 +87,44 @@ class ZSet final : public Object {
 
   Type type() const override { return kType; }
   std::string_view encoding() const override { return indexed() ? "skiplist" : "listpack"; }
-  size_t size() const override { return order_.size(); }
+  size_t size() const override {
+    return packed_ != nullptr ? packed_->size() : indexed() ? big_->order.size() : 0;
+  }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
-  bool FreeSome() override { return scores_.FreeSome() && order_.FreeSome(); }
+  bool FreeSome() override;
+  std::unique_ptr<Object> Repacked() override;
+  bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
 
  private:
   static constexpr uint16_t kPageBytes = 2048;
 
+  struct Big {
+    Sequence order{kPageBytes};  // Each item is a score's bytes and then the member.
+    MemberMap scores;
+  };
+
+  static ScoredMember Unpack(std::string_view item) {
+    return {PackedScore::HeadOf(item), PackedScore::ScoreOf(item)};
+  }
   static ScoredMember Decode(std::string_view item) {
     return {{item.data() + sizeof(double), item.size() - sizeof(double)}, LeadOf(item)};
   }
   // The number of members below the bound, or, if `or_equal`, not above it.
   size_t CountBelow(MemberBound bound, bool or_equal) const;
+  // The number of members with a lower score, or with this one and for which `before(member)`.
+  template <typename Before>
+  size_t CountBefore(double score, Before before) const;
+  // The end if it is absent. There are packed members.
+  PackedItems::Place FindPacked(std::string_view member) const;
+  void UpdatePacked(ScoredMember scored, bool present);
+  void MakeBig();
 
-  Sequence order_{kPageBytes};  // Each item is a score's bytes and then the member.
-  MemberMap scores_;            // Empty, or all the members.
+  // At most one of the two is set.
+  PackedItems::Owner packed_;  // Each item is a member and then a PackedScore.
+  std::unique_ptr<Big> big_;
 };
 
 }  // namespace holdfast

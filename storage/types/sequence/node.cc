@@ -6,14 +6,6 @@
 #include "storage/allocation.h"
 
 namespace holdfast {
-namespace {
-
-void CopyParts(ItemParts item, char* out) {
-  item.head.copy(out, item.head.size());
-  item.tail.copy(out + item.head.size(), item.tail.size());
-}
-
-}  // namespace
 
 void SequenceNode::Release() {
   if (shared() && owners_.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
@@ -56,7 +48,7 @@ SequencePage* SequencePage::Allocate(size_t capacity, size_t items) {
 SequencePage* SequencePage::Make(ItemParts item, size_t capacity) {
   const size_t used = HeaderSize(1) + item.size();
   SequencePage* page = Allocate(std::max(used, capacity), 1);
-  CopyParts(item, page->Bytes() + HeaderSize(1));
+  item.CopyTo(page->Bytes() + HeaderSize(1));
   page->Offsets()[1] = static_cast<uint16_t>(used);
   page->count_ = 1;
   return page;
@@ -123,7 +115,7 @@ void SequencePage::Insert(size_t at, ItemParts item) {
   } else {
     Shift(at + 1, count_, static_cast<ptrdiff_t>(size));
   }
-  CopyParts(item, Bytes() + offsets[at]);
+  item.CopyTo(Bytes() + offsets[at]);
 }
 
 void SequencePage::Erase(size_t first, size_t end) {

@@ -8,15 +8,9 @@
 #include <cstring>
 #include <string_view>
 
+#include "storage/types/items.h"
+
 namespace holdfast {
-
-// An item to insert, in two parts so that the caller need not join them.
-struct ItemParts {
-  std::string_view head;
-  std::string_view tail = {};
-
-  size_t size() const { return head.size() + tail.size(); }
-};
 
 // An item's first eight bytes as a number, or 0 if it is shorter.
 inline double LeadOf(std::string_view item) {

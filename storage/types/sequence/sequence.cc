@@ -1,6 +1,7 @@
 #include "storage/types/sequence/sequence.h"
 
 #include "storage/result.h"
+#include "storage/types/cache_lines.h"
 
 namespace holdfast {
 
@@ -198,6 +199,17 @@ bool Sequence::FreeSome() {
   const size_t count = size() <= kSlice || root_->shared() ? size() : kSlice;
   Erase({size() - count, count});
   return size() == 0;
+}
+
+bool Sequence::PrefetchStep(int step) const {
+  if (root_ == nullptr) return false;
+  if (step == 0) return PrefetchBytes(root_, 2 * kCacheLine), true;
+  if (!root_->is_page()) return false;
+  const SequencePage& page = AsPage(root_);
+  const std::string_view last = page.Item(page.count() - 1);
+  PrefetchBytes(page.Item(0).data() - kCacheLine, 2 * kCacheLine);
+  PrefetchBytes(last.data() + last.size() - kCacheLine, 2 * kCacheLine);
+  return false;
 }
 
 SequenceBranch& Sequence::WritableBranch(SequenceNode*& node) {

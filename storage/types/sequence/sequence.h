@@ -3,21 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
-#include <type_traits>
 
 #include "storage/types/sequence/node.h"
 
 namespace holdfast {
-
-enum class Direction : uint8_t { kForward, kBackward };
-
-// The positions [first, first + count).
-struct IndexRange {
-  size_t first = 0;
-  size_t count = 0;
-
-  size_t end() const { return first + count; }
-};
 
 // Byte strings by position: a counted B+-tree of packed pages. A short sequence is a single page,
 // and a long item has a page to itself. Reading, inserting and erasing take logarithmic time.
@@ -63,8 +52,9 @@ class Sequence {
   // `item` does not point into this sequence.
   void Insert(size_t index, ItemParts item);
   void Erase(IndexRange range);
-  // As Object::FreeSome.
+  // As Object's. What is prefetched is the two ends of a single page.
   bool FreeSome();
+  bool PrefetchStep(int step) const;
 
  private:
   struct Insertion {
@@ -110,12 +100,7 @@ void Sequence::ForEach(IndexRange range, Direction direction, Visit visit) const
     const SequencePage& page = PageOf(at);
     const size_t run = std::min(range.count, forward ? page.count() - at : at + 1);
     for (size_t step = 0; step < run; ++step) {
-      const std::string_view item = page.Item(forward ? at + step : at - step);
-      if constexpr (std::is_void_v<decltype(visit(item))>) {
-        visit(item);
-      } else if (!visit(item)) {
-        return;
-      }
+      if (!VisitItem(visit, page.Item(forward ? at + step : at - step))) return;
     }
     range.count -= run;
     if (forward) range.first += run;
