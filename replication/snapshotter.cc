@@ -10,7 +10,8 @@ namespace {
 using consensus::Index;
 using namespace std::chrono_literals;
 
-constexpr size_t kCongestedBytes = 8 << 20;
+// Also how much this thread does in one go, on a core that it may share with a shard.
+constexpr size_t kCongestedBytes = 1 << 20;
 constexpr uint64_t kRowOverheadBytes = 64;
 // How much log is kept behind a snapshot for a peer that is away, and at least for one that is not.
 constexpr uint64_t kAbsentPinBytes = uint64_t{64} << 20;

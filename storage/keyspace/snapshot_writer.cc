@@ -96,6 +96,11 @@ void SnapshotWriter::StepDatabase() {
   Database& database = *databases_.back();
   scanned_.clear();
   database.snapshot_cursor = database.table.Scan(database.snapshot_cursor, 32, scanned_);
+  // The scan has asked for each entry's first cache line.
+  for (const Entry* entry : scanned_) {
+    Prefetch(reinterpret_cast<const char*>(entry) + 64);
+    Prefetch(reinterpret_cast<const char*>(entry) + 127);
+  }
   for (Entry* entry : scanned_) {
     if (entry->mark() != mark_) Save(database, *entry);
   }

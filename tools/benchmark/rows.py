@@ -22,8 +22,8 @@ class Row:
     holdfast_flags: tuple[str, ...] = ()
 
 
-def evicting(policy: str) -> tuple[str, ...]:
-    return (*IN_MEMORY, "--maxmemory-policy", f"allkeys-{policy}")
+def evicting(policy: str, flags: tuple[str, ...] = IN_MEMORY) -> tuple[str, ...]:
+    return (*flags, "--maxmemory-policy", f"allkeys-{policy}")
 
 
 TWO_SHARDS = ("--threads", "2")
@@ -77,6 +77,13 @@ SLOW_ROWS = (
     Row("durable-big-value", "A huge value, synced", kind="big-value", flags=DURABLE),
     Row("slow-readers", "Resident memory of clients that do not read", kind="slow-readers"),
     Row("churn", "Changing sizes at maxmemory", kind="churn", flags=evicting("random")),
+    Row(
+        "durable-churn",
+        "Changing sizes at maxmemory, synced, 2 shards",
+        kind="churn",
+        flags=evicting("lru", DURABLE),
+        holdfast_flags=TWO_SHARDS,
+    ),
     Row("lru", "A skewed trace under allkeys-lru", kind="misses", flags=evicting("lru")),
     Row("lfu", "A skewed trace under allkeys-lfu", kind="misses", flags=evicting("lfu")),
     Row("bullmq", "BullMQ", kind="jobs"),
