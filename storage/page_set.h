@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace holdfast {
@@ -19,6 +20,14 @@ class PageSet {
   bool Has(const void* block) const {
     const size_t unit = reinterpret_cast<uintptr_t>(block) >> kUnitBits;
     return (words_[unit / 64 % kWords].load(std::memory_order_relaxed) >> (unit % 64) & 1) != 0;
+  }
+  // Moves a block of `size` bytes from `operator new` if it lies here, and returns where it is.
+  template <typename T>
+  T* Vacate(T* block, size_t size) const {
+    if (!Has(block)) return block;
+    void* moved = std::memcpy(::operator new(size), block, size);
+    ::operator delete(block);
+    return static_cast<T*>(moved);
   }
   void Clear() {
     for (std::atomic<uint64_t>& word : words_) word.store(0, std::memory_order_relaxed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "node/client/client_registry.h"
 #include "node/config/settings.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
@@ -25,7 +26,7 @@ uint64_t Compactor::Allowance(ShardWorker& from) const {
 
 uint64_t Compactor::Waste() const {
   const uint64_t resident = ResidentBytes();
-  return resident - std::min(resident, node_.memory().used());
+  return resident - std::min(resident, node_.memory().used() + node_.clients().memory());
 }
 
 void Compactor::Look(ShardWorker& from) {
@@ -113,11 +114,7 @@ void Compactor::KeepUp(Work& work, uint64_t bytes) {
   if ((evicted_since_look_ += bytes) >= stretch / 4) Look(work.worker());
   for (const int shard : work.held()) {
     if (!passes_[shard].due) continue;
-    const Keyspace& keyspace = node_.shard(shard).keyspace();
-    uint64_t keys = 0;
-    for (const int db : keyspace.databases_in_use())
-      keys += keyspace.DatabaseIfAny(db)->table.size();
-    uint64_t steps = keys / Keyspace::kVacatedPerStep * bytes / stretch;
+    uint64_t steps = node_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
     while (Step(work, shard) && steps-- != 0) {
     }
   }

@@ -46,6 +46,8 @@ void Shard::EndTurn() {
     if (node.marks().saturated()) node.group().SyncSoon();
   }
   TakeCensus();
+  if (!keyspace_.reaper().HasWork()) return;
+  keyspace_.reaper().KeepUp();
   if (keyspace_.reaper().HasWork()) chores_.Wake(work_->worker());
 }
 

@@ -89,20 +89,16 @@ Entry* Entry::WithExpiry(int64_t expiry) {
 }
 
 Entry* Entry::Vacate(const PageSet& pages) {
-  // Share takes time in the number of segments.
-  constexpr size_t kCheapToShareBytes = size_t{1} << 20;
-  if (Object* held = object()) {
+  // A bigger value would keep other clients waiting.
+  constexpr size_t kMaxMovedBytes = size_t{4} << 20;
+  if (Object* held = object(); held != nullptr && held->MemoryUsage() <= kMaxMovedBytes) {
     held->Vacate(pages);
-    if (pages.Has(held) && held->MemoryUsage() < kCheapToShareBytes) {
+    if (pages.Has(held)) {
       held = ReplaceObject(held->Share());
       if (std::unique_ptr<Object> packed = held->Repacked()) ReplaceObject(std::move(packed));
     }
   }
-  if (!pages.Has(this)) return this;
-  const size_t size = SizeFor(key_size_, value_size_, has_expiry_);
-  auto* moved = static_cast<Entry*>(std::memcpy(::operator new(size), this, size));
-  ::operator delete(this);
-  return moved;
+  return pages.Vacate(this, SizeFor(key_size_, value_size_, has_expiry_));
 }
 
 }  // namespace holdfast

@@ -162,10 +162,11 @@ class Keyspace {
   bool StepSnapshot();
   // False once it has been over every key since it last said so.
   bool StepExpiry();
-  // Moves about kVacatedPerStep keys of a database in use, from a Table::Scan cursor on, to new
-  // allocations if they lie in `pages`. Returns the next cursor. No command is using the keyspace.
-  static constexpr size_t kVacatedPerStep = 128;
+  // Moves some keys of a database in use, from a Table::Scan cursor on, to new allocations if they
+  // lie in `pages`. Returns the next cursor. No command is using the keyspace.
   uint64_t Vacate(int db, uint64_t cursor, const PageSet& pages);
+  // About how many such calls go over every key.
+  size_t StepsToVacate() const;
   Reaper& reaper() { return reaper_; }
 
   // Keys, values and tables. What waits for the reaper counts as freed.

@@ -1,9 +1,14 @@
 #include "storage/keyspace/reaper.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace holdfast {
 namespace {
 
 constexpr size_t kSmallBytes = size_t{64} << 10;
+constexpr size_t kSlicesPerObject = 2;
+constexpr size_t kMaxSlicesAtOnce = 16;
 
 // Frees the next entries of a database that nothing looks into any more. Their slots are left
 // dangling behind the cursor.
@@ -24,6 +29,7 @@ Database::~Database() {
 void Reaper::Take(std::unique_ptr<Object> object) {
   if (object != nullptr && object->MemoryUsage() > kSmallBytes) {
     objects_.push_back(std::move(object));
+    slices_owed_ += kSlicesPerObject;
   }
 }
 
@@ -33,6 +39,11 @@ void Reaper::Take(std::unique_ptr<Database> database) {
   } else if (database->MemoryUsage() > kSmallBytes) {
     databases_.push_front(std::move(database));
   }
+}
+
+void Reaper::KeepUp() {
+  size_t slices = std::min(std::exchange(slices_owed_, 0), kMaxSlicesAtOnce);
+  for (; slices != 0 && !objects_.empty(); --slices) FreeSome();
 }
 
 void Reaper::FreeSome() {

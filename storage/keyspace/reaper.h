@@ -20,10 +20,14 @@ class Reaper {
     return !objects_.empty() || (!databases_.empty() && !databases_.front()->in_snapshot);
   }
   void FreeSome();
+  // Frees a little for each object taken since the last call, up to a bound. So clients that drop
+  // big values without pause cannot outrun the background work.
+  void KeepUp();
 
  private:
   std::deque<std::unique_ptr<Object>> objects_;
   std::deque<std::unique_ptr<Database>> databases_;
+  size_t slices_owed_ = 0;
 };
 
 }  // namespace holdfast

@@ -204,15 +204,11 @@ void Table::Shrink(uint64_t hash) {
 }
 
 void Table::Vacate(uint64_t hash, const PageSet& pages) {
-  const Link link = LinkFor(hash);
-  if (!pages.Has(link.slots)) return;
-  const size_t bytes = BytesOf(link.capacity);
-  auto* segment = static_cast<Segment*>(std::memcpy(::operator new(bytes), &link.segment(), bytes));
-  Link moved = link;
-  moved.slots = reinterpret_cast<uint64_t*>(segment + 1);
-  std::fill_n(&directory_[IndexOf(link.FirstHash(hash))], size_t{1} << (depth_ - link.depth),
-              moved);
-  ::operator delete(&link.segment());
+  Link link = LinkFor(hash);
+  if (!pages.Has(&link.segment())) return;
+  link.slots =
+      reinterpret_cast<uint64_t*>(pages.Vacate(&link.segment(), BytesOf(link.capacity)) + 1);
+  std::fill_n(&directory_[IndexOf(link.FirstHash(hash))], size_t{1} << (depth_ - link.depth), link);
 }
 
 bool Table::Merge(uint64_t hash) {

@@ -129,6 +129,8 @@ bool Hash::FreeSome() {
                                 (expiries_->by_field.FreeSome() && expiries_->by_time.FreeSome()));
 }
 
+void Hash::Vacate(const PageSet& pages) { fields_.Vacate(pages); }
+
 std::unique_ptr<Object> Hash::Repacked() {
   return Repack<Hash>(fields_.packed(), [this](Hash& to, PackedItems::Owner embedded) {
     to.fields_ = std::move(fields_);

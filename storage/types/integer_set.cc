@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 #include "storage/types/cache_lines.h"
 
 namespace holdfast {
@@ -95,6 +96,10 @@ bool IntegerSet::Erase(int64_t value) {
     Rebuild(*this, size(), width);
   }
   return true;
+}
+
+void IntegerSet::Vacate(const PageSet& pages) {
+  if (Block* block = block_.release()) block_.reset(pages.Vacate(block, block->allocated));
 }
 
 }  // namespace holdfast

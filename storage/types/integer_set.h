@@ -5,6 +5,8 @@
 
 namespace holdfast {
 
+class PageSet;
+
 // A few integers in rising order, each as wide as the widest needs. One thread at a time.
 class IntegerSet {
  public:
@@ -25,6 +27,8 @@ class IntegerSet {
   // Returns whether the value is new. If so, size() was under kMaxSize.
   bool Insert(int64_t value);
   bool Erase(int64_t value);
+  // As Object's.
+  void Vacate(const PageSet& pages);
 
  private:
   // The integers follow.

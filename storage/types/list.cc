@@ -1,6 +1,7 @@
 #include "storage/types/list.h"
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 #include "storage/types/cache_lines.h"
 
 namespace holdfast {
@@ -109,6 +110,12 @@ size_t List::MemoryUsage() const {
 }
 
 std::unique_ptr<Object> List::Share() const { return std::make_unique<List>(*this); }
+
+void List::Vacate(const PageSet& pages) {
+  if (pages_ == nullptr) return;
+  if (pages.Has(pages_.get())) pages_ = std::make_unique<Sequence>(*pages_);
+  pages_->Vacate(pages);
+}
 
 std::unique_ptr<Object> List::Repacked() {
   return Repack<List>(packed_.get(), [this](List& to, PackedItems::Owner embedded) {

@@ -53,6 +53,7 @@ class List final : public PackingObject {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override { return pages_ == nullptr || pages_->FreeSome(); }
+  void Vacate(const PageSet& pages) override;
   std::unique_ptr<Object> Repacked() override;
   bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;

@@ -67,6 +67,15 @@ void MemberMap::Clear() {
   }
 }
 
+void MemberMap::Vacate(const PageSet& pages) {
+  if (empty() || is_packed()) return;
+  if (!big()) return SetRoot(only_segment()->Vacate(pages));
+  Directory& all = directory();
+  for (size_t i = 0; i < all.entries.size(); i += all.RunOf(all.entries[i])) {
+    all.Point(i, all.entries[i]->Vacate(pages));
+  }
+}
+
 bool MemberMap::FreeSome() {
   constexpr size_t kSegmentsAtOnce = 16;
   if (big()) {

@@ -102,6 +102,8 @@ class MemberMap {
   // Frees some thousands of members, and returns true once the map is empty. Until then it is good
   // only for this and to destroy.
   bool FreeSome();
+  // As Object's. Packed members move with their object.
+  void Vacate(const PageSet& pages);
   // Starts to load the first bytes of what the map points at.
   void Prefetch() const;
 

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 #include "storage/types/items.h"
 
 namespace holdfast {
@@ -67,6 +68,20 @@ void MemberSegment::Release() {
   if (references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   for (uint32_t at = Seek(0); long_bytes_ != 0; at = Next(at)) ReleaseRecord(at);
   ::operator delete(this);
+}
+
+MemberSegment* MemberSegment::Vacate(const PageSet& pages) {
+  if (Shared()) return this;
+  for (uint32_t at = Seek(0); long_bytes_ != 0 && at != kNone; at = Next(at)) {
+    uint8_t* record = Records() + at;
+    if (record[0] != kLong || !pages.Has(LongOf(record))) continue;
+    LongMember* member = LongOf(record);
+    if (member->references.load(std::memory_order_acquire) != 1) continue;
+    const void* moved =
+        pages.Vacate(member, sizeof(*member) + member->key_size + member->value_size);
+    std::memcpy(record + kRecordHeader, &moved, sizeof moved);
+  }
+  return pages.Vacate(this, allocated_);
 }
 
 // Gives up a reference, now that every record has been copied to other segments.

@@ -13,6 +13,8 @@
 
 namespace holdfast {
 
+class PageSet;
+
 // A key and its value, good until their map is next written.
 struct Member {
   std::string_view key;
@@ -91,6 +93,8 @@ class MemberSegment {
   [[nodiscard]] std::pair<MemberSegment*, MemberSegment*> Split();
   // The reverse. It uses up the reference to `sibling` too.
   [[nodiscard]] MemberSegment* Merge(MemberSegment* sibling);
+  // As Object's. It copies nothing that is shared.
+  [[nodiscard]] MemberSegment* Vacate(const PageSet& pages);
 
  private:
   struct LongMember;

@@ -44,7 +44,7 @@ class Object {
   // Frees some thousands of elements. Returns true when what is left is cheap to destroy. After the
   // first call the object is good for nothing else.
   virtual bool FreeSome() { return true; }
-  // Moves what it has allocated in `pages` to new allocations, as far as microseconds allow.
+  // Moves what it has allocated in `pages` to new allocations. What it shares may stay.
   virtual void Vacate(const PageSet& /*pages*/) {}
 
   // The bytes of its allocation beyond its class, where a small collection keeps its elements.

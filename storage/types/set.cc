@@ -89,6 +89,11 @@ size_t Set::MemoryUsage() const {
 
 std::unique_ptr<Object> Set::Share() const { return std::make_unique<Set>(*this); }
 
+void Set::Vacate(const PageSet& pages) {
+  members_.Vacate(pages);
+  integers_.Vacate(pages);
+}
+
 std::unique_ptr<Object> Set::Repacked() {
   return Repack<Set>(members_.packed(), [this](Set& to, PackedItems::Owner embedded) {
     to.members_ = std::move(members_);

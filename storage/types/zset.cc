@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 #include "storage/types/cache_lines.h"
 
 namespace holdfast {
@@ -172,6 +173,13 @@ size_t ZSet::MemoryUsage() const {
 }
 
 bool ZSet::FreeSome() { return !indexed() || (big_->scores.FreeSome() && big_->order.FreeSome()); }
+
+void ZSet::Vacate(const PageSet& pages) {
+  if (big_ == nullptr) return;
+  if (pages.Has(big_.get())) big_ = std::make_unique<Big>(*big_);
+  big_->order.Vacate(pages);
+  big_->scores.Vacate(pages);
+}
 
 std::unique_ptr<Object> ZSet::Repacked() {
   return Repack<ZSet>(packed_.get(), [this](ZSet& to, PackedItems::Owner embedded) {

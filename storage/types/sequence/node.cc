@@ -4,6 +4,7 @@
 #include <new>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 
 namespace holdfast {
 
@@ -12,6 +13,14 @@ void SequenceNode::Release() {
   if (is_page_) return ::operator delete(this);
   for (const auto& child : AsBranch(this)) child.node->Release();
   delete &AsBranch(this);
+}
+
+SequenceNode* SequenceNode::Vacate(const PageSet& pages) {
+  if (shared()) return this;
+  if (is_page_) return pages.Vacate(this, AsPage(this).capacity());
+  SequenceBranch& branch = AsBranch(this);
+  for (size_t at = 0; at < count_; ++at) branch[at].node = branch[at].node->Vacate(pages);
+  return pages.Vacate(&branch, sizeof branch);
 }
 
 size_t SequenceNode::OwnMemory() const {

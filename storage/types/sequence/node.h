@@ -12,6 +12,8 @@
 
 namespace holdfast {
 
+class PageSet;
+
 // An item's first eight bytes as a number, or 0 if it is shorter.
 inline double LeadOf(std::string_view item) {
   double lead = 0;
@@ -29,6 +31,8 @@ class SequenceNode {
   void Retain() { owners_.fetch_add(1, std::memory_order_relaxed); }
   // The last owner frees the node and releases its children.
   void Release();
+  // As Object's, for its subtree. Returns where the node is.
+  [[nodiscard]] SequenceNode* Vacate(const PageSet& pages);
 
   size_t OwnMemory() const;
   size_t SubtreeMemory() const;

@@ -55,6 +55,9 @@ class Sequence {
   // As Object's. What is prefetched is the two ends of a single page.
   bool FreeSome();
   bool PrefetchStep(int step) const;
+  void Vacate(const PageSet& pages) {
+    if (root_ != nullptr) root_ = root_->Vacate(pages);
+  }
 
  private:
   struct Insertion {

@@ -9,7 +9,16 @@ TEXT = "v" * 700
 KINDS = {
     "string": (lambda key: ["SET", key, key + TEXT, "EX", 9999], ["GET"]),
     "long string": (lambda key: ["SET", key, key + 13 * TEXT], ["GET"]),
+    "packed hash": (lambda key: ["HSET", key, *words(key, 20, 60)], ["HGETALL"]),
+    "hash": (lambda key: ["HSET", key, *words(key, 6, 600)], ["HGETALL"]),
+    "list": (lambda key: ["RPUSH", key, *words(key, 15, 600)], ["LRANGE", 0, -1]),
+    "set": (lambda key: ["SADD", key, *words(key, 25, 200)], ["SMEMBERS"]),
+    "sorted set": (lambda key: ["ZADD", key, 1, key + 2 * TEXT, 2, TEXT], ["ZRANGE", 0, -1]),
 }
+
+
+def words(key, count, size):
+    return [f"{key}:{number}".ljust(size) for number in range(count)]
 
 
 def resident(client):
@@ -39,10 +48,10 @@ def skip_under_a_sanitizer(client):
 @pytest.mark.parametrize("kind", KINDS)
 def test_scattered_survivors_move_together_unchanged(client, kind):
     skip_under_a_sanitizer(client)
-    write, (command, *words) = KINDS[kind]
+    write, (command, *rest) = KINDS[kind]
     keys = fill(client, write)
     full = resident(client)
-    reads = [[command, key, *words] for key in keys[::5]]
+    reads = [[command, key, *rest] for key in keys[::5]]
     values = client.pipeline(reads)
     for start in range(0, len(keys), 1000):
         client.must("DEL", *(keys[start + n] for n in range(1000) if n % 5 != 0))
