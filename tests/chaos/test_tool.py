@@ -1,5 +1,6 @@
 """holdfast-chaos as a user runs it, and the library that it preloads into servers."""
 
+import json
 import struct
 import subprocess
 import sys
@@ -34,6 +35,16 @@ def test_a_cluster_grows_and_shrinks_through_faults(tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
     assert "faults: 2," in run.stdout
     assert "ok      No slot has two owners" in run.stdout
+
+
+def test_the_soak_serves_its_mix_and_samples_every_node(tmp_path):
+    run = chaos("soak", "--out", tmp_path)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "ok      The mix of commands is served" in run.stdout
+    assert "growth is not judged" in run.stdout
+    samples = list(map(json.loads, (tmp_path / "soak/usage.jsonl").read_text().splitlines()))
+    assert {sample["node"] for sample in samples} == {"n1", "n2", "n3"}
+    assert min(max(s[name] for s in samples) for name in ("memory", "disk", "descriptors")) > 10
 
 
 def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):

@@ -128,7 +128,7 @@ def main() -> None:
     parser = _parser()
     options = parser.parse_intermixed_args()
     holdfast = options.against == "holdfast"
-    possible = [name for name, each in SCENARIOS.items() if holdfast or not each.move_faults]
+    possible = [name for name, each in SCENARIOS.items() if holdfast or not each.holdfast_only]
     for name in options.scenarios:
         if name not in (*SCENARIOS, "all"):
             parser.error(f"there is no scenario {name!r}; --help lists them")

@@ -74,6 +74,10 @@ class SentinelClient(Client):
             self._connection = await self._discovery.connect()
             self.node = self._connection.site.name
 
+    def disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+
     async def call(self, *commands: Command) -> Any:
         assert self._connection is not None
         try:

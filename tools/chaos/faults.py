@@ -56,14 +56,14 @@ Fault = Callable[[Round], Awaitable[None]]
 
 
 async def kill_primary(turn: Round) -> None:
-    await _kill(turn, turn.group.primary)
+    await kill(turn, turn.group.primary)
 
 
 async def kill_replica(turn: Round) -> None:
-    await _kill(turn, turn.any_replica())
+    await kill(turn, turn.any_replica())
 
 
-async def _kill(turn: Round, node: Node) -> None:
+async def kill(turn: Round, node: Node) -> None:
     await node.stop()
     await turn.hold(f"{node.name} killed", node)
     turn.group.start(node)

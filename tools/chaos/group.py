@@ -36,6 +36,10 @@ class Group:
     def replicas(self) -> list[Node]:
         return [member for member in self.members if member is not self.primary]
 
+    def role_of(self, node: Node) -> str:
+        """As it was last seen."""
+        return self._roles[node].role
+
     def member_sites(self) -> list[Site]:
         return [member.site for member in self.members]
 

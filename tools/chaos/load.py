@@ -3,20 +3,22 @@
 import asyncio
 import subprocess
 import sys
-from collections.abc import Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import suppress
 from random import Random
+from typing import TypeVar
 
 from .client import Client, SentinelClient
 from .discovery import Discovery
 from .group import Group
 from .plan import Plan
 from .resp import Command, ReplyError, ask
-from .workloads import workloads_for
 from .workloads.workload import Workload
 
 _CLIENTS_PER_SITE_AND_WORKLOAD = 2
 _KEYS_PER_BATCH = 1000
+
+_Client = TypeVar("_Client", bound=Client)
 
 
 def filler(number: int) -> tuple[str, str]:
@@ -24,33 +26,36 @@ def filler(number: int) -> tuple[str, str]:
     return f"filler:{number}", f"{number:064}"
 
 
-def setup_commands(plan: Plan) -> Iterator[Command]:
+def setup_commands(plan: Plan, workloads: Sequence[Workload]) -> Iterator[Command]:
     """The workloads' own, and keys that only give snapshots and full syncs something to do."""
     for first in range(0, plan.keys, _KEYS_PER_BATCH):
         numbers = range(first, min(first + _KEYS_PER_BATCH, plan.keys))
         yield "MSET", *(word for number in numbers for word in filler(number))
-    for workload in workloads_for(plan.against):
+    for workload in workloads:
         yield from workload.setup
 
 
-def client_loops(plan: Plan, group: Group) -> Iterator[Coroutine[None, None, None]]:
+def client_loops(
+    plan: Plan, group: Group, workloads: Sequence[Workload]
+) -> Iterator[Coroutine[None, None, None]]:
     sites = group.network.sites
-    workloads = workloads_for(plan.against)
     interval = len(sites) * len(workloads) * _CLIENTS_PER_SITE_AND_WORKLOAD / plan.rate
     for site in sites:
         discovery = Discovery(site, group.network, group.member_sites)
         yield discovery.listen()
-        for number, workload in enumerate(workloads * _CLIENTS_PER_SITE_AND_WORKLOAD):
+        for number, workload in enumerate(list(workloads) * _CLIENTS_PER_SITE_AND_WORKLOAD):
             name = f"c{site.number}-{number}"
             client = SentinelClient(name, discovery, group.history, Random(f"{plan.seed} {name}"))
-            yield work(client, workload, interval)
+            yield work(client, workload.step, interval)
 
 
-async def work(client: Client, workload: Workload, interval: float) -> None:
+async def work(
+    client: _Client, step: Callable[[_Client], Awaitable[None]], interval: float
+) -> None:
     while True:
         await client.connect()
         due = client.history.now() + client.random.uniform(0, 2 * interval)
-        await workload.step(client)
+        await step(client)
         await asyncio.sleep(due - client.history.now())
 
 

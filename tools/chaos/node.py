@@ -29,6 +29,10 @@ class Node:
         self._environment = os.environ | (self.shim.environment() if shimmed else {})
         self._processes: list[subprocess.Popen[bytes]] = []
 
+    @property
+    def pids(self) -> list[int]:
+        return [process.pid for process in self._processes]
+
     def note(self, text: str) -> None:
         """Adds a line of ours to the servers' log."""
         with self.log.open("a") as log:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .availability import Outage
@@ -37,6 +38,7 @@ class Report:
     acknowledged_writes: int
     errors: Counter[str]
     machine: MachineLoad
+    more_facts: Sequence[str] = ()
 
     @property
     def clean(self) -> bool:
@@ -62,6 +64,7 @@ class Report:
             f"{self.seconds:.0f} s, faults: {len(self.episodes)}, operations: {self.operations}, "
             f"acknowledged writes: {self.acknowledged_writes}",
             self.machine.summary(),
+            *self.more_facts,
         ]
         outages = {blow: self.outage_summary(blow) for blow in Blow}
         return facts + [f"{blow}: {summary}" for blow, summary in outages.items() if summary]

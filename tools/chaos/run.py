@@ -48,7 +48,7 @@ async def _ask_primary(group: Group, command: Command) -> None:
 
 
 class Run:
-    """Of one replica group. A cluster's run has several, and overrides the public steps."""
+    """Of one replica group. A cluster's run and the soak override the public steps."""
 
     group_count = 1
     in_cluster = False
@@ -115,11 +115,14 @@ class Run:
 
     async def set_up(self) -> None:
         (group,) = self._groups
-        for command in load.setup_commands(self._plan):
+        for command in self.setup_commands():
             await group.insist(partial(_ask_primary, group, command))
 
+    def setup_commands(self) -> Iterable[Command]:
+        return load.setup_commands(self._plan, self.workloads)
+
     def client_loops(self) -> Iterable[Coroutine[None, None, None]]:
-        return load.client_loops(self._plan, self._groups[0])
+        return load.client_loops(self._plan, self._groups[0], self.workloads)
 
     async def inject_faults(self, until: float) -> None:
         (group,), history = self._groups, self._history
@@ -136,6 +139,13 @@ class Run:
 
     def more_checks(self, primaries: dict[str, Dataset]) -> dict[str, list[Violation]]:
         """`primaries` has the data of each group's primary, by its name."""
+        return {}
+
+    def more_facts(self) -> list[str]:
+        return []
+
+    def more_records(self) -> dict[str, list[Any]]:
+        """Rows to keep, by the name of their file."""
         return {}
 
     def _background(self) -> list[Coroutine[None, None, None]]:
@@ -217,6 +227,7 @@ class Run:
             acknowledged_writes=sum(operation.wrote for operation in history.operations),
             errors=history.errors,
             machine=self._machine,
+            more_facts=self.more_facts(),
         )
 
     def _keep_evidence(self, nodes: list[Node], report: Report) -> None:
@@ -227,6 +238,7 @@ class Run:
             "outages": report.outages,
             "violations": [found for check in report.checks.values() for found in check],
             "operations": [] if report.clean else self._history.operations,
+            **self.more_records(),
         }
         for name, rows in records.items():
             if rows:

@@ -16,6 +16,7 @@ from .plan import Plan, SetupError
 from .report import Report
 from .run import Run
 from .scenarios import SCENARIOS
+from .soak.run import SoakRun
 
 _PACKAGES = {
     "ip": "iproute2",
@@ -78,8 +79,9 @@ def _serve_parent() -> None:
         sys.exit("this module changes mounts and routes, so only holdfast-chaos may start it")
     try:
         plan = pickle.load(sys.stdin.buffer)
-        run = ClusterRun(plan) if SCENARIOS[plan.scenario].move_faults else Run(plan)
-        pickle.dump(run.perform(), sys.stdout.buffer)
+        scenario = SCENARIOS[plan.scenario]
+        kind = ClusterRun if scenario.move_faults else SoakRun if scenario.soak else Run
+        pickle.dump(kind(plan).perform(), sys.stdout.buffer)
     except SetupError as error:
         pickle.dump(error, sys.stdout.buffer)
     except KeyboardInterrupt:

@@ -6,6 +6,7 @@ from random import Random
 
 from . import faults, storm
 from .cluster.move_faults import KILLS, OTHERS, PARTITIONS, MoveFault
+from .soak.faults import DECK
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Scenario:
     summary: str
     fault: faults.Fault | None = None
     mixed: bool = False
+    soak: bool = False
     # Background snapshots shorten the log, so that a returning node needs a full sync.
     snapshots: bool = False
     needs_shim: bool = False
@@ -20,6 +22,10 @@ class Scenario:
     needs_spare_node: bool = False
     # If there are any, it runs on a cluster.
     move_faults: tuple[MoveFault, ...] = ()
+
+    @property
+    def holdfast_only(self) -> bool:
+        return self.soak or bool(self.move_faults)
 
 
 SCENARIOS = {
@@ -64,6 +70,13 @@ SCENARIOS = {
         needs_spare_node=True,
     ),
     "steady": Scenario("no fault, only snapshots: there must be no election", snapshots=True),
+    "soak": Scenario(
+        "commands of every family under faults: no node may grow",
+        soak=True,
+        snapshots=True,
+        needs_shim=True,
+        needs_resizable_disks=True,
+    ),
     "move-kill": Scenario("kill nodes at each phase of a slot move", move_faults=KILLS),
     "move-cut": Scenario("cut links at each phase of a slot move", move_faults=PARTITIONS),
     "cluster": Scenario(
@@ -78,6 +91,8 @@ def schedule(name: str, seed: int) -> Iterator[tuple[str, faults.Fault, Random]]
     """Deals the scenario's faults like cards, each with a source of randomness of its own."""
     names = SCENARIOS if SCENARIOS[name].mixed else [name]
     deck = [(each, fault) for each in names if (fault := SCENARIOS[each].fault)]
+    if SCENARIOS[name].soak:
+        deck = list(DECK)
     random = Random(seed)
     while deck:
         for each, fault in random.sample(deck, len(deck)):

@@ -85,7 +85,7 @@ class ClusterRun(Run):
                 name = f"c{routes.site.number}-{number}"
                 random = Random(f"{self._plan.seed} {name}")
                 client = ClusterClient(name, routes, self._history, random, primaries)
-                yield load.work(client, workload, interval)
+                yield load.work(client, workload.step, interval)
 
     async def inject_faults(self, until: float) -> None:
         *founders, newcomer = self._groups

@@ -1,0 +1,1 @@
+"""The long run that looks for leaks."""

@@ -1,0 +1,96 @@
+"""A scenario on one group, whose nodes must not grow."""
+
+import asyncio
+from collections.abc import Coroutine, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from .. import load
+from ..client import SentinelClient
+from ..dataset import Dataset
+from ..discovery import Discovery
+from ..history import Violation
+from ..plan import Plan
+from ..resp import Command
+from ..run import Run
+from ..workloads import WORKLOADS, bank, registers
+from . import growth, mix
+
+_MIX_CLIENTS_PER_SITE = 4
+# A turn of the mix is a pipeline of about this many commands, and counts as so many operations.
+_MIX_COMMANDS = 5
+_CHECKED_SHARE = 0.1
+_SAMPLE_INTERVAL = 0.5
+# A client that leaves during a partition keeps its descriptor until a probe finds that out.
+_SERVER_ARGS = ("--tcp-keepalive", "3")
+
+
+class SoakRun(Run):
+    # The others keep adding to their data.
+    workloads = tuple(each for each in WORKLOADS if each.step in (registers.step, bank.step))
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(replace(plan, server_args=(*_SERVER_ARGS, *plan.server_args)))
+        self._samples: list[growth.Sample] = []
+
+    def setup_commands(self) -> Iterator[Command]:
+        yield from super().setup_commands()
+        yield from mix.SETUP
+
+    def client_loops(self) -> Iterator[Coroutine[None, None, None]]:
+        (group,), plan, sites = self._groups, self._plan, self._network.sites
+        checked_rate = max(round(_CHECKED_SHARE * plan.rate), 10)
+        yield from load.client_loops(replace(plan, rate=checked_rate), group, self.workloads)
+        yield self._take_samples()
+        turns_per_second = (1 - _CHECKED_SHARE) * plan.rate / _MIX_COMMANDS
+        interval = len(sites) * _MIX_CLIENTS_PER_SITE / turns_per_second
+        for site in sites:
+            discovery = Discovery(site, self._network, group.member_sites)
+            yield discovery.listen()
+            for number in range(_MIX_CLIENTS_PER_SITE):
+                name = f"m{site.number}-{number}"
+                client = SentinelClient(
+                    name, discovery, self._history, Random(f"{plan.seed} {name}")
+                )
+                yield load.work(client, mix.step, interval)
+
+    async def _take_samples(self) -> None:
+        (group,) = self._groups
+        while True:
+            for node in group.members:
+                # It may be down, or end at this very moment.
+                with suppress(IndexError, OSError):
+                    figures = growth.measure(node.pids[0], node.data)
+                    self._samples.append(
+                        growth.Sample(self._history.now(), node.name, group.role_of(node), *figures)
+                    )
+            await asyncio.sleep(_SAMPLE_INTERVAL)
+
+    def _trends(self) -> dict[str, list[growth.Trend]]:
+        """By resource. The faults restart the last member."""
+        if self._plan.duration < growth.SHORTEST_JUDGED:
+            return {}
+        members = self._groups[0].members
+        return {
+            resource.name: [
+                trend
+                for node in (members[:-1] if resource.ends_with_process else members)
+                for trend in growth.trends(self._samples, resource, node.name)
+            ]
+            for resource in growth.RESOURCES
+        }
+
+    def more_checks(self, primaries: dict[str, Dataset]) -> dict[str, list[Violation]]:
+        return {"The mix of commands is served": mix.check(self._history)} | {
+            f"No growth in {name}": growth.check(trends, self._history.now())
+            for name, trends in self._trends().items()
+        }
+
+    def more_facts(self) -> list[str]:
+        facts = [f"{name}: {', '.join(map(str, own))}" for name, own in self._trends().items()]
+        return facts or [f"growth is not judged in a run of under {growth.SHORTEST_JUDGED} s"]
+
+    def more_records(self) -> dict[str, list[Any]]:
+        return {"usage": self._samples}
