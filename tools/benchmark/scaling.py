@@ -14,6 +14,7 @@ from benchmark.servers import pinned
 
 Trials = dict[str, Callable[[], dict[str, float]]]
 
+_DISTANCE = "ns between cores"
 # So few that they stay in the processor's cache, and only the crossing costs anything.
 _CROSSING_KEYS = 1000
 # A shorter batch takes idle shards instead of going to their threads.
@@ -35,6 +36,7 @@ class _Meters:
     seconds: float
     cpu_seconds: float
     log_cpu_seconds: float
+    core_distance_ns: float
 
     def ns_each(self, seconds: float) -> float:
         return 1e9 * seconds / max(self.operations, 1)
@@ -77,6 +79,7 @@ def _measure_shards(setup: Setup, row: Row, shards: int, keys: str) -> dict[str,
         OPERATIONS: meters.operations / meters.seconds,
         "CPU ns per op": meters.ns_each(meters.cpu_seconds),
         "cores used": meters.cpu_seconds / meters.seconds,
+        _DISTANCE: meters.core_distance_ns,
     }
 
 
@@ -96,19 +99,21 @@ def _measure_crossing(setup: Setup, row: Row, load: Load, keys: str) -> dict[str
     setup, row = replace(setup, keys=_CROSSING_KEYS), replace(row, load=load)
     shards = max(len(setup.server_cores), 2)
 
-    def batch_ns(placement: str) -> tuple[float, float]:
+    def batch_ns(placement: str) -> tuple[float, float, float]:
         busy = _run(setup, row, shards, placement, _connections(setup, shards))
         alone = _run(setup, row, shards, placement, 1)
         return (
             load.pipeline * busy.ns_each(busy.cpu_seconds),
             load.pipeline * alone.ns_each(alone.seconds),
+            busy.core_distance_ns,
         )
 
-    (local_cpu, local_wait), (cpu, wait) = batch_ns("local"), batch_ns(keys)
+    (local_cpu, local_wait, _), (cpu, wait, distance) = batch_ns("local"), batch_ns(keys)
     return {
         "more CPU ns, busy": cpu - local_cpu,
         "more ns of waiting, idle": wait - local_wait,
         "CPU ns if local": local_cpu,
+        _DISTANCE: distance,
     }
 
 

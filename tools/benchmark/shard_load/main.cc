@@ -71,9 +71,10 @@ Status RunShardLoadProgram(int argc, char** argv) try {
 
   TRY(const ShardLoadReport report, RunShardLoad(line.settings, options));
   fmt::print(R"({{"operations": {}, "seconds": {}, "cpu_seconds": {}, )"
-             R"("log_cpu_seconds": {}}})"
+             R"("log_cpu_seconds": {}, "core_distance_ns": {}}})"
              "\n",
-             report.operations, report.seconds, report.cpu_seconds, report.log_cpu_seconds);
+             report.operations, report.seconds, report.cpu_seconds, report.log_cpu_seconds,
+             report.core_distance_ns);
   return Ok();
 } catch (const po::error& error) {
   return Error(error.what());

@@ -14,6 +14,7 @@
 #include "node/shard/shard_worker.h"
 #include "replication/group.h"
 #include "storage/keyspace/key.h"
+#include "tools/benchmark/shard_load/cores.h"
 #include "tools/benchmark/shard_load/player.h"
 
 namespace holdfast {
@@ -159,7 +160,8 @@ Result<ShardLoadReport> Measure(Node& node, const ShardLoadOptions& options) {
   return ShardLoadReport{.operations = after.operations - before.operations,
                          .seconds = after.seconds - before.seconds,
                          .cpu_seconds = after.cpu_seconds - before.cpu_seconds,
-                         .log_cpu_seconds = after.log_cpu_seconds - before.log_cpu_seconds};
+                         .log_cpu_seconds = after.log_cpu_seconds - before.log_cpu_seconds,
+                         .core_distance_ns = MeasureCoreDistance()};
 }
 
 }  // namespace
@@ -171,7 +173,12 @@ Result<ShardLoadReport> RunShardLoad(const Settings& settings, const ShardLoadOp
   TRY(node.OpenGroup());
   std::vector<std::jthread> threads;
   for (const int index : node.all_shards()) {
-    threads.emplace_back([&node, index] { node.worker(index).Run(); });
+    threads.emplace_back([&node, index] {
+      // In a short run, the kernel may leave two shards on one core and another core idle.
+      const std::vector<int> cores = AllowedCores();
+      PinThisThread(cores[index % cores.size()]);
+      node.worker(index).Run();
+    });
   }
   node.group().Start();
 

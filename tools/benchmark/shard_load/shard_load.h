@@ -33,7 +33,8 @@ struct ShardLoadReport {
   uint64_t operations = 0;
   double seconds = 0;
   double cpu_seconds = 0;
-  double log_cpu_seconds = 0;  // The log thread's part of them.
+  double log_cpu_seconds = 0;   // The log thread's part of them.
+  double core_distance_ns = 0;  // Right afterwards.
 };
 
 // Starts a node, runs `fill` for each item, warms up, measures, and stops the node.
