@@ -33,7 +33,7 @@ namespace holdfast {
 
 Node::Node(const Settings& settings)
     : commands_(std::make_unique<CommandTable>()),
-      shard_of_slot_(kSlotCount),
+      shard_reciprocal_(UINT32_MAX / settings.threads + 1),
       certificates_(std::make_unique<Certificates>()),
       machine_(std::make_unique<Machine>(*this)),
       clients_(std::make_unique<ClientRegistry>()),
@@ -53,9 +53,9 @@ Node::Node(const Settings& settings)
       saver_(std::make_unique<Saver>(*this)),
       shutdown_(std::make_unique<Shutdown>(*this)),
       settings_(std::make_shared<const Settings>(settings)),
-      serves_stale_(settings.replica_serve_stale_data) {
+      serves_stale_(settings.replica_serve_stale_data),
+      memory_(settings.threads) {
   INVARIANT(settings.threads >= 1 && settings.threads <= kMaxShards);
-  for (size_t slot = 0; slot < kSlotCount; ++slot) shard_of_slot_[slot] = slot % settings.threads;
   std::random_device device;
   Random seeds((uint64_t{device()} << 32) | device());
   std::vector<ShardWorker*> workers;

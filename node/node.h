@@ -86,7 +86,11 @@ class Node {
   ShardWorker& worker(int index) const { return *workers_[index]; }
   const ShardSet& all_shards() const { return scheduler_->all(); }
   // Neighbouring slots lie on different shards, so any range of them spreads over all.
-  int ShardOfSlot(uint16_t slot) const { return shard_of_slot_[slot]; }
+  int ShardOfSlot(uint16_t slot) const {
+    // The slot modulo the number of shards, without a division or a table that misses the cache.
+    const uint32_t fraction = slot * shard_reciprocal_;
+    return static_cast<int>((fraction * shards_.size()) >> 32);
+  }
 
   std::shared_ptr<const Settings> settings() const;
   uint64_t settings_version() const { return settings_version_.load(std::memory_order_acquire); }
@@ -128,7 +132,7 @@ class Node {
   void EvictInBackground();
 
   std::unique_ptr<const CommandTable> commands_;
-  std::vector<uint8_t> shard_of_slot_;
+  const uint32_t shard_reciprocal_;  // 2^32 / shard_count(), rounded up.
   std::vector<std::unique_ptr<ShardWorker>> workers_;
   std::unique_ptr<Scheduler> scheduler_;
   std::unique_ptr<Certificates> certificates_;

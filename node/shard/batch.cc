@@ -22,7 +22,7 @@ constexpr size_t kMaxSteps = 256;
 constexpr int kMaxSlowSteps = 32;
 constexpr size_t kStopAtReplyBytes = size_t{1} << 20;
 // Up to this many words, taking idle shards is cheaper than waking their threads.
-constexpr size_t kTakeUpToWords = 24;
+constexpr size_t kTakeUpToWords = 128;
 constexpr size_t kKeptWords = 4096;
 
 // An MSET with a key but no value has to fail as a whole.
@@ -57,8 +57,12 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
   step.first_word = static_cast<uint32_t>(first_word);
   step.word_count = static_cast<uint32_t>(words_.views.size() - first_word);
   step.input_end = input_end;
-  if (command.keys.first == 1 && step.word_count > 1)
-    step.key = Key(client.db, words_.views[first_word + 1]);
+  if (command.keys.first == 1 && step.word_count > 1) {
+    // Field by field, since copying a Key that has just been made stalls the processor.
+    step.key.name = words_.views[first_word + 1];
+    step.key.hash = HashBytes(step.key.name);
+    step.key.db = client.db;
+  }
   flags_ |= command.flags & ~kBlocking;
   if (command.one_key) {
     step.shard = node_.shard_count() == 1 ? 0 : node_.ShardOfSlot(step.key.slot());
@@ -112,6 +116,7 @@ void Batch::PlanForMemory() {
   const Settings& settings = *home->settings();
   if (settings.maxmemory == 0 || (flags_ & (kGrows | kMayWrite)) == 0) return;
   const uint64_t growth = steps_.back().input_end + words_.views.size() * kOverheadPerWord;
+  if (!node_.memory().MayPass(settings.maxmemory, growth)) return;
   if (node_.memory().used() + growth <= settings.maxmemory) return;
   must_borrow_ = true;
   if (settings.maxmemory_policy != EvictionPolicy::kNoEviction) shards = node_.all_shards();
@@ -155,7 +160,10 @@ void Batch::Submit(std::function<void()> done) {
   } else {
     kind = Kind::kScatter;
     scattered_ = shards.size() > 1;
-    if (scattered_) Divide();
+  }
+  if (scattered_) {
+    Divide();
+    return node_.scheduler().SubmitSoon(*home, *this);
   }
   node_.scheduler().Submit(home, *this);
 }

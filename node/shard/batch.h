@@ -58,23 +58,37 @@ class Batch final : private Job {
   };
 
   // What one shard does of a scatter: whole requests, and single keys of those that span shards.
+  // It repeats its step, so that the shard's thread need not load the steps of other shards.
   struct Share {
+    Share(const Step& whole, uint32_t index, uint32_t at, const Key& its_key)
+        : command(whole.command),
+          first_word(whole.first_word),
+          word_count(whole.word_count),
+          step(index),
+          key_at(at),
+          key(its_key) {}
+
+    const Command* command;
+    uint32_t first_word;
+    uint32_t word_count;
     uint32_t step;
     uint32_t key_at;  // 0 for the whole request.
     Key key;
-    Reply::Mark reply_end;
   };
   struct alignas(64) Part {
     std::vector<Share> shares;
+    std::vector<Reply::Mark> reply_ends;
     Reply reply;
     Hold hold;
     int64_t ns_per_share = 0;  // The mean.
+    size_t runnable = 0;       // Steps of the batch. Every part finds the same number.
     size_t gathered = 0;
+    size_t approaches = 0;
   };
 
   static constexpr int kSeveral = -1;
 
-  Args ArgsOf(const Step& step) const {
+  Args ArgsOf(const auto& step) const {
     return Args(words_.views).subspan(step.first_word, step.word_count);
   }
   void Route(const Client& client, Step& step);
@@ -89,13 +103,16 @@ class Batch final : private Job {
 
   // In batch_scatter.cc.
   void Divide();
+  void Approach(int shard) override;
   void RunPart(Work& work);
+  void RunShare(Work& work, const Share& share, Reply& reply);
   void Gather();
   void GatherSeveral(const Step& step, const int*& next_shard);
   // The marks around the next reply of that shard's part.
   std::pair<Reply::Mark, Reply::Mark> NextReply(int shard);
 
-  Node& node_;
+  // Apart from the countdown in Job, which each part changes while the others read these.
+  alignas(64) Node& node_;
   const bool in_cluster_;
   Words words_;
   std::vector<Step> steps_;

@@ -9,78 +9,163 @@
 #include "node/node.h"
 #include "node/shard/batch.h"
 #include "node/shard/prefetch.h"
+#include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 #include "node/trouble/trouble.h"
 
 namespace holdfast {
+namespace {
+
+constexpr size_t kLineBytes = 64;
+constexpr size_t kMaxPrefetchedBytes = 4096;
+constexpr size_t kTypicalReplyBytes = 72;
+
+// A scatter's buffers go back and forth between cores. These two fetch a buffer's lines all at
+// once.
+
+template <typename T>
+void PrefetchToRead(const T* items, size_t count) {
+  const auto* bytes = reinterpret_cast<const char*>(items);
+  const size_t size = std::min(count * sizeof(T), kMaxPrefetchedBytes);
+  for (size_t at = 0; at < size; at += kLineBytes) Prefetch(bytes + at);
+}
+
+template <typename T>
+void PrefetchToWrite(const T* items, size_t count) {
+  const auto* bytes = reinterpret_cast<const char*>(items);
+  const size_t size = std::min(count * sizeof(T), kMaxPrefetchedBytes);
+  for (size_t at = 0; at < size; at += kLineBytes) {
+#ifdef __x86_64__
+    // Every such processor accepts it, but GCC emits it only for a named one.
+    asm volatile("prefetchw (%0)" : : "r"(bytes + at));
+#else
+    __builtin_prefetch(bytes + at, 1);
+#endif
+  }
+}
+
+}  // namespace
 
 void Batch::Divide() {
   parts_.resize(node_.shard_count());
   for (const int shard : shards) {
     Part& part = parts_[shard];
     part.shares.clear();
+    part.reply_ends.clear();
     part.reply.set_resp3(reply_->resp3());
     part.reply.set_limit(reply_->limit());
-    part.gathered = 0;
+    part.runnable = part.gathered = part.approaches = 0;
   }
   share_shards_.clear();
-  const auto add = [&](int shard, uint32_t step, uint32_t key_at, const Key& key) {
-    parts_[shard].shares.push_back({step, key_at, key, {}});
-    share_shards_.push_back(shard);
-  };
   for (uint32_t index = 0; index < steps_.size(); ++index) {
     const Step& step = steps_[index];
+    const auto add = [&](int shard, uint32_t key_at, const Key& key) {
+      parts_[shard].shares.emplace_back(step, index, key_at, key);
+      share_shards_.push_back(shard);
+    };
     if (step.shard != kSeveral) {
-      add(step.shard, index, 0, step.key);
+      add(step.shard, 0, step.key);
       continue;
     }
     for (uint32_t at = 1; at < step.word_count; at += step.command->keys.step) {
       const Key key(client_->db, ArgsOf(step)[at]);
-      const int shard = node_.ShardOfSlot(key.slot());
-      add(shard, index, at, key);
+      add(node_.ShardOfSlot(key.slot()), at, key);
     }
+  }
+}
+
+// A part has too few keys for their cache misses to overlap each other, so they overlap the work of
+// the parts before it. Each call follows the pointers that the one before has loaded.
+void Batch::Approach(int shard) {
+  if (!scattered_) return;
+  Part& part = parts_[shard];
+  const Database* database = node_.shard(shard).keyspace().DatabaseIfAny(client_->db);
+  if (database == nullptr || part.shares.size() > kPrefetchWindow) return;
+  switch (part.approaches++) {
+    case 0:
+      return PrefetchToRead(part.shares.data(), part.shares.size());
+    case 1:
+      for (const Share& share : part.shares) database->table.PrefetchSlot(share.key.hash);
+      return;
+    case 2:
+      for (const Share& share : part.shares) database->table.PrefetchEntry(share.key.hash);
+      return;
+    default:
+      for (const Share& share : part.shares) {
+        Prefetch(share.key.name.data());
+        Prefetch(ArgsOf(share).data());
+      }
   }
 }
 
 void Batch::RunPart(Work& work) {
   if (work.ticket().paused) return;
-  const int shard = *work.held().begin();
-  const size_t runnable = RunnableSteps(work);
-  if (shard == *shards.begin()) executed_ = runnable;
-  Part& part = parts_[shard];
-  const int64_t start_ns = MonotonicNs();
-  RunPrefetched(work, std::span(part.shares), [&](Share& share) {
-    if (share.step >= runnable) return false;
-    const Step& step = steps_[share.step];
-    const Args args = ArgsOf(step);
-    if (in_cluster_) {
-      RunInCluster(work, step, part.reply);
-    } else if (share.key_at == 0) {
-      work.Execute(*client_, *step.command, args, part.reply,
-                   share.key.name.data() != nullptr ? &share.key : nullptr);
-    } else {
-      const auto width = static_cast<size_t>(step.command->keys.step);
-      const std::array words = {args[0], args[share.key_at], args[share.key_at + width - 1]};
-      work.ExecuteShare(*client_, *step.command, Args(words).first(1 + width), part.reply,
-                        share.key);
-    }
-    share.reply_end = part.reply.mark();
+  Part& part = parts_[*work.held().begin()];
+  part.runnable = RunnableSteps(work);
+  part.reply_ends.reserve(part.shares.size());
+  PrefetchToWrite(part.reply_ends.data(), part.shares.size());
+  PrefetchToWrite(part.reply.CopiedSince({}).data(),
+                  std::min(part.reply.capacity(), part.shares.size() * kTypicalReplyBytes));
+  // Only a request that spans shards needs the time of its shares.
+  const bool timed = share_shards_.size() != steps_.size();
+  const int64_t start_ns = timed ? MonotonicNs() : 0;
+
+  const auto run = [&](const Share& share) {
+    if (share.step >= part.runnable) return false;
+    RunShare(work, share, part.reply);
+    part.reply_ends.push_back(part.reply.mark());
     return true;
-  });
-  part.ns_per_share = (MonotonicNs() - start_ns) / std::max<int64_t>(std::ssize(part.shares), 1);
+  };
+  // Approach goes as far as the entries, which is all there is to a short string.
+  const auto on_string = [](const Share& share) {
+    return share.command->family == Family::kString;
+  };
+  if (part.approaches == kMaxApproaches && std::ranges::all_of(part.shares, on_string)) {
+    for (const Share& share : part.shares) {
+      if (!run(share)) break;
+    }
+  } else {
+    RunPrefetched(work, std::span(part.shares), run);
+  }
+  if (timed)
+    part.ns_per_share = (MonotonicNs() - start_ns) / std::max<int64_t>(std::ssize(part.shares), 1);
   part.hold = work.HoldSoFar();
+}
+
+inline void Batch::RunShare(Work& work, const Share& share, Reply& reply) {
+  const Args args = ArgsOf(share);
+  if (in_cluster_) {
+    RunInCluster(work, steps_[share.step], reply);
+  } else if (share.key_at == 0) {
+    work.Execute(*client_, *share.command, args, reply,
+                 share.key.name.data() != nullptr ? &share.key : nullptr);
+  } else {
+    const auto width = static_cast<size_t>(share.command->keys.step);
+    const std::array words = {args[0], args[share.key_at], args[share.key_at + width - 1]};
+    work.ExecuteShare(*client_, *share.command, Args(words).first(1 + width), reply, share.key);
+  }
 }
 
 std::pair<Reply::Mark, Reply::Mark> Batch::NextReply(int shard) {
   Part& part = parts_[shard];
   const size_t index = part.gathered++;
-  return {index == 0 ? Reply::Mark() : part.shares[index - 1].reply_end,
-          part.shares[index].reply_end};
+  return {index == 0 ? Reply::Mark() : part.reply_ends[index - 1], part.reply_ends[index]};
 }
 
 void Batch::Gather() {
+  executed_ = parts_[*shards.begin()].runnable;
   if (executed_ == 0) return;
+  for (const int shard : shards) {
+    const Part& part = parts_[shard];
+    PrefetchToRead(part.reply_ends.data(), part.reply_ends.size());
+    PrefetchToRead(part.reply.CopiedSince({}).data(), part.reply.mark().bytes);
+    // This and the two below are for the next batch.
+    PrefetchToWrite(part.shares.data(), part.shares.size());
+  }
+  PrefetchToWrite(words_.views.data(), words_.views.size());
+  if (words_.unquoted.empty())
+    PrefetchToWrite(words_.views.front().data(), steps_.back().input_end);
   // An empty append passes on an overflow, after which the parts' replies are not whole.
   for (const int shard : shards) reply_->Append(parts_[shard].reply, {}, {});
   const int* next_shard = share_shards_.data();

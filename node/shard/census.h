@@ -11,7 +11,7 @@ namespace holdfast {
 // A shard's figures as of the end of its last turn, so that INFO need not wait for a busy shard.
 // Any thread may read them.
 struct Census {
-  struct Counts {
+  struct alignas(64) Counts {
     Relaxed<size_t> keys;
     Relaxed<size_t> expiring;
     Relaxed<double> expiry_sum;

@@ -24,6 +24,10 @@ class CommitMarks {
   // Past this, connections stop running writes until the log catches up.
   static constexpr int64_t kMaxUncommittedBytes = int64_t{64} << 20;
 
+  // A shard counts an epoch's effects in whole steps, so that it seldom writes the count. The log
+  // adds the rest when it takes them.
+  static constexpr size_t InWholeSteps(size_t bytes) { return bytes & ~((size_t{64} << 10) - 1); }
+
   uint64_t released() const { return released_; }
   uint64_t committed() const { return committed_; }
   bool Allow(const Hold& hold) const {

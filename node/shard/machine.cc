@@ -182,12 +182,15 @@ Cut Machine::CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) {
 Cut Machine::Collect(uint64_t epoch) {
   node_.scheduler().AwaitEpoch(epoch);
   std::vector<EffectBuffer> buffers;
+  size_t uncounted = 0;
   for (const int shard : node_.all_shards()) {
     EffectBuffer& buffer = node_.shard(shard).effects(epoch);
     const size_t size = buffers.emplace_back(std::exchange(buffer, {})).bytes.size();
+    uncounted += size - CommitMarks::InWholeSteps(size);
     // The next epoch in this buffer is likely to be of the same size.
     buffer.bytes.reserve(std::min(size + size / 4, kMaxReservedBytes));
   }
+  node_.marks().AddUncommitted(static_cast<int64_t>(uncounted));
   Cut cut{epoch, JoinEffects(buffers)};
   if (!cut.effects.empty()) {
     const std::lock_guard lock(cuts_mutex_);

@@ -20,13 +20,30 @@ uint64_t Less(uint64_t bytes, uint64_t step) { return bytes - std::min(bytes, st
 
 }  // namespace
 
+uint64_t MemoryLimit::used() const {
+  uint64_t bytes = 0;
+  for (const Share& share : shares_) bytes += share.bytes;
+  return bytes;
+}
+
+void MemoryLimit::Report(int shard, uint64_t bytes) {
+  constexpr uint64_t kSlackBytes = uint64_t{64} << 10;
+  Share& share = shares_[shard];
+  share.bytes = bytes;
+  if (bytes <= share.bound && share.bound <= bytes + 2 * kSlackBytes) return;
+  bound_.fetch_add(bytes + kSlackBytes - share.bound, std::memory_order_relaxed);
+  share.bound = bytes + kSlackBytes;
+}
+
 void MemoryLimit::NotePeak() { peak_ = std::max(peak(), used()); }
 
 Status MemoryLimit::MakeRoom(Work& work) {
   const Settings& settings = work.settings();
   const uint64_t limit = settings.maxmemory;
-  uint64_t now = used();
-  for (const int shard : work.held()) now += work.node().shard(shard).unreported_memory();
+  uint64_t unreported = 0;
+  for (const int shard : work.held()) unreported += work.node().shard(shard).unreported_memory();
+  if (!MayPass(limit, unreported)) return Ok();
+  uint64_t now = used() + unreported;
   if (now <= limit) return Ok();
 
   const bool evicts = settings.maxmemory_policy != EvictionPolicy::kNoEviction;

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
+#include "node/relaxed.h"
 #include "storage/result.h"
 
 namespace holdfast {
@@ -12,10 +14,17 @@ class Work;
 // Counts the data of the whole node, and keeps it under `maxmemory`. Any thread.
 class MemoryLimit {
  public:
-  // As of the end of each shard's last turn.
-  uint64_t used() const { return used_.load(std::memory_order_relaxed); }
+  explicit MemoryLimit(int shards) : shares_(shards) {}
+
+  // As of the end of each shard's last turn. It reads a cache line of each shard.
+  uint64_t used() const;
+  // False if used() and `growth` are well below the limit. It reads a line that seldom changes.
+  bool MayPass(uint64_t limit, uint64_t growth) const {
+    return bound_.load(std::memory_order_relaxed) + growth > limit;
+  }
   uint64_t peak() const { return peak_.load(std::memory_order_relaxed); }
-  void Add(int64_t bytes) { used_.fetch_add(bytes, std::memory_order_relaxed); }
+  // For the Work that has the shard.
+  void Report(int shard, uint64_t bytes);
   void NotePeak();
   // A lower limit is reached a step at a time, from what is used now.
   void LimitChanged() { level_ = used(); }
@@ -26,7 +35,13 @@ class MemoryLimit {
   Status MakeRoom(Work& work);
 
  private:
-  alignas(64) std::atomic<uint64_t> used_ = 0;
+  struct alignas(64) Share {
+    Relaxed<uint64_t> bytes;
+    uint64_t bound = 0;  // A little more, and changed only in steps.
+  };
+
+  std::vector<Share> shares_;
+  std::atomic<uint64_t> bound_ = 0;  // Of all the shares.
   alignas(64) std::atomic<uint64_t> peak_ = 0;
   std::atomic<uint64_t> level_ = 0;  // What the last eviction left.
 };

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "node/relaxed.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 
@@ -13,6 +14,23 @@ namespace {
 
 // A thread goes straight on to this many queued jobs before it looks at its sockets again.
 constexpr int kJobsInARow = 32;
+
+// An outbox with this many jobs is flushed at once, so that the shards need not wait for a long
+// round.
+constexpr size_t kJobsPerFlush = 16;
+
+// An inbox is locked for far less time than it takes to sleep and wake, and whoever waits for one
+// may be holding others.
+void LockBriskly(std::mutex& mutex) {
+  constexpr int kTries = 200;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (mutex.try_lock()) return;
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+  }
+  mutex.lock();
+}
 
 class FunctionJob final : public Job {
  public:
@@ -42,25 +60,40 @@ Job* MakeJob(Job::Kind kind, const ShardSet& shards, std::function<void(Work&)> 
 
 // A shard that is not taken has an empty queue.
 struct alignas(64) Scheduler::Inbox {
+  struct Queued {
+    Job* job;
+    uint64_t epoch;  // The job's own copy is in another core's cache.
+  };
+
   std::mutex mutex;
-  bool taken = false;
+  Relaxed<bool> taken;  // Without the lock, a hint.
   bool awaited = false;
   uint64_t taken_epoch = 0;
-  std::deque<Job*> queue;
+  std::deque<Queued> queue;
   std::condition_variable moved_on;
 };
 
+// What one worker has given to SubmitSoon. Only its thread touches it.
+struct alignas(64) Scheduler::Outbox {
+  std::vector<Job*> jobs;
+  std::vector<Ready> granted;
+  bool flush_posted = false;
+};
+
 Scheduler::Scheduler(std::vector<ShardWorker*> workers)
-    : workers_(std::move(workers)), inboxes_(workers_.size()) {
+    : workers_(std::move(workers)), inboxes_(workers_.size()), outboxes_(workers_.size()) {
   for (size_t i = 0; i < workers_.size(); ++i) all_.Add(static_cast<int>(i));
 }
 
 Scheduler::~Scheduler() = default;
 
 bool Scheduler::TryTake(const ShardSet& shards, Ticket& ticket) {
+  for (const int shard : shards) {
+    if (inboxes_[shard].taken) return false;
+  }
   bool idle = true;
   for (const int shard : shards) {
-    inboxes_[shard].mutex.lock();
+    LockBriskly(inboxes_[shard].mutex);
     idle = idle && !inboxes_[shard].taken;
   }
   ticket = ticket_;
@@ -82,7 +115,7 @@ ShardSet Scheduler::Enqueue(Job& job) {
   for (const int shard : job.shards) {
     Inbox& inbox = inboxes_[shard];
     if (inbox.taken) {
-      inbox.queue.push_back(&job);
+      inbox.queue.push_back({&job, ticket_.epoch});
     } else {
       inbox.taken = true;
       inbox.taken_epoch = ticket_.epoch;
@@ -96,10 +129,35 @@ void Scheduler::Submit(ShardWorker* from, Job& job) {
   // A copy, since another thread may finish the job as soon as its inboxes are unlocked.
   const ShardSet shards = job.shards;
   INVARIANT(!shards.empty());
-  for (const int shard : shards) inboxes_[shard].mutex.lock();
+  for (const int shard : shards) LockBriskly(inboxes_[shard].mutex);
   const ShardSet idle = Enqueue(job);
   for (const int shard : shards) inboxes_[shard].mutex.unlock();
-  for (const int shard : idle) Grant(from, job, shard, nullptr);
+  for (const int shard : idle) Grant(from, {&job, shard}, nullptr);
+}
+
+void Scheduler::SubmitSoon(ShardWorker& from, Job& job) {
+  Outbox& outbox = outboxes_[from.index()];
+  outbox.jobs.push_back(&job);
+  if (outbox.jobs.size() == kJobsPerFlush) return Flush(from);
+  if (std::exchange(outbox.flush_posted, true)) return;
+  from.loop().Post([this, &from] {
+    outboxes_[from.index()].flush_posted = false;
+    Flush(from);
+  });
+}
+
+void Scheduler::Flush(ShardWorker& from) {
+  Outbox& outbox = outboxes_[from.index()];
+  ShardSet shards;
+  for (const Job* job : outbox.jobs) shards.Add(job->shards);
+  for (const int shard : shards) LockBriskly(inboxes_[shard].mutex);
+  for (Job* job : outbox.jobs) {
+    for (const int shard : Enqueue(*job)) outbox.granted.push_back({job, shard});
+  }
+  for (const int shard : shards) inboxes_[shard].mutex.unlock();
+  for (const Ready& ready : outbox.granted) Grant(&from, ready, nullptr);
+  outbox.jobs.clear();
+  outbox.granted.clear();
 }
 
 void Scheduler::Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
@@ -107,14 +165,14 @@ void Scheduler::Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards
   Submit(from, *MakeJob(kind, shards, std::move(run), std::move(done)));
 }
 
-void Scheduler::Grant(ShardWorker* from, Job& job, int shard, Ready* keep) {
-  ShardWorker* target = workers_[shard];
+void Scheduler::Grant(ShardWorker* from, const Ready& ready, Ready* keep) {
+  Job& job = *ready.job;
+  ShardWorker* target = workers_[ready.shard];
   if (job.kind != Job::Kind::kScatter) {
     if (--job.countdown_ != 0) return;
     // So a queue of borrowers passes one loan along, and the lenders' threads are never woken.
     target = job.kind == Job::Kind::kBorrowAtHome ? job.home : from != nullptr ? from : target;
   }
-  const Ready ready{&job, shard};
   if (target == from && keep != nullptr && keep->job == nullptr) {
     *keep = ready;
   } else {
@@ -124,20 +182,24 @@ void Scheduler::Grant(ShardWorker* from, Job& job, int shard, Ready* keep) {
 
 void Scheduler::ReleaseOne(ShardWorker& from, int shard, Ready* keep) {
   Inbox& inbox = inboxes_[shard];
-  Job* next = nullptr;
+  Ready next{.shard = shard};
   bool awaited = false;
   {
-    const std::lock_guard lock(inbox.mutex);
+    LockBriskly(inbox.mutex);
+    const std::lock_guard lock(inbox.mutex, std::adopt_lock);
     inbox.taken = !inbox.queue.empty();
     if (inbox.taken) {
-      next = inbox.queue.front();
+      next.job = inbox.queue.front().job;
+      inbox.taken_epoch = inbox.queue.front().epoch;
       inbox.queue.pop_front();
-      inbox.taken_epoch = next->ticket_.epoch;
+      for (size_t i = 0; i < std::min(inbox.queue.size(), next.behind.size()); ++i) {
+        next.behind[i] = inbox.queue[i].job;
+      }
     }
-    awaited = inbox.awaited && (next == nullptr || inbox.taken_epoch == ticket_.epoch);
+    awaited = inbox.awaited && (next.job == nullptr || inbox.taken_epoch == ticket_.epoch);
   }
   if (awaited) inbox.moved_on.notify_all();
-  if (next != nullptr) Grant(&from, *next, shard, keep);
+  if (next.job != nullptr) Grant(&from, next, keep);
 }
 
 void Scheduler::Release(ShardWorker& from, const ShardSet& shards) {
@@ -149,6 +211,9 @@ void Scheduler::Run(ShardWorker& worker, Ready ready) {
     Job& job = *ready.job;
     const bool scatter = job.kind == Job::Kind::kScatter;
     const ShardSet held = scatter ? ShardSet(ready.shard) : job.shards;
+    for (Job* later : ready.behind) {
+      if (scatter && later != nullptr) later->Approach(ready.shard);
+    }
     {
       Work work(worker, held, job.ticket_);
       job.Run(work);
@@ -164,7 +229,8 @@ bool Scheduler::WithdrawQueued(ShardWorker& from) {
   std::vector<Job*> withdrawn;
   for (Inbox& inbox : inboxes_) inbox.mutex.lock();
   for (const int shard : all_) {
-    std::erase_if(inboxes_[shard].queue, [&](Job* job) {
+    std::erase_if(inboxes_[shard].queue, [&](const Inbox::Queued& queued) {
+      Job* job = queued.job;
       if (job->withdrawable && *job->shards.begin() == shard) withdrawn.push_back(job);
       return job->withdrawable;
     });
@@ -175,12 +241,12 @@ bool Scheduler::WithdrawQueued(ShardWorker& from) {
 }
 
 Ticket Scheduler::Change(const std::function<void(Ticket&)>& change, Job* first) {
-  for (Inbox& inbox : inboxes_) inbox.mutex.lock();
+  for (Inbox& inbox : inboxes_) LockBriskly(inbox.mutex);
   const Ticket former = ticket_;
   change(ticket_);
   const ShardSet idle = first != nullptr ? Enqueue(*first) : ShardSet();
   for (Inbox& inbox : inboxes_) inbox.mutex.unlock();
-  for (const int shard : idle) Grant(nullptr, *first, shard, nullptr);
+  for (const int shard : idle) Grant(nullptr, {first, shard}, nullptr);
   return former;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -35,7 +36,12 @@ class Job {
     kBorrowAtHome,  // The same, on `home`.
   };
 
+  static constexpr size_t kMaxApproaches = 4;
+
   virtual ~Job() = default;
+  // Called up to kMaxApproaches times as the job nears the front of a busy shard's inbox, by the
+  // thread that has that shard. It may read the shard, to start loading what it will need.
+  virtual void Approach(int /*shard*/) {}
   virtual void Run(Work& work) = 0;
   // After the last Run, on its thread, with the shards released. It may destroy the job.
   virtual void Done(ShardWorker& worker) = 0;
@@ -72,6 +78,9 @@ class Scheduler {
 
   // Never runs the job before it returns.
   void Submit(ShardWorker* from, Job& job);
+  // The same, once this thread has run what is ready. The jobs that gather until then enter their
+  // inboxes under one round of locking.
+  void SubmitSoon(ShardWorker& from, Job& job);
   // For a job that owns itself. `done` may be empty.
   void Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
               std::function<void(Work&)> run, std::function<void()> done = {});
@@ -88,23 +97,27 @@ class Scheduler {
 
  private:
   struct Inbox;
+  struct Outbox;
   // A job that can run: all of it, or its part for one shard.
   struct Ready {
     Job* job = nullptr;
     int shard = 0;
+    std::array<Job*, Job::kMaxApproaches> behind{};  // The next in that shard's queue, or null.
   };
 
   // With the locks held. Returns the shards that were idle.
   ShardSet Enqueue(Job& job);
+  void Flush(ShardWorker& from);
   // `keep`, if given and empty, takes a job for `from` instead of its being posted.
-  void Grant(ShardWorker* from, Job& job, int shard, Ready* keep);
+  void Grant(ShardWorker* from, const Ready& ready, Ready* keep);
   void ReleaseOne(ShardWorker& from, int shard, Ready* keep);
   void Run(ShardWorker& worker, Ready ready);
 
   std::vector<ShardWorker*> workers_;
   std::vector<Inbox> inboxes_;
+  std::vector<Outbox> outboxes_;
   ShardSet all_;
-  Ticket ticket_;  // Read under any inbox's lock, and changed under all.
+  alignas(64) Ticket ticket_;  // Read under any inbox's lock, and changed under all.
 };
 
 // A job that runs a function and then destroys itself.

@@ -33,13 +33,15 @@ void Shard::BeginTurn(Work& work, Turn turn) {
 void Shard::EndTurn() {
   locks_->EndTurn();
   Node& node = work_->node();
-  if (const int64_t growth = unreported_memory(); growth != 0) {
-    node.memory().Add(growth);
+  if (unreported_memory() != 0) {
     reported_memory_ = keyspace_.memory();
+    node.memory().Report(index_, reported_memory_);
   }
   if (const EffectBuffer* effects = keyspace_.turn().effects;
       effects != nullptr && effects->bytes.size() != effects_before_) {
-    node.marks().AddUncommitted(static_cast<int64_t>(effects->bytes.size() - effects_before_));
+    const size_t steps = CommitMarks::InWholeSteps(effects->bytes.size()) -
+                         CommitMarks::InWholeSteps(effects_before_);
+    if (steps != 0) node.marks().AddUncommitted(static_cast<int64_t>(steps));
     if (slot_export_)
       slot_export_->Follow(std::string_view(effects->bytes).substr(effects_before_));
     work_->worker().WakeLogSoon();

@@ -33,6 +33,7 @@ class ShardSet {
     if (shard >= end_) end_ = shard + 1;
   }
   void Add(const ShardSet& other) {
+    if (HasAll(other)) return;
     for (const int shard : other) Add(shard);
   }
   bool Has(int shard) const { return (words_[shard / 64] >> (shard % 64)) & 1; }

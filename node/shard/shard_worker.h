@@ -69,7 +69,8 @@ class ShardWorker {
   Node& node_;
   const int index_;
   EventLoop loop_;
-  Stats stats_;
+  // Other threads read the members above whenever they post, so what changes starts a new line.
+  alignas(64) Stats stats_;
   Random random_;
   std::shared_ptr<const Settings> settings_;
   uint64_t settings_version_ = 0;

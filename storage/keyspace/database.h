@@ -21,8 +21,9 @@ struct SlotCount {
   }
 };
 
-// One shard's part of one numbered database. It owns the entries in its table.
-struct Database {
+// One shard's part of one numbered database. It owns the entries in its table. It is aligned
+// because one thread may make those of several shards, side by side.
+struct alignas(64) Database {
   Database() = default;
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;

@@ -10,7 +10,7 @@
 namespace holdfast {
 
 // Write access to one object, and what is needed to account for it afterwards.
-struct Keyspace::OpenEdit {
+struct alignas(64) Keyspace::OpenEdit {
   std::string name;
   std::optional<Journal> journal;
   Object* object = nullptr;  // Null once closed.

@@ -181,10 +181,10 @@ def test_commands_for_a_frozen_slot_wait_and_others_go_on(pair):
     here.must("SET", "{t}", 1)
     move = Move(source, target, "t").reach("frozen")
     # Long enough to be scattered over the shards.
-    before = [["SET", f"other{n}", n] for n in range(30)]
+    before = [["SET", f"other{n}", n] for n in range(50)]
     for command in [*before, ["INCR", "{t}"], ["SET", "after", 1]]:
         writer.send(*command)
-    assert [writer.read() for _ in before] == [OK] * 30
+    assert [writer.read() for _ in before] == [OK] * 50
     assert stays_silent(writer)
     assert here.pipeline([["GET", "after"], ["INCR", "other1"]]) == [None, 2]
     assert here("CLUSTER", "CANCELMOVE") == OK

@@ -92,7 +92,7 @@ def test_info_counts_commands_errors_and_keys(client):
     client.pipeline(
         [["SET", "a", "x", "EX", 1000], ["GET", "a"], ["GET", "b"], ["INCR", "a"], ["GET"]]
     )
-    client.must("MSET", *range(100))
+    client.must("MSET", *range(200))
     info = client.info("everything")
     assert re.fullmatch(r"calls=2,.*,rejected_calls=1,failed_calls=0", info["cmdstat_get"])
     assert info["cmdstat_incr"].endswith("failed_calls=1")
@@ -102,7 +102,7 @@ def test_info_counts_commands_errors_and_keys(client):
         "1",
         "1",
     )
-    assert re.fullmatch(r"keys=51,expires=1,avg_ttl=(9\d{5}|1000000)", info["db0"])
+    assert re.fullmatch(r"keys=101,expires=1,avg_ttl=(9\d{5}|1000000)", info["db0"])
     client.must("SWAPDB", 0, 3)
     assert list(client.info("keyspace")) == ["db3"]
 
@@ -122,7 +122,7 @@ def test_monitor_and_the_slow_log_show_commands_as_text(server, client):
 
 def test_a_command_that_is_scattered_over_shards_enters_the_slow_log(client):
     client.must("CONFIG", "SET", "slowlog-log-slower-than", 0)
-    client.must("MGET", *range(100))
+    client.must("MGET", *range(200))
     assert client("SLOWLOG", "GET", 1)[0][3][:3] == [b"MGET", b"0", b"1"]
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from harness import NULL_ARRAY, OK, QUEUED, is_error, wait_until
 
-KEYS = [f"key:{n}" for n in range(32)]
+# Enough for an MGET to be scattered even when its shards are idle.
+KEYS = [f"key:{n}" for n in range(130)]
 
 
 def mset(n):
@@ -102,6 +103,22 @@ def test_writers_of_the_same_keys_are_ordered_alike_on_every_shard(start_server)
     ):
         while first.acknowledged < 300 and first.is_alive():
             assert all(whole(values) for values in views(reader))
+
+
+def test_scatters_that_queue_up_keep_their_order_and_their_replies(start_server):
+    server = start_server("--threads", 5, "--appendonly", "no", "--save", "")
+    clients = [server.client() for _ in range(100)]
+    for number, client in enumerate(clients):
+        client.send_raw(
+            b"".join(b"INCR %s\r\nECHO %d\r\n" % (k.encode(), number) for k in KEYS[:40])
+        )
+    places = []
+    for number, client in enumerate(clients):
+        replies = [client.read() for _ in range(80)]
+        assert set(replies[1::2]) == {b"%d" % number}
+        assert whole(replies[::2])
+        places.append(replies[0])
+    assert sorted(places) == list(range(1, 101))
 
 
 @pytest.mark.parametrize(("commands", "holds"), WAYS)

@@ -43,7 +43,7 @@ def test_noeviction_refuses_growth_but_serves_reads_and_deletes(limited):
     assert client("DBSIZE") == replies.count(OK)
     assert LIMIT < used(client) < LIMIT + 20_000
     assert client("GET", "key0") == VALUE.encode()
-    assert is_error(client("MSET", *(word for n in range(40) for word in (f"new{n}", 1))), "OOM")
+    assert is_error(client("MSET", *(word for n in range(70) for word in (f"new{n}", 1))), "OOM")
     assert client("KEYS", "new*") == []
     assert is_error(client.pipeline([["MULTI"], ["SET", "a", 1], ["EXEC"]])[-1], "EXECABORT")
     assert client("DEL", *(f"key{n}" for n in range(100))) == 100

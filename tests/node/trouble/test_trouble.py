@@ -98,7 +98,7 @@ def test_a_hotkeys_session_answers_as_redis_does(client, redis_server):
 def test_a_session_charges_time_and_ends_by_itself(client):
     client.must("SADD", "costly", *range(4000))
     client.must("HOTKEYS", "START", "METRICS", 1, "CPU")
-    client.pipeline([["SORT", "costly"]] * 10 + [["MGET", *range(40)]])
+    client.pipeline([["SORT", "costly"]] * 10 + [["MGET", *range(140)]])
     client.must("HOTKEYS", "STOP")
     assert session(client)["by-cpu-time-us"][0] == b"costly"
     assert len(session(client)["by-cpu-time-us"]) == 20

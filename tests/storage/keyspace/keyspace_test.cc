@@ -173,5 +173,19 @@ TEST(SlotTest, SlotsAreThoseOfRedisCluster) {
   EXPECT_NE(SlotOf("{}{foo}"), 12182);
 }
 
+TEST(SlotTest, NamesOfAnyLengthAndTagsAtAnyPlaceGiveTheBitwiseChecksum) {
+  Random random(1);
+  std::string name;
+  for (unsigned crc = 0; name.size() < 40;) {
+    const auto byte = static_cast<uint8_t>(random.Next() & ~1U);  // Both braces are odd.
+    EXPECT_EQ(SlotOf(name + "{foo}"), 12182);
+    name += static_cast<char>(byte);
+    crc ^= byte << 8;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc << 1) ^ (crc & 0x8000 ? 0x1021 : 0);
+    EXPECT_EQ(SlotOf(name), crc % kSlotCount);
+    EXPECT_EQ(SlotOf("{" + name + "}" + name), crc % kSlotCount);
+  }
+}
+
 }  // namespace
 }  // namespace holdfast
