@@ -7,7 +7,7 @@ namespace holdfast {
 void PrefetchObjects(std::span<const Object*> objects) {
   // Past this the processor's own prefetching takes over, and a command may need none of it.
   constexpr size_t kMaxBytes = 1024;
-  // Of each collection that has a room.
+  // No collection that has a room is bigger.
   constexpr size_t kClassBytes = 32;
   for (const Object* object : objects) Prefetch(object);
   for (int step = 0; !objects.empty(); ++step) {

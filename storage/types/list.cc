@@ -23,32 +23,34 @@ constexpr size_t kMaxPackedBytes = 1024;
 
 }  // namespace
 
-List::List(const List& other)
-    : PackingObject(other),
-      packed_(PackedItems::Copy(other.packed_.get())),
-      pages_(other.pages_ ? std::make_unique<Sequence>(*other.pages_) : nullptr) {}
+void List::Unpack() {
+  auto made = std::make_unique<Sequence>(kPageBytes);
+  ForEach([&](std::string_view element) {
+    made->Insert(made->size(), {element}, packed()->bytes() + size());
+  });
+  elements_ = PackedOr(std::move(made));
+}
 
 void List::Put(size_t index, std::string_view element) {
-  if (pages_ == nullptr) {
-    const size_t bytes = packed_ == nullptr ? 0 : packed_->bytes();
+  if (sequence() == nullptr) {
+    const size_t bytes = packed() == nullptr ? 0 : packed()->bytes();
     if (element.size() <= PackedItems::kMaxItemBytes && bytes + element.size() < kMaxPackedBytes) {
-      const auto at = packed_ == nullptr ? PackedItems::Place() : packed_->PlaceOf(index);
-      return PackedItems::Splice(packed_, at, 0, {{element}});
+      const auto at = packed() == nullptr ? PackedItems::Place() : packed()->PlaceOf(index);
+      return elements_.Splice(at, 0, {{element}});
     }
-    auto pages = std::make_unique<Sequence>(kPageBytes);
-    ForEach([&](std::string_view each) { pages->Insert(pages->size(), {each}); });
-    packed_.reset();
-    pages_ = std::move(pages);
+    Unpack();
   }
-  pages_->Insert(index, {element});
+  elements_.big()->Insert(index, {element});
 }
 
 void List::Drop(IndexRange range) {
-  if (pages_ == nullptr) {
-    return PackedItems::Splice(packed_, packed_->PlaceOf(range.first), range.count, {});
+  if (range.count == size()) {
+    elements_ = {};
+  } else if (sequence() != nullptr) {
+    elements_.big()->Erase(range);
+  } else {
+    elements_.Splice(packed()->PlaceOf(range.first), range.count, {});
   }
-  pages_->Erase(range);
-  if (pages_->size() == 0) pages_.reset();
 }
 
 std::optional<size_t> List::Find(std::string_view element, IndexRange range,
@@ -100,34 +102,31 @@ size_t List::Remove(std::string_view element, ListEnd from, uint64_t limit) {
 }
 
 std::string_view List::encoding() const {
-  return pages_ == nullptr || pages_->single_page() ? "listpack" : "quicklist";
+  return sequence() == nullptr || sequence()->single_page() ? "listpack" : "quicklist";
 }
 
 size_t List::MemoryUsage() const {
-  const size_t own = AllocatedSize(sizeof *this + room());
-  if (pages_ != nullptr) return own + AllocatedSize(sizeof(Sequence)) + pages_->MemoryUsage();
-  return packed_ != nullptr ? own + packed_->MemoryUsage() : own;
+  return AllocatedSize(sizeof *this + room()) + elements_.MemoryUsage();
 }
 
 std::unique_ptr<Object> List::Share() const { return std::make_unique<List>(*this); }
 
 void List::Vacate(const PageSet& pages) {
-  if (pages_ == nullptr) return;
-  if (pages.Has(pages_.get())) pages_ = std::make_unique<Sequence>(*pages_);
-  pages_->Vacate(pages);
+  if (sequence() == nullptr) return;
+  if (pages.Has(sequence())) elements_ = PackedOr(std::make_unique<Sequence>(*sequence()));
+  elements_.big()->Vacate(pages);
 }
 
 std::unique_ptr<Object> List::Repacked() {
-  return Repack<List>(packed_.get(), [this](List& to, PackedItems::Owner embedded) {
-    to.packed_ = std::move(embedded);
-    to.pages_ = std::move(pages_);
+  return Repack<List>(packed(), [this](List& to, PackedItems::Owner embedded) {
+    to.elements_ = elements_.Rehoused(std::move(embedded));
   });
 }
 
 bool List::PrefetchStep(int step) const {
-  if (pages_ == nullptr) return false;
-  if (step > 0) return pages_->PrefetchStep(step - 1);
-  PrefetchBytes(pages_.get(), sizeof(Sequence));
+  if (sequence() == nullptr) return false;
+  if (step > 0) return sequence()->PrefetchStep(step - 1);
+  PrefetchBytes(sequence(), sizeof(Sequence));
   return true;
 }
 

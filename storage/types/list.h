@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "storage/types/packed_items.h"
+#include "storage/types/packed_or.h"
 #include "storage/types/sequence/sequence.h"
 
 namespace holdfast {
@@ -19,17 +19,14 @@ class List final : public PackingObject {
  public:
   static constexpr Type kType = Type::kList;
 
-  List() = default;
-  List(const List& other);
-
   std::string_view At(size_t index) const {
-    return pages_ != nullptr ? pages_->At(index) : packed_->At(packed_->PlaceOf(index));
+    return sequence() != nullptr ? sequence()->At(index) : packed()->At(packed()->PlaceOf(index));
   }
   // Calls `visit(element)`. If it returns a bool, false ends the walk.
   template <typename Visit>
   void ForEach(IndexRange range, Direction direction, Visit visit) const {
-    if (packed_ != nullptr) packed_->ForEach(range, direction, visit);
-    if (pages_ != nullptr) pages_->ForEach(range, direction, visit);
+    if (packed() != nullptr) return packed()->ForEach(range, direction, visit);
+    if (sequence() != nullptr) sequence()->ForEach(range, direction, visit);
   }
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -47,12 +44,10 @@ class List final : public PackingObject {
 
   Type type() const override { return kType; }
   std::string_view encoding() const override;
-  size_t size() const override {
-    return pages_ != nullptr ? pages_->size() : packed_ != nullptr ? packed_->size() : 0;
-  }
+  size_t size() const override { return elements_.size(); }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
-  bool FreeSome() override { return pages_ == nullptr || pages_->FreeSome(); }
+  bool FreeSome() override { return sequence() == nullptr || elements_.big()->FreeSome(); }
   void Vacate(const PageSet& pages) override;
   std::unique_ptr<Object> Repacked() override;
   bool PrefetchStep(int step) const override;
@@ -60,13 +55,14 @@ class List final : public PackingObject {
   bool Apply(uint8_t op, FieldReader& in) override;
 
  private:
+  const PackedItems* packed() const { return elements_.packed(); }
+  const Sequence* sequence() const { return elements_.big(); }
+  void Unpack();
   // These two do not record.
   void Put(size_t index, std::string_view element);
   void Drop(IndexRange range);
 
-  // At most one of the two is set.
-  PackedItems::Owner packed_;
-  std::unique_ptr<Sequence> pages_;
+  PackedOr<Sequence> elements_;
 };
 
 // The way from an end into the list.

@@ -23,22 +23,17 @@ IndexRange Between(size_t first, size_t end) { return {first, end > first ? end 
 
 }  // namespace
 
-ZSet::ZSet(const ZSet& other)
-    : PackingObject(other),
-      packed_(PackedItems::Copy(other.packed_.get())),
-      big_(other.big_ ? std::make_unique<Big>(*other.big_) : nullptr) {}
-
 PackedItems::Place ZSet::FindPacked(std::string_view member) const {
-  return packed_->Find(
+  return packed()->Find(
       [member](std::string_view item) { return IsSameMember(PackedScore::HeadOf(item), member); });
 }
 
 std::optional<double> ZSet::Score(std::string_view member) const {
-  if (packed_ != nullptr) {
+  if (packed() != nullptr) {
     const PackedItems::Place at = FindPacked(member);
-    if (at.index != packed_->size()) return PackedScore::ScoreOf(packed_->At(at));
+    if (at.index != packed()->size()) return PackedScore::ScoreOf(packed()->At(at));
   } else if (indexed()) {
-    if (const auto bytes = big_->scores.Find(member)) return LeadOf(*bytes);
+    if (const auto bytes = big()->scores.Find(member)) return LeadOf(*bytes);
   }
   return std::nullopt;
 }
@@ -46,14 +41,14 @@ std::optional<double> ZSet::Score(std::string_view member) const {
 template <typename Before>
 size_t ZSet::CountBefore(double score, Before before) const {
   if (indexed()) {
-    return big_->order.CountBefore(score, [&](auto item) { return before(Decode(item).member); });
+    return big()->order.CountBefore(score, [&](auto item) { return before(Decode(item).member); });
   }
-  if (packed_ == nullptr) return 0;
+  if (packed() == nullptr) return 0;
   const auto reached = [&](std::string_view item) {
     const ScoredMember other = Unpack(item);
     return other.score == score ? !before(other.member) : other.score > score;
   };
-  return packed_->Find(reached).index;
+  return packed()->Find(reached).index;
 }
 
 size_t ZSet::Rank(ScoredMember scored) const {
@@ -76,15 +71,15 @@ size_t ZSet::CountBelow(MemberBound bound, bool or_equal) const {
   const auto below = [&](ScoredMember each) {
     return or_equal ? each.member <= bound.member : each.member < bound.member;
   };
-  if (indexed()) return big_->order.CountBefore([&](auto item) { return below(Decode(item)); });
-  if (packed_ == nullptr) return 0;
-  return packed_->Find([&](std::string_view item) { return !below(Unpack(item)); }).index;
+  if (indexed()) return big()->order.CountBefore([&](auto item) { return below(Decode(item)); });
+  if (packed() == nullptr) return 0;
+  return packed()->Find([&](std::string_view item) { return !below(Unpack(item)); }).index;
 }
 
 uint64_t ZSet::Scan(uint64_t cursor, size_t count,
                     const std::function<void(ScoredMember)>& visit) const {
   if (!indexed()) return ForEach(visit), 0;
-  return big_->scores.Scan(cursor, count, [&](Member found) {
+  return big()->scores.Scan(cursor, count, [&](Member found) {
     visit({found.key, LeadOf(found.value)});
   });
 }
@@ -104,50 +99,50 @@ void ZSet::Update(std::string_view member, std::optional<double> old_score, doub
     }
     MakeBig();
   }
-  if (old_score) big_->order.Erase({Rank({member, *old_score}), 1});
-  big_->order.Insert(Rank({member, score}), {BytesOf(score), member});
-  big_->scores.Set(member, BytesOf(score));
+  if (old_score) big()->order.Erase({Rank({member, *old_score}), 1});
+  big()->order.Insert(Rank({member, score}), {BytesOf(score), member});
+  big()->scores.Set(member, BytesOf(score));
 }
 
 void ZSet::UpdatePacked(ScoredMember scored, bool present) {
   const PackedScore score(scored.score);
   const ItemParts item{scored.member, score.view()};
   PackedItems::Place to;
-  if (packed_ != nullptr) to = packed_->Find([&](auto other) { return !(Unpack(other) < scored); });
+  if (packed() != nullptr)
+    to = packed()->Find([&](auto other) { return !(Unpack(other) < scored); });
   if (present) {
     const PackedItems::Place from = FindPacked(scored.member);
     if (to.index == from.index || to.index == from.index + 1) {
-      return PackedItems::Splice(packed_, from, 1, {item});
+      return members_.Splice(from, 1, {item});
     }
     if (to.index > from.index) {
-      to = {to.index - 1, static_cast<uint32_t>(to.offset - packed_->At(from).size())};
+      to = {to.index - 1, static_cast<uint32_t>(to.offset - packed()->At(from).size())};
     }
-    PackedItems::Splice(packed_, from, 1, {});
+    members_.Splice(from, 1, {});
   }
-  PackedItems::Splice(packed_, to, 0, {item});
+  members_.Splice(to, 0, {item});
 }
 
 void ZSet::MakeBig() {
-  auto big = std::make_unique<Big>();
+  auto made = std::make_unique<Big>();
   ForEach([&](ScoredMember each) {
-    big->order.Insert(big->order.size(), {BytesOf(each.score), each.member});
-    big->scores.Set(each.member, BytesOf(each.score));
+    made->order.Insert(made->size(), {BytesOf(each.score), each.member});
+    made->scores.Set(each.member, BytesOf(each.score));
   });
-  packed_.reset();
-  big_ = std::move(big);
+  members_ = PackedOr(std::move(made));
 }
 
 bool ZSet::Remove(std::string_view member) {
-  if (packed_ != nullptr) {
+  if (packed() != nullptr) {
     const PackedItems::Place at = FindPacked(member);
-    if (at.index == packed_->size()) return false;
-    PackedItems::Splice(packed_, at, 1, {});
+    if (at.index == packed()->size()) return false;
+    members_.Splice(at, 1, {});
   } else {
     const std::optional<double> score = Score(member);
     if (!score) return false;
-    big_->order.Erase({Rank({member, *score}), 1});
-    big_->scores.Erase(member);
-    if (size() == 0) big_.reset();
+    big()->order.Erase({Rank({member, *score}), 1});
+    big()->scores.Erase(member);
+    if (size() == 0) members_ = {};
   }
   Record(Op::kRemove, member);
   return true;
@@ -157,42 +152,41 @@ void ZSet::Erase(IndexRange ranks) {
   if (ranks.count == 0) return;
   Record(Op::kErase, uint64_t{ranks.first}, uint64_t{ranks.count});
   if (!indexed()) {
-    PackedItems::Splice(packed_, packed_->PlaceOf(ranks.first), ranks.count, {});
+    members_.Splice(packed()->PlaceOf(ranks.first), ranks.count, {});
   } else if (ranks.count == size()) {
-    big_.reset();
+    members_ = {};
   } else {
-    ForEach(ranks, Direction::kForward, [&](auto each) { big_->scores.Erase(each.member); });
-    big_->order.Erase(ranks);
+    ForEach(ranks, Direction::kForward, [&](auto each) { big()->scores.Erase(each.member); });
+    big()->order.Erase(ranks);
   }
 }
 
 size_t ZSet::MemoryUsage() const {
-  const size_t own = AllocatedSize(sizeof *this + room());
-  if (!indexed()) return packed_ != nullptr ? own + packed_->MemoryUsage() : own;
-  return own + AllocatedSize(sizeof(Big)) + big_->order.MemoryUsage() + big_->scores.MemoryUsage();
+  return AllocatedSize(sizeof *this + room()) + members_.MemoryUsage();
 }
 
-bool ZSet::FreeSome() { return !indexed() || (big_->scores.FreeSome() && big_->order.FreeSome()); }
+bool ZSet::FreeSome() {
+  return !indexed() || (big()->scores.FreeSome() && big()->order.FreeSome());
+}
 
 void ZSet::Vacate(const PageSet& pages) {
-  if (big_ == nullptr) return;
-  if (pages.Has(big_.get())) big_ = std::make_unique<Big>(*big_);
-  big_->order.Vacate(pages);
-  big_->scores.Vacate(pages);
+  if (!indexed()) return;
+  if (pages.Has(big())) members_ = PackedOr(std::make_unique<Big>(*big()));
+  big()->order.Vacate(pages);
+  big()->scores.Vacate(pages);
 }
 
 std::unique_ptr<Object> ZSet::Repacked() {
-  return Repack<ZSet>(packed_.get(), [this](ZSet& to, PackedItems::Owner embedded) {
-    to.packed_ = std::move(embedded);
-    to.big_ = std::move(big_);
+  return Repack<ZSet>(packed(), [this](ZSet& to, PackedItems::Owner embedded) {
+    to.members_ = members_.Rehoused(std::move(embedded));
   });
 }
 
 bool ZSet::PrefetchStep(int step) const {
   if (!indexed()) return false;
-  if (step == 0) return PrefetchBytes(big_.get(), sizeof(Big)), true;
-  big_->scores.Prefetch();
-  big_->order.PrefetchStep(0);
+  if (step == 0) return PrefetchBytes(big(), sizeof(Big)), true;
+  big()->scores.Prefetch();
+  big()->order.PrefetchStep(0);
   return false;
 }
 

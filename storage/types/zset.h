@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "storage/types/member_map.h"
-#include "storage/types/packed_items.h"
+#include "storage/types/packed_or.h"
 #include "storage/types/packed_score.h"
 #include "storage/types/sequence/sequence.h"
 
@@ -46,16 +46,14 @@ class ZSet final : public PackingObject {
   // Redis's default limits, so that ZSCAN and OBJECT ENCODING change their ways at the same sizes.
   static bool IsSmall(size_t members, size_t longest) { return members <= 128 && longest <= 64; }
 
-  ZSet() = default;
-  ZSet(const ZSet& other);
-
   // From when the set is first not small, until it is empty.
-  bool indexed() const { return big_ != nullptr; }
+  bool indexed() const { return big() != nullptr; }
   std::optional<double> Score(std::string_view member) const;
   // The number of members that sort before this one.
   size_t Rank(ScoredMember scored) const;
   ScoredMember At(size_t rank) const {
-    return indexed() ? Decode(big_->order.At(rank)) : Unpack(packed_->At(packed_->PlaceOf(rank)));
+    return indexed() ? Decode(big()->order.At(rank))
+                     : Unpack(packed()->At(packed()->PlaceOf(rank)));
   }
   IndexRange RanksOf(ScoreBound min, ScoreBound max) const;
   // Has a meaning only if all scores are equal.
@@ -64,10 +62,10 @@ class ZSet final : public PackingObject {
   // Calls `visit(ScoredMember)`. If it returns a bool, false ends the walk.
   template <typename Visit>
   void ForEach(IndexRange ranks, Direction direction, Visit visit) const {
-    if (packed_ != nullptr) {
-      packed_->ForEach(ranks, direction, [&](auto item) { return visit(Unpack(item)); });
+    if (packed() != nullptr) {
+      packed()->ForEach(ranks, direction, [&](auto item) { return visit(Unpack(item)); });
     } else if (indexed()) {
-      big_->order.ForEach(ranks, direction, [&](auto item) { return visit(Decode(item)); });
+      big()->order.ForEach(ranks, direction, [&](auto item) { return visit(Decode(item)); });
     }
   }
   template <typename Visit>
@@ -87,9 +85,7 @@ class ZSet final : public PackingObject {
 
   Type type() const override { return kType; }
   std::string_view encoding() const override { return indexed() ? "skiplist" : "listpack"; }
-  size_t size() const override {
-    return packed_ != nullptr ? packed_->size() : indexed() ? big_->order.size() : 0;
-  }
+  size_t size() const override { return members_.size(); }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override;
@@ -103,9 +99,16 @@ class ZSet final : public PackingObject {
   static constexpr uint16_t kPageBytes = 2048;
 
   struct Big {
+    size_t size() const { return order.size(); }
+    size_t MemoryUsage() const { return order.MemoryUsage() + scores.MemoryUsage(); }
+
     Sequence order{kPageBytes};  // Each item is a score's bytes and then the member.
     MemberMap scores;
   };
+
+  const PackedItems* packed() const { return members_.packed(); }
+  const Big* big() const { return members_.big(); }
+  Big* big() { return members_.big(); }
 
   static ScoredMember Unpack(std::string_view item) {
     return {PackedScore::HeadOf(item), PackedScore::ScoreOf(item)};
@@ -123,9 +126,7 @@ class ZSet final : public PackingObject {
   void UpdatePacked(ScoredMember scored, bool present);
   void MakeBig();
 
-  // At most one of the two is set.
-  PackedItems::Owner packed_;  // Each item is a member and then a PackedScore.
-  std::unique_ptr<Big> big_;
+  PackedOr<Big> members_;  // A packed item is a member and then a PackedScore.
 };
 
 }  // namespace holdfast

@@ -70,6 +70,13 @@ SequencePage* SequencePage::Slice(size_t first, size_t end, size_t capacity) con
   return page;
 }
 
+SequencePage* SequencePage::CopyFor(size_t at, ItemParts item) const {
+  SequencePage* page = Allocate(UsedWith(item), count_);
+  page->Offsets()[0] = static_cast<uint16_t>(StartFor(page->capacity_, at, item.size()));
+  page->Append(*this, 0, count_);
+  return page;
+}
+
 SequencePage* SequencePage::Join(const SequencePage& next) const {
   SequencePage* page = Allocate(Used() + next.Used() - HeaderSize(0), count_ + next.count_);
   page->Append(*this, 0, count_);
@@ -94,15 +101,15 @@ void SequencePage::Shift(size_t first, size_t end, ptrdiff_t by) {
   for (size_t i = first; i <= end; ++i) offsets[i] += step;
 }
 
-void SequencePage::Recentre(size_t at, size_t size) {
-  const size_t spare = capacity_ - Used() - size - sizeof(uint16_t);
+size_t SequencePage::StartFor(size_t capacity, size_t at, size_t size) const {
+  const size_t spare = capacity - Used() - size - sizeof(uint16_t);
   size_t gap = size + spare / 2;
   if (at == 0) {
     gap = size + spare;
   } else if (at == count_) {
     gap = spare * sizeof(uint16_t) / (size + sizeof(uint16_t));  // For the offsets to come.
   }
-  Shift(0, count_, static_cast<ptrdiff_t>(HeaderSize(count_ + 1) + gap) - Offsets()[0]);
+  return HeaderSize(count_ + 1) + gap;
 }
 
 void SequencePage::Insert(size_t at, ItemParts item) {
@@ -114,7 +121,9 @@ void SequencePage::Insert(size_t at, ItemParts item) {
     return offsets[0] >= header && offsets[count_] + size <= capacity_;
   };
   const bool at_end = at == count_;
-  if (at == 0 ? !fits_before() : !fits_after() && (at_end || !fits_before())) Recentre(at, size);
+  if (at == 0 ? !fits_before() : !fits_after() && (at_end || !fits_before())) {
+    Shift(0, count_, static_cast<ptrdiff_t>(StartFor(capacity_, at, size)) - offsets[0]);
+  }
 
   const bool move_earlier = fits_before() && (at <= count_ / 2 || !fits_after());
   std::copy_backward(offsets + at, offsets + count_ + 1, offsets + count_ + 2);

@@ -62,6 +62,8 @@ class SequencePage : public SequenceNode {
   static SequencePage* Make(ItemParts item, size_t capacity);
   // A page of the items in [first, end), with at least `capacity` bytes.
   SequencePage* Slice(size_t first, size_t end, size_t capacity) const;
+  // A copy with room for `item`, where it is to be inserted.
+  SequencePage* CopyFor(size_t at, ItemParts item) const;
   // A page of this one's items and then those of `next`.
   SequencePage* Join(const SequencePage& next) const;
 
@@ -98,8 +100,9 @@ class SequencePage : public SequenceNode {
   void Append(const SequencePage& from, size_t first, size_t end);
   // Moves the items in [first, end), and the offsets from `first` to `end`, both included.
   void Shift(size_t first, size_t end, ptrdiff_t by);
-  // Shares the free bytes out between the two gaps, for more insertions like this one.
-  void Recentre(size_t at, size_t size);
+  // Where the items should start in a page of this capacity, so that its two gaps suit more
+  // insertions like this one.
+  size_t StartFor(size_t capacity, size_t at, size_t size) const;
 
   uint32_t capacity_;
 };

@@ -29,10 +29,10 @@ const SequencePage& Sequence::PageOf(size_t& index) const {
   return AsPage(node);
 }
 
-void Sequence::Insert(size_t index, ItemParts item) {
+void Sequence::Insert(size_t index, ItemParts item, size_t reserved) {
   INVARIANT(index <= size());
   bool done = root_ == nullptr;
-  if (done) root_ = Adopt(SequencePage::Make(item, 0));
+  if (done) root_ = Adopt(SequencePage::Make(item, reserved));
   while (!done) {
     const Insertion insertion = InsertBelow(root_, size_, index, item);
     done = insertion.done;
@@ -74,7 +74,7 @@ Sequence::Insertion Sequence::InsertInPage(SequenceNode*& node, size_t index, It
   const SequencePage& page = AsPage(node);
   const size_t count = page.count();
   if (const size_t needed = page.UsedWith(item); needed <= page_bytes_) {
-    if (page.shared() || needed > page.capacity()) Replace(node, page.Slice(0, count, needed));
+    if (page.shared() || needed > page.capacity()) Replace(node, page.CopyFor(index, item));
     AsPage(node).Insert(index, item);
     return {.done = true, .sibling = nullptr};
   }

@@ -49,8 +49,8 @@ class Sequence {
     return Partition([&](double /*lead*/, auto item) { return before(item()); });
   }
 
-  // `item` does not point into this sequence.
-  void Insert(size_t index, ItemParts item);
+  // `item` does not point into this sequence. If it is the first, its page gets `reserved` bytes.
+  void Insert(size_t index, ItemParts item, size_t reserved = 0);
   void Erase(IndexRange range);
   // As Object's. What is prefetched is the two ends of a single page.
   bool FreeSome();
