@@ -75,7 +75,7 @@ void Connection::OnRead(size_t size) {
   report.bytes_in += size;
   report.active_ms = worker.coarse_ms();
   worker.stats().Add(Counter::kInputBytes, size);
-  Pump();
+  Pump(Sending::kSoon);
 }
 
 void Connection::OnReadCancelled() {
@@ -96,8 +96,9 @@ void Connection::OnWritable() {
 
 void Connection::Proceed() { Pump(); }
 
-void Connection::Pump() {
+void Connection::Pump(Sending sending) {
   if (closed_) return;
+  sends_soon_ = false;
   if (running_) return Flush();
   Next next = Next::kGoOn;
   const uint64_t progress = node_.progress();
@@ -118,6 +119,11 @@ void Connection::Pump() {
   }
   if (closed_ || next == Next::kRunning) return;
   report.delayed = next == Next::kNeedsProgress;
+  if (sending == Sending::kSoon && next == Next::kNeedsInput && !staged_.empty() &&
+      output_.size() == 0 && node_.marks().Allow(staged_hold_)) {
+    sends_soon_ = true;
+    return worker.ProceedSoon(Self());
+  }
   if (next == Next::kNeedsProgress) AwaitProgress(progress);
   const bool was_backlogged = output_.size() >= kBacklogBytes;
   Flush();
@@ -262,6 +268,7 @@ void Connection::CloseBecause(std::string_view why) {
 
 void Connection::Close() {
   if (std::exchange(closed_, true)) return;
+  if (sends_soon_) output_.Add(staged_, staged_hold_);
   if (Reply nothing; !awaiting_writable_) output_.Send(*socket_, node_.marks(), nothing, {});
   socket_->Close();
   output_.Clear();

@@ -36,6 +36,7 @@ class Connection final : public Client, public Socket::Handler {
 
  private:
   enum class Next : uint8_t { kGoOn, kNeedsInput, kNeedsProgress, kRunning };
+  enum class Sending : uint8_t { kNow, kSoon };
 
   void OnRead(size_t size) override;
   void OnReadCancelled() override;
@@ -44,8 +45,8 @@ class Connection final : public Client, public Socket::Handler {
     return std::static_pointer_cast<Connection>(shared_from_this());
   }
 
-  // Does all that can be done now.
-  void Pump();
+  // Does all that can be done now, but may leave the sending of replies to a Pump that comes soon.
+  void Pump(Sending sending = Sending::kNow);
   void ReadMail();
   void Flush();
   void ReadMore();
@@ -85,6 +86,7 @@ class Connection final : public Client, public Socket::Handler {
   bool awaiting_writable_ = false;
   bool awaiting_progress_ = false;
   bool yielded_ = false;
+  bool sends_soon_ = false;
   bool input_ended_ = false;
   bool closed_ = false;
 };

@@ -56,6 +56,9 @@ class ShardWorker {
   // Any thread.
   void NoteProgress();
 
+  // Has the client proceed once this thread has run what is ready. Replies that go out in a burst
+  // take less of the kernel's time than when each follows its request.
+  void ProceedSoon(std::shared_ptr<Client> client);
   // Wakes the log once this thread has run what is ready, so that one entry takes all of that.
   void WakeLogSoon();
 
@@ -81,6 +84,7 @@ class ShardWorker {
   bool log_wake_posted_ = false;
   std::unordered_map<const Client*, std::shared_ptr<Client>> clients_;
   std::vector<std::function<void()>> awaiting_;
+  std::vector<std::shared_ptr<Client>> to_proceed_;
   std::vector<std::unique_ptr<Batch>> spare_batches_;
   alignas(64) std::atomic<bool> wants_progress_ = false;
 };

@@ -1,14 +1,13 @@
 #include "storage/effects/effect.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "storage/result.h"
 #include "storage/types/type.h"
 
 namespace holdfast {
 namespace {
-
-constexpr size_t kMaxHeaderBytes = 3 + 2 * kMaxVarintBytes;
 
 uint64_t StoredDb(int db) { return static_cast<uint16_t>(db - kLowestDb); }
 
@@ -17,26 +16,34 @@ uint64_t StoredExpiry(int64_t expiry) {
   return expiry == kNever ? 0 : static_cast<uint64_t>(std::max<int64_t>(expiry, 1));
 }
 
-void PutHeader(std::string& out, EffectKind kind, const Key& key) {
-  char header[kMaxHeaderBytes];
-  header[0] = static_cast<char>(kind);
+// Appends the front of an effect: all up to its payload, and the first of that. A short key joins
+// the other fields on the stack, since each append costs as much as the copying.
+void PutFront(std::string& out, EffectKind kind, const Key& key, std::optional<uint64_t> number,
+              size_t bytes_to_follow) {
+  constexpr size_t kShortKeyBytes = 96;
+  char front[3 + 3 * kMaxVarintBytes + kShortKeyBytes + sizeof(uint32_t)];
+  front[0] = static_cast<char>(kind);
   const uint16_t slot = key.slot();
-  std::memcpy(header + 1, &slot, sizeof slot);
-  const char* end = PutVarint(PutVarint(header + 3, StoredDb(key.db)), key.name.size());
-  out.append(header, end - header);
-  out.append(key.name);
+  std::memcpy(front + 1, &slot, sizeof slot);
+  char* end = PutVarint(PutVarint(front + 3, StoredDb(key.db)), key.name.size());
+  if (key.name.size() <= kShortKeyBytes) {
+    end = std::ranges::copy(key.name, end).out;
+  } else {
+    out.append(front, end - front).append(key.name);
+    end = front;
+  }
+  char* const payload = end + sizeof(uint32_t);
+  char* const payload_end = number ? PutVarint(payload, *number) : payload;
+  const size_t size = payload_end - payload + bytes_to_follow;
+  INVARIANT(size <= UINT32_MAX);
+  std::memcpy(end, &size, sizeof(uint32_t));
+  out.append(front, payload_end - front);
 }
 
 // An effect whose payload is one number, and then bytes to its end.
 void PutNumberAndBytes(std::string& out, EffectKind kind, const Key& key, uint64_t number,
                        std::string_view bytes) {
-  PutHeader(out, kind, key);
-  char front[sizeof(uint32_t) + kMaxVarintBytes];
-  const size_t front_size = PutVarint(front + sizeof(uint32_t), number) - front;
-  const size_t size = front_size - sizeof(uint32_t) + bytes.size();
-  INVARIANT(size <= UINT32_MAX);
-  std::memcpy(front, &size, sizeof(uint32_t));
-  out.append(front, front_size);
+  PutFront(out, kind, key, number, bytes.size());
   out.append(bytes);
 }
 
@@ -71,8 +78,7 @@ Key ReadDestination(FieldReader& payload) {
 }
 
 size_t BeginEffect(std::string& out, EffectKind kind, const Key& key) {
-  PutHeader(out, kind, key);
-  out.append(sizeof(uint32_t), '\0');
+  PutFront(out, kind, key, std::nullopt, 0);
   return out.size();
 }
 

@@ -23,7 +23,7 @@ constexpr size_t kTidyEvery = 16;
 constexpr size_t CapacityOf(size_t bytes) { return (bytes - kHeaderBytes) / sizeof(uint64_t); }
 constexpr size_t BytesOf(size_t capacity) { return kHeaderBytes + capacity * sizeof(uint64_t); }
 constexpr size_t HomesOf(size_t capacity) {
-  return capacity - 2 - std::min<size_t>(capacity / 16, 12);
+  return capacity - Table::kCountedSlots - std::min<size_t>(capacity / 32, 6);
 }
 constexpr size_t MaxSize(size_t homes) { return homes * 7 / 8; }
 
@@ -255,7 +255,7 @@ uint64_t Table::Scan(uint64_t cursor, size_t count, std::vector<Entry*>& out) co
         return link.FirstHash(cursor) | (TagIn(*slot) << (kTagShift - link.depth));
       }
       last_tag = TagIn(*slot);
-      Prefetch(EntryIn(*slot));
+      PrefetchBytesOf(EntryIn(*slot));
       out.push_back(EntryIn(*slot));
     }
     cursor = link.EndHash(cursor);

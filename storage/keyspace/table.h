@@ -22,6 +22,9 @@ namespace holdfast {
 // One thread at a time.
 class Table {
  public:
+  // A segment has at least this many slots from any home on.
+  static constexpr size_t kCountedSlots = 8;
+
   Table();
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
@@ -46,7 +49,7 @@ class Table {
     const Link& link = LinkFor(hash);
     const uint64_t* home = link.Home(link.TagOf(hash));
     Prefetch(home);
-    Prefetch(home + 6);
+    Prefetch(home + kCountedSlots - 1);
   }
   // Returns the entry that is most likely the key's, or null.
   const Entry* PrefetchEntry(uint64_t hash) const {
@@ -54,9 +57,7 @@ class Table {
     const uint64_t tag = link.TagOf(hash);
     const uint64_t slot = *link.Seek(tag);
     if (slot == kEmpty || TagIn(slot) != tag) return nullptr;
-    const auto* bytes = reinterpret_cast<const char*>(EntryIn(slot));
-    Prefetch(bytes);
-    Prefetch(bytes + 64);
+    PrefetchBytesOf(EntryIn(slot));
     return EntryIn(slot);
   }
 
@@ -108,7 +109,12 @@ class Table {
     uint64_t* Home(uint64_t tag) const { return slots + ((tag * homes) >> 16); }
     // The first slot from the tag's home that is empty or does not hold a lower tag.
     uint64_t* Seek(uint64_t tag) const {
-      uint64_t* slot = Home(tag);
+      uint64_t* const home = Home(tag);
+      uint64_t* slot = home;
+      // Lower tags come first, so they can be counted, and no branch has to guess how many there
+      // are.
+#pragma GCC unroll 8
+      for (size_t i = 0; i < kCountedSlots; ++i) slot += home[i] < tag << kTagShift ? 1 : 0;
       while (*slot < tag << kTagShift) ++slot;
       return slot;
     }
@@ -121,6 +127,10 @@ class Table {
   static Entry* EntryIn(uint64_t slot) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<Entry*>(slot & ((uint64_t{1} << kTagShift) - 1) & ~kTimed);
+  }
+  static void PrefetchBytesOf(const Entry* entry) {
+    Prefetch(entry);
+    Prefetch(reinterpret_cast<const char*>(entry) + 64);
   }
   size_t IndexOf(uint64_t hash) const { return (hash >> 1) >> (63 - depth_); }
   const Link& LinkFor(uint64_t hash) const { return directory_[IndexOf(hash)]; }
