@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 namespace holdfast {
 
@@ -28,6 +29,10 @@ void PauseHugePages(bool paused) {
 
 void PreferHugePages(size_t /*bytes*/) {}
 
+void PreferHugePagesInThisThread() {}
+
+void ConfigureAllocator() {}
+
 void ReleaseFreePages() {}
 
 std::vector<std::span<const char>> SurplusPages() { return {}; }
@@ -41,6 +46,9 @@ std::string AllocatorReport() { return "This build uses a sanitizer's allocator.
 #else
 
 namespace {
+
+constexpr size_t kSegmentBytes = size_t{32}
+                                 << 20;  // What mimalloc sets aside for a thread at a time.
 
 // The pages of one block size that have room, in the order in which mimalloc will fill them.
 struct SizeClass {
@@ -74,17 +82,30 @@ void CountPromptReleases(int change) {
 // mimalloc's own option for this would never give the pages back, so it gets an arena instead,
 // which it takes for ordinary, uncommitted memory.
 void PreferHugePages(size_t bytes) {
-  constexpr size_t kAlignment = size_t{64} << 20;  // A multiple of mimalloc's segment size.
-  const size_t size = (bytes / kAlignment + 1) * kAlignment;
-  size_t mapped = size + kAlignment;
+  const size_t size = (bytes / kSegmentBytes + 1) * kSegmentBytes;
+  size_t mapped = size + kSegmentBytes;
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return;
-  std::align(kAlignment, size, start, mapped);
+  std::align(kSegmentBytes, size, start, mapped);
   madvise(start, size, MADV_HUGEPAGE);
   mi_manage_os_memory(start, size, /*is_committed=*/false, /*is_large=*/false, /*is_zero=*/true,
                       /*numa_node=*/-1);
 }
+
+void PreferHugePagesInThisThread() {
+  std::set<char*> segments;
+  const auto note = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t, void* out) {
+    const size_t offset = reinterpret_cast<uintptr_t>(page->blocks) % kSegmentBytes;
+    static_cast<std::set<char*>*>(out)->insert(static_cast<char*>(page->blocks) - offset);
+    return true;
+  };
+  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, note, &segments);
+  for (char* segment : segments) madvise(segment, kSegmentBytes, MADV_HUGEPAGE);
+}
+
+// Otherwise a thread's first segment is made writable in pieces too small for a huge page.
+void ConfigureAllocator() { mi_option_set(mi_option_eager_commit_delay, 0); }
 
 void ReleaseFreePages() {
   const PromptRelease prompt;

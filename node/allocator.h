@@ -13,6 +13,10 @@ uint64_t ResidentBytes();
 // Up to this many further bytes come from transparent huge pages, where the kernel has them.
 // Lookups in a big keyspace are a fifth faster so. Call it once.
 void PreferHugePages(size_t bytes);
+// The same for what the calling thread has set aside before that and not used yet.
+void PreferHugePagesInThisThread();
+// Before the first thread starts.
+void ConfigureAllocator();
 
 // While they are paused the process gets no more of them, and keeps those that it has.
 void PauseHugePages(bool paused);

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "node/allocator.h"
 #include "node/commands/reference.h"
 #include "node/config/settings.h"
 #include "node/log.h"
@@ -25,6 +26,7 @@ Status Main(const std::vector<std::string>& arguments) {
     return Ok();
   }
   const Settings& settings = line.settings;
+  ConfigureAllocator();
   Shutdown::HoldSignals();
   TRY(OpenLog(settings));
   LogNotice(fmt::format("Holdfast {} starts with {} shard thread{} and its data in {}", Version(),
