@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <utility>
 
 namespace holdfast {
 
@@ -28,8 +29,6 @@ void PauseHugePages(bool paused) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 
 void PreferHugePages(size_t /*bytes*/) {}
-
-void PreferHugePagesInThisThread() {}
 
 void ConfigureAllocator() {}
 
@@ -77,11 +76,9 @@ void CountPromptReleases(int change) {
   mi_option_set(mi_option_decommit_delay, count == 0 ? usual_delay : 0);
 }
 
-}  // namespace
-
 // mimalloc's own option for this would never give the pages back, so it gets an arena instead,
 // which it takes for ordinary, uncommitted memory.
-void PreferHugePages(size_t bytes) {
+void AddHugeArena(size_t bytes) {
   const size_t size = (bytes / kSegmentBytes + 1) * kSegmentBytes;
   size_t mapped = size + kSegmentBytes;
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE,
@@ -93,7 +90,7 @@ void PreferHugePages(size_t bytes) {
                       /*numa_node=*/-1);
 }
 
-void PreferHugePagesInThisThread() {
+void AdviseOwnSegments() {
   std::set<char*> segments;
   const auto note = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t, void* out) {
     const size_t offset = reinterpret_cast<uintptr_t>(page->blocks) % kSegmentBytes;
@@ -102,6 +99,15 @@ void PreferHugePagesInThisThread() {
   };
   mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, note, &segments);
   for (char* segment : segments) madvise(segment, kSegmentBytes, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+void PreferHugePages(size_t bytes) {
+  static std::once_flag arena_added;
+  thread_local bool advised = false;
+  std::call_once(arena_added, AddHugeArena, bytes);
+  if (!std::exchange(advised, true)) AdviseOwnSegments();
 }
 
 // Otherwise a thread's first segment is made writable in pieces too small for a huge page.

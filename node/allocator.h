@@ -10,11 +10,10 @@ namespace holdfast {
 
 uint64_t ResidentBytes();
 
-// Up to this many further bytes come from transparent huge pages, where the kernel has them.
-// Lookups in a big keyspace are a fifth faster so. Call it once.
+// From now on this thread's memory comes from transparent huge pages, where the kernel has them, as
+// does whatever any thread sets aside later, up to `bytes` in all. Lookups in a big keyspace are a
+// fifth faster so.
 void PreferHugePages(size_t bytes);
-// The same for what the calling thread has set aside before that and not used yet.
-void PreferHugePagesInThisThread();
 // Before the first thread starts.
 void ConfigureAllocator();
 

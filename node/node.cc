@@ -3,7 +3,6 @@
 #include <random>
 
 #include "node/acl/acl.h"
-#include "node/allocator.h"
 #include "node/client/client.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
@@ -172,12 +171,7 @@ void Node::ServePutOffWaiters(ShardWorker& from) {
 
 void Node::Tick() {
   if (pause_.EndIfDue(MonotonicMs())) NoteProgress();
-  // A small node stays small: with huge pages, every thread would take 2 MB at a time.
-  constexpr uint64_t kHugePagesFromBytes = uint64_t{8} << 20;
-  const bool was_small = memory_.peak() < kHugePagesFromBytes;
   memory_.NotePeak();
-  if (was_small && memory_.peak() >= kHugePagesFromBytes)
-    PreferHugePages(settings()->resources.memory_bytes);
   compactor_->Look(worker(0));
   traffic_->Sample();
   trouble_->profile().Tick();

@@ -75,7 +75,7 @@ void Connection::OnRead(size_t size) {
   report.bytes_in += size;
   report.active_ms = worker.coarse_ms();
   worker.stats().Add(Counter::kInputBytes, size);
-  Pump(Sending::kSoon);
+  Pump(Sending::kInBurst);
 }
 
 void Connection::OnReadCancelled() {
@@ -98,7 +98,7 @@ void Connection::Proceed() { Pump(); }
 
 void Connection::Pump(Sending sending) {
   if (closed_) return;
-  sends_soon_ = false;
+  in_burst_ = false;
   if (running_) return Flush();
   Next next = Next::kGoOn;
   const uint64_t progress = node_.progress();
@@ -119,10 +119,10 @@ void Connection::Pump(Sending sending) {
   }
   if (closed_ || next == Next::kRunning) return;
   report.delayed = next == Next::kNeedsProgress;
-  if (sending == Sending::kSoon && next == Next::kNeedsInput && !staged_.empty() &&
+  if (sending == Sending::kInBurst && next == Next::kNeedsInput && !staged_.empty() &&
       output_.size() == 0 && node_.marks().Allow(staged_hold_)) {
-    sends_soon_ = true;
-    return worker.ProceedSoon(Self());
+    in_burst_ = true;
+    return worker.reply_burst().Add(Self());
   }
   if (next == Next::kNeedsProgress) AwaitProgress(progress);
   const bool was_backlogged = output_.size() >= kBacklogBytes;
@@ -165,6 +165,7 @@ void Connection::ReadMail() {
 
 void Connection::Flush() {
   if (closed_) return;
+  in_burst_ = false;
   Reply nothing;
   Reply& ready = running_ ? nothing : staged_;
   if (ready.overflowed()) {
@@ -268,7 +269,7 @@ void Connection::CloseBecause(std::string_view why) {
 
 void Connection::Close() {
   if (std::exchange(closed_, true)) return;
-  if (sends_soon_) output_.Add(staged_, staged_hold_);
+  if (in_burst_) output_.Add(staged_, staged_hold_);
   if (Reply nothing; !awaiting_writable_) output_.Send(*socket_, node_.marks(), nothing, {});
   socket_->Close();
   output_.Clear();

@@ -33,10 +33,12 @@ class Connection final : public Client, public Socket::Handler {
   void Proceed() override;
   void EverySecond() override;
   void Close() override;
+  // Sends the replies that may go.
+  void Flush();
 
  private:
   enum class Next : uint8_t { kGoOn, kNeedsInput, kNeedsProgress, kRunning };
-  enum class Sending : uint8_t { kNow, kSoon };
+  enum class Sending : uint8_t { kNow, kInBurst };
 
   void OnRead(size_t size) override;
   void OnReadCancelled() override;
@@ -45,10 +47,9 @@ class Connection final : public Client, public Socket::Handler {
     return std::static_pointer_cast<Connection>(shared_from_this());
   }
 
-  // Does all that can be done now, but may leave the sending of replies to a Pump that comes soon.
+  // Does all that can be done now, but may leave its replies to the worker's next burst.
   void Pump(Sending sending = Sending::kNow);
   void ReadMail();
-  void Flush();
   void ReadMore();
   void AwaitProgress(uint64_t seen);
   void ReportMemory();
@@ -86,7 +87,7 @@ class Connection final : public Client, public Socket::Handler {
   bool awaiting_writable_ = false;
   bool awaiting_progress_ = false;
   bool yielded_ = false;
-  bool sends_soon_ = false;
+  bool in_burst_ = false;
   bool input_ended_ = false;
   bool closed_ = false;
 };

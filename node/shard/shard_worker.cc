@@ -76,18 +76,6 @@ void ShardWorker::NoteProgress() {
   });
 }
 
-void ShardWorker::ProceedSoon(std::shared_ptr<Client> client) {
-  to_proceed_.push_back(std::move(client));
-  if (to_proceed_.size() > 1) return;
-  loop_.Post([this] {
-    // Taken out first, since a long command runs the loop from within.
-    std::vector<std::shared_ptr<Client>> clients = std::exchange(to_proceed_, {});
-    for (const auto& each : clients) each->Proceed();
-    clients.clear();
-    if (to_proceed_.empty()) to_proceed_.swap(clients);
-  });
-}
-
 void ShardWorker::WakeLogSoon() {
   if (std::exchange(log_wake_posted_, true)) return;
   loop_.Post([this] {

@@ -9,6 +9,7 @@
 
 #include "node/introspection/stats.h"
 #include "node/net/event_loop.h"
+#include "node/net/reply_burst.h"
 #include "storage/random.h"
 
 namespace holdfast {
@@ -37,6 +38,7 @@ class ShardWorker {
   // The thread's body. Returns once the loop is stopped.
   void Run();
 
+  ReplyBurst& reply_burst() { return reply_burst_; }
   Random& random() { return random_; }
   // This thread's own copy of the node's settings. Keep the pointer while others' code may run.
   const std::shared_ptr<const Settings>& settings();
@@ -56,9 +58,6 @@ class ShardWorker {
   // Any thread.
   void NoteProgress();
 
-  // Has the client proceed once this thread has run what is ready. Replies that go out in a burst
-  // take less of the kernel's time than when each follows its request.
-  void ProceedSoon(std::shared_ptr<Client> client);
   // Wakes the log once this thread has run what is ready, so that one entry takes all of that.
   void WakeLogSoon();
 
@@ -84,7 +83,7 @@ class ShardWorker {
   bool log_wake_posted_ = false;
   std::unordered_map<const Client*, std::shared_ptr<Client>> clients_;
   std::vector<std::function<void()>> awaiting_;
-  std::vector<std::shared_ptr<Client>> to_proceed_;
+  ReplyBurst reply_burst_{loop_};
   std::vector<std::unique_ptr<Batch>> spare_batches_;
   alignas(64) std::atomic<bool> wants_progress_ = false;
 };
