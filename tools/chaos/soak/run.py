@@ -19,8 +19,8 @@ from ..workloads import WORKLOADS, bank, registers
 from . import growth, mix
 
 _MIX_CLIENTS_PER_SITE = 4
-# A turn of the mix is a pipeline of about this many commands, and counts as so many operations.
-_MIX_COMMANDS = 5
+# Of the rate. A turn of the mix is a pipeline, and costs several times as much as an operation.
+_MIX_SHARE = 0.6
 _CHECKED_SHARE = 0.1
 _SAMPLE_INTERVAL = 0.5
 # A client that leaves during a partition keeps its descriptor until a probe finds that out.
@@ -44,8 +44,7 @@ class SoakRun(Run):
         checked_rate = max(round(_CHECKED_SHARE * plan.rate), 10)
         yield from load.client_loops(replace(plan, rate=checked_rate), group, self.workloads)
         yield self._take_samples()
-        turns_per_second = (1 - _CHECKED_SHARE) * plan.rate / _MIX_COMMANDS
-        interval = len(sites) * _MIX_CLIENTS_PER_SITE / turns_per_second
+        interval = len(sites) * _MIX_CLIENTS_PER_SITE / (_MIX_SHARE * plan.rate)
         for site in sites:
             discovery = Discovery(site, self._network, group.member_sites)
             yield discovery.listen()
