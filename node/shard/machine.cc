@@ -98,8 +98,15 @@ void Machine::EndLoading() {
 }
 
 Status Machine::Apply(std::string effects) {
-  TRY(const ReplayOrder order, SurveyEffects(effects));
+  // A chunk of a snapshot comes from one shard, and the others need not read it.
+  ShardSet shards;
+  const auto note_shards = [&](const Effect& effect) {
+    effect.OnEveryShard() ? shards.Add(node_.all_shards())
+                          : shards.Add(node_.ShardOfSlot(effect.slot));
+  };
+  TRY(const ReplayOrder order, SurveyEffects(effects, note_shards));
   const bool all_at_once = order == ReplayOrder::kAllShardsAtOnce;
+  if (all_at_once || shards.empty()) shards = node_.all_shards();
   const size_t bytes = effects.size() + kJobBytes;
   {
     std::unique_lock lock(apply_mutex_);
@@ -108,7 +115,7 @@ Status Machine::Apply(std::string effects) {
     queued_bytes_ += bytes;
   }
   node_.scheduler().Submit(
-      nullptr, all_at_once ? Job::Kind::kBorrow : Job::Kind::kScatter, node_.all_shards(),
+      nullptr, all_at_once ? Job::Kind::kBorrow : Job::Kind::kScatter, shards,
       [this, all_at_once, effects = std::move(effects)](Work& work) {
         Replay(work, effects, all_at_once);
       },

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
-
-#include "storage/effects/effect.h"
 
 namespace holdfast {
 namespace {
@@ -99,52 +98,68 @@ bool ConcernsEveryShard(const Effect& effect) {
          (effect.key.starts_with(kClusterKeyPrefix) || effect.key.starts_with("{functions}"));
 }
 
+// An effect that has been read and is yet to be applied.
+struct Ahead {
+  // Not kept, since an effect in between may drop the database.
+  const Table* table() const {
+    const Database* database = keyspace->DatabaseIfAny(key.db);
+    return database == nullptr ? nullptr : &database->table;
+  }
+  void PrefetchEntry() const {
+    if (const Table* its_table = table()) its_table->PrefetchEntry(key.hash);
+  }
+
+  Effect effect;
+  Keyspace* keyspace;
+  Key key;
+};
+
 }  // namespace
 
-Result<ReplayOrder> SurveyEffects(std::string_view effects) {
+Result<ReplayOrder> SurveyEffects(std::string_view effects,
+                                  const std::function<void(const Effect&)>& visit) {
   ReplayOrder order = ReplayOrder::kAnyShardByItself;
   Effect effect{};
   for (FieldReader in(effects); !in.empty();) {
     if (!ReadEffect(in, effect))
       return Error("stored effects are malformed, or from a newer release");
     if (effect.OnTwoKeys() || ConcernsEveryShard(effect)) order = ReplayOrder::kAllShardsAtOnce;
+    if (visit) visit(effect);
   }
   return order;
 }
 
 Status ReplayEffects(std::string_view effects, std::span<Keyspace* const> held,
                      const Owner& owner) {
-  // Effects are read a few ahead, so that their cache misses overlap.
-  struct Ahead {
-    Effect effect;
-    Keyspace* keyspace;
-    Key key;
+  // Effects go through a ring, so that their cache misses overlap the work on earlier ones: the
+  // slot is fetched as one enters, its entry halfway round, and it is applied as it leaves.
+  std::array<Ahead, 32> ring{};
+  size_t entered = 0;
+  size_t applied = 0;
+  const auto apply_oldest = [&] {
+    const Ahead& next = ring[applied++ % ring.size()];
+    return next.effect.OnEveryShard() ? ApplyToAll(next.effect, held)
+                                      : ApplyToKey(next.effect, next.key, *next.keyspace, owner);
   };
-  std::array<Ahead, 16> ahead{};
   for (FieldReader in(effects); !in.empty();) {
-    size_t count = 0;
-    while (count < ahead.size() && !in.empty()) {
-      Ahead& next = ahead[count];
-      INVARIANT(ReadEffect(in, next.effect));
-      next.keyspace = next.effect.OnEveryShard() ? held.front() : owner(next.effect.slot);
-      if (next.keyspace == nullptr) continue;
-      TRY(CheckDatabase(*next.keyspace, next.effect.db));
-      next.key = Key(next.effect.db, next.effect.key, next.effect.slot);
-      if (const Database* database = next.keyspace->DatabaseIfAny(next.key.db)) {
-        database->table.PrefetchSlot(next.key.hash);
-      }
-      ++count;
-    }
-    for (const Ahead& next : std::span(ahead).first(count)) {
-      if (const Database* database = next.keyspace->DatabaseIfAny(next.key.db)) {
-        database->table.PrefetchEntry(next.key.hash);
-      }
-    }
-    for (const Ahead& next : std::span(ahead).first(count)) {
-      TRY(next.effect.OnEveryShard() ? ApplyToAll(next.effect, held)
-                                     : ApplyToKey(next.effect, next.key, *next.keyspace, owner));
-    }
+    Ahead& next = ring[entered % ring.size()];
+    INVARIANT(ReadEffect(in, next.effect));
+    next.keyspace = next.effect.OnEveryShard() ? held.front() : owner(next.effect.slot);
+    if (next.keyspace == nullptr) continue;
+    TRY(CheckDatabase(*next.keyspace, next.effect.db));
+    next.key.name = next.effect.key;
+    next.key.hash = HashBytes(next.effect.key);
+    next.key.db = next.effect.db;
+    next.key.known_slot = next.effect.slot;
+    if (const Table* table = next.table()) table->PrefetchRoom(next.key.hash);
+    if (++entered > ring.size() / 2)
+      ring[(entered - 1 - ring.size() / 2) % ring.size()].PrefetchEntry();
+    if (entered - applied == ring.size()) TRY(apply_oldest());
   }
+  for (size_t i = entered - std::min(entered, ring.size() / 2); i < entered; ++i) {
+    ring[i % ring.size()].PrefetchEntry();
+  }
+  while (applied != entered) TRY(apply_oldest());
   return Ok();
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "storage/effects/effect.h"
 #include "storage/keyspace/keyspace.h"
 #include "storage/result.h"
 
@@ -15,8 +16,9 @@ enum class ReplayOrder : uint8_t {
   kAllShardsAtOnce,   // An effect joins two keys, so one caller must have every shard.
 };
 
-// Checks the framing of the effects. Any thread.
-Result<ReplayOrder> SurveyEffects(std::string_view effects);
+// Checks the framing of the effects, and shows each to `visit`. Any thread.
+Result<ReplayOrder> SurveyEffects(std::string_view effects,
+                                  const std::function<void(const Effect&)>& visit = {});
 
 // Applies the effects that concern `held`, whose turns ignore expiry and log nothing. `owner` gives
 // the keyspace for a slot, or null if it is not held. SurveyEffects has accepted the bytes.

@@ -59,6 +59,14 @@ void Table::Fill(const Link& link, uint64_t& slot, uint64_t tag, Entry* entry) {
   }
 }
 
+void Table::PrefetchRoom(uint64_t hash) const {
+  constexpr size_t kSlotsPerLine = 8;
+  const Link& link = LinkFor(hash);
+  Prefetch(&link.segment());
+  const uint64_t* home = link.Home(link.TagOf(hash));
+  for (size_t line = 0; line < 3; ++line) Prefetch(home + line * kSlotsPerLine);
+}
+
 void Table::Insert(uint64_t hash, Entry* entry) {
   for (;; Grow(hash)) {
     const Link& link = LinkFor(hash);

@@ -51,6 +51,8 @@ class Table {
     Prefetch(home);
     Prefetch(home + kCountedSlots - 1);
   }
+  // Instead of the first, for a key that is likely to be new: all that Insert touches.
+  void PrefetchRoom(uint64_t hash) const;
   // Returns the entry that is most likely the key's, or null.
   const Entry* PrefetchEntry(uint64_t hash) const {
     const Link& link = LinkFor(hash);
