@@ -1,8 +1,6 @@
 """Settings as the server's users meet them. settings_test.cc has the details of parsing."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -30,11 +28,12 @@ def test_help_and_version_print_and_exit():
 
 
 @pytest.mark.parametrize(
-    "stock", [Path("/etc/redis/redis.conf"), TOOLS_DIR / "redis/etc/redis.conf"], ids=["7.0", "8.8"]
+    "stock", ["debian-redis/etc/redis/redis.conf", "redis/etc/redis.conf"], ids=["7.0", "8.8"]
 )
 def test_a_stock_file_loads_with_one_line_about_what_does_not_apply(start_server, stock):
-    if not os.access(stock, os.R_OK):
-        pytest.skip(f"cannot read {stock}")
+    stock = TOOLS_DIR / stock
+    if not stock.exists():
+        pytest.skip(f"tools/setup could not install {stock}")
     server = start_server("--logfile", "", "--pidfile", "", config=stock)
     assert config(server.client(), "appendonly") == {"appendonly": "no"}
     [line] = [line for line in server.log().splitlines() if "daemonize" in line]

@@ -109,13 +109,13 @@ def test_scatters_that_queue_up_keep_their_order_and_their_replies(start_server)
     server = start_server("--threads", 5, "--appendonly", "no", "--save", "")
     clients = [server.client() for _ in range(100)]
     for number, client in enumerate(clients):
-        client.send_raw(
-            b"".join(b"INCR %s\r\nECHO %d\r\n" % (k.encode(), number) for k in KEYS[:40])
-        )
+        # Short enough to be read at once, and so to be one batch.
+        pairs = (f"INCR {key}\r\nINCRBY {number}:{key} {number}\r\n" for key in KEYS[:40])
+        client.send_raw("".join(pairs).encode())
     places = []
     for number, client in enumerate(clients):
         replies = [client.read() for _ in range(80)]
-        assert set(replies[1::2]) == {b"%d" % number}
+        assert set(replies[1::2]) == {number}
         assert whole(replies[::2])
         places.append(replies[0])
     assert sorted(places) == list(range(1, 101))
