@@ -69,7 +69,7 @@ def measure_speed(setup: Setup, row: Row, contender: Contender) -> dict[str, flo
 def measure_memory(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
     with started(setup, row, contender) as server, Link(server.port) as link:
         empty = server.resident_bytes()
-        fill(setup, server, row.load)
+        fill(replace(setup, keys=setup.keys * row.elements), server, row.load)
         time.sleep(setup.settle_seconds)
         full, keys = server.resident_bytes(), link.keys()
     return {"bytes/key": (full - empty) / keys, "bytes/key with the empty process": full / keys}

@@ -19,6 +19,7 @@ class Row:
     kind: str = "speed"
     flags: tuple[str, ...] = IN_MEMORY
     nodes: int = 1
+    elements: int = 1  # Of each key, in a row that measures memory.
     holdfast_flags: tuple[str, ...] = ()
 
 
@@ -57,8 +58,14 @@ ROWS = (
     ),
     Row("memory", "Resident memory of strings", kind="memory"),
     Row("memory-ttl", "Resident memory of strings with TTLs", loads.SET_WITH_TTL, kind="memory"),
-    Row("memory-hash", "Resident memory of hashes of 10", loads.HSET, kind="memory"),
-    Row("memory-zset", "Resident memory of sorted sets of 10", loads.ZADD, kind="memory"),
+    Row("memory-hash", "Resident memory of hashes of 10", loads.HSET, kind="memory", elements=10),
+    Row(
+        "memory-zset",
+        "Resident memory of sorted sets of 10",
+        loads.ZADD,
+        kind="memory",
+        elements=10,
+    ),
     Row("idle", "An idle member of a group of 3", kind="idle", flags=DURABLE, nodes=3),
     Row("snapshot", "SET, pipeline 32, during snapshots", kind="snapshot"),
 )
