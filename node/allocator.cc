@@ -34,6 +34,8 @@ void ConfigureAllocator() {}
 
 void ReleaseFreePages() {}
 
+void CollectPages() {}
+
 std::vector<std::span<const char>> SurplusPages() { return {}; }
 
 PromptRelease::PromptRelease() = default;
@@ -115,17 +117,20 @@ void ConfigureAllocator() { mi_option_set(mi_option_eager_commit_delay, 0); }
 
 void ReleaseFreePages() {
   const PromptRelease prompt;
-  mi_collect(true);
+  CollectPages();
 }
 
-std::vector<std::span<const char>> SurplusPages() {
+void CollectPages() {
   mi_collect(false);
   // Only a forced collection releases the segments that all threads have given up. In a heap that
   // has pages, it would also walk their free lists.
   mi_heap_t* empty = mi_heap_new();
   mi_heap_collect(empty, true);
   mi_heap_delete(empty);
+}
 
+std::vector<std::span<const char>> SurplusPages() {
+  CollectPages();
   SizeClasses classes;
   mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, NotePage, &classes);
   // The last in line, so that what moves out of them fills the others.

@@ -23,8 +23,12 @@ void PauseHugePages(bool paused);
 // Gives the calling thread's free pages back to the system.
 void ReleaseFreePages();
 
-// Frees the calling thread's empty pages, and lists those that would be empty too if their blocks
-// were allocated anew by this thread. It takes time in the number of its pages.
+// Takes back the calling thread's blocks that other threads have freed, and frees its empty pages.
+// It takes time in the number of those blocks, and of all its pages.
+void CollectPages();
+
+// The same, and then lists the pages that would be empty too if this thread allocated their blocks
+// anew.
 std::vector<std::span<const char>> SurplusPages();
 
 // While one exists, a page that any thread empties goes back to the system at once. Otherwise it is

@@ -18,7 +18,7 @@ namespace holdfast {
 namespace {
 
 // With this much unsent, no further request runs.
-constexpr size_t kBacklogBytes = size_t{4} << 20;
+constexpr size_t kBacklogBytes = size_t{1} << 20;
 constexpr size_t kFlushBytes = size_t{64} << 10;
 // Other connections get their turn after this many batches.
 constexpr int kBatchesInARow = 64;
@@ -235,17 +235,23 @@ const OutputLimit& Connection::output_limit() {
   return subscriptions.any() ? limits.pubsub : limits.normal;
 }
 
-void Connection::ShrinkIfIdle() {
-  if (running_ || worker.coarse_ms() - report.active_ms < kIdleMs) return;
-  if (staged_.empty() && staged_.capacity() > kIdleReplyBytes) {
-    const PromptRelease prompt;
-    staged_ = Reply();
-  }
+bool Connection::CanShrink() const {
+  return !running_ && !closed_ && worker.coarse_ms() - report.active_ms >= kIdleMs &&
+         staged_.empty() && (staged_.capacity() > kIdleReplyBytes || input_.CanShrink());
+}
+
+void Connection::Shrink() {
+  if (!CanShrink()) return;
+  const PromptRelease prompt;
+  staged_ = Reply();
   if (reading_ && input_.CanShrink()) socket_->CancelRead();
 }
 
 void Connection::EverySecond() {
-  ShrinkIfIdle();
+  // Spread over most of the second, since thousands may have fallen silent together.
+  if (CanShrink()) {
+    shrinking_ = worker.loop().After(static_cast<int64_t>(id % 900), [this] { Shrink(); });
+  }
   const int64_t now = worker.coarse_ms();
   const OutputLimit limit = output_limit();
   if (limit.soft_bytes == 0 || output_.size() <= limit.soft_bytes) {
@@ -279,7 +285,7 @@ void Connection::Close() {
 }
 
 void Connection::Leave() {
-  timeout_ = nullptr;
+  timeout_ = shrinking_ = nullptr;
   if (waiting && on_abandon) on_abandon();
   EndWait();
   EndEverything();

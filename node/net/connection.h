@@ -53,7 +53,9 @@ class Connection final : public Client, public Socket::Handler {
   void ReadMore();
   void AwaitProgress(uint64_t seen);
   void ReportMemory();
-  void ShrinkIfIdle();
+  // Whether it is idle, and has buffers that have grown.
+  bool CanShrink() const;
+  void Shrink();
   const OutputLimit& output_limit();
   void CloseBecause(std::string_view why);
   void Leave();
@@ -77,6 +79,7 @@ class Connection final : public Client, public Socket::Handler {
   Reply::Mark request_start_;
   OutputQueue output_;
   EventLoop::Timer timeout_;
+  EventLoop::Timer shrinking_;
   size_t reported_memory_ = 0;
   int64_t over_soft_limit_ms_ = 0;
 

@@ -38,8 +38,8 @@ void Chores::Run(Work& work) {
   const bool may_expire = work.MayChangeUnasked();
   if (work.node().machine().expiry_hold().ActiveAt(work.now_ms())) expiry_due_ = false;
   Compactor& compactor = work.node().compactor();
-  // What the reaper has counts as freed, so this sees a flush before its pages are empty.
-  if (keyspace.reaper().HasWork()) compactor.Look(*home);
+  // A round has to begin early in a flush or a wave of expiry, before their pages are empty.
+  if (keyspace.reaper().HasWork() || (expiry_due_ && more_)) compactor.Look(*home);
   const int64_t deadline = MonotonicNs() + kSliceNs;
   do {
     const bool snapshot_goes_on = keyspace.StepSnapshot();

@@ -41,6 +41,11 @@ void Compactor::Look(ShardWorker& from) {
   if (waste < least_waste_ + Allowance(from) / 2) return;
   for_round_.emplace();
   Begin(from, Phase::kFreeing);
+  if (node_.shard_count() == 1) return;
+  for (const int index : node_.all_shards()) {
+    ShardWorker& worker = node_.worker(index);
+    worker.loop().Post([this, &worker] { KeepCollecting(worker); });
+  }
 }
 
 // Both cost speed. A huge page is resident as a whole, and the kernel makes one of any 2 MB of
@@ -65,6 +70,17 @@ void Compactor::Begin(ShardWorker& from, Phase phase) {
       worker.loop().Post([this, &worker] { Survey(worker); });
     }
   }
+}
+
+// A key may be in any worker's heap. What other threads free there would otherwise pile up, and
+// stall the survey. A big heap takes longer to go over, and so gets longer rests.
+void Compactor::KeepCollecting(ShardWorker& worker) {
+  constexpr uint64_t kBytesPerRestMs = uint64_t{256} << 20;
+  if (phase_ == Phase::kResting) return;
+  CollectPages();
+  const uint64_t rest_ms = 1 + node_.memory().used() / node_.shard_count() / kBytesPerRestMs;
+  passes_[worker.index()].next_collection =
+      worker.loop().After(static_cast<int64_t>(rest_ms), [this, &worker] { KeepCollecting(worker); });
 }
 
 void Compactor::Survey(ShardWorker& worker) {

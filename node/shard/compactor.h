@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "node/allocator.h"
+#include "node/net/event_loop.h"
 #include "storage/page_set.h"
 
 namespace holdfast {
@@ -40,6 +41,7 @@ class Compactor {
     std::atomic<bool> due = false;
     size_t database = 0;
     uint64_t cursor = 0;
+    EventLoop::Timer next_collection;  // This one is for its worker.
   };
 
   // The bytes in surplus pages that are put up with.
@@ -48,6 +50,7 @@ class Compactor {
   void HeedLimit(uint64_t limit, uint64_t waste);
   // Gives every shard, or every worker, its part.
   void Begin(ShardWorker& from, Phase phase);
+  void KeepCollecting(ShardWorker& worker);
   void Survey(ShardWorker& worker);
   void EndPart(ShardWorker& from);
 
