@@ -5,6 +5,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bitset>
 #include <fstream>
 #include <map>
 #include <memory>
@@ -32,7 +34,7 @@ void PreferHugePages(size_t /*bytes*/) {}
 
 void ConfigureAllocator() {}
 
-void ReleaseFreePages() {}
+void ReleaseFreeSegments() {}
 
 void CollectPages() {}
 
@@ -42,14 +44,16 @@ PromptRelease::PromptRelease() = default;
 
 PromptRelease::~PromptRelease() = default;
 
+PageSweep::PageSweep() = default;
+
 std::string AllocatorReport() { return "This build uses a sanitizer's allocator.\n"; }
 
 #else
 
 namespace {
 
-constexpr size_t kSegmentBytes = size_t{32}
-                                 << 20;  // What mimalloc sets aside for a thread at a time.
+// What mimalloc sets aside for a thread at a time.
+constexpr size_t kSegmentBytes = size_t{32} << 20;
 
 // The pages of one block size that have room, in the order in which mimalloc will fill them.
 struct SizeClass {
@@ -112,22 +116,16 @@ void PreferHugePages(size_t bytes) {
   if (!std::exchange(advised, true)) AdviseOwnSegments();
 }
 
-// Otherwise a thread's first segment is made writable in pieces too small for a huge page.
-void ConfigureAllocator() { mi_option_set(mi_option_eager_commit_delay, 0); }
-
-void ReleaseFreePages() {
-  const PromptRelease prompt;
-  CollectPages();
+void ConfigureAllocator() {
+  // Otherwise a thread's first segment is made writable in pieces too small for a huge page.
+  mi_option_set(mi_option_eager_commit_delay, 0);
+  // Otherwise each page that is freed puts off the release of all the others in its segment.
+  mi_option_set(mi_option_decommit_extend_delay, 0);
 }
 
-void CollectPages() {
-  mi_collect(false);
-  // Only a forced collection releases the segments that all threads have given up. In a heap that
-  // has pages, it would also walk their free lists.
-  mi_heap_t* empty = mi_heap_new();
-  mi_heap_collect(empty, true);
-  mi_heap_delete(empty);
-}
+void ReleaseFreeSegments() { mi_heap_collect(mi_heap_get_default(), /*force=*/true); }
+
+void CollectPages() { mi_collect(false); }
 
 std::vector<std::span<const char>> SurplusPages() {
   CollectPages();
@@ -148,6 +146,41 @@ PromptRelease::PromptRelease() { CountPromptReleases(+1); }
 
 PromptRelease::~PromptRelease() { CountPromptReleases(-1); }
 
+// The runs are a guess at the allocator's layout. A wrong one only releases less.
+PageSweep::PageSweep() {
+  constexpr size_t kSlice = size_t{64} << 10;
+  constexpr size_t kStep = size_t{1} << 20;  // Blocks of these sizes are not rounded up.
+  constexpr size_t kLargestSharingAPage = 2 * kSlice;
+  constexpr size_t kLargestBlock = kSegmentBytes / 2;
+  using Segments = std::map<uintptr_t, std::bitset<kSegmentBytes / kSlice + 1>>;
+  Segments segments;
+  const auto note = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t, void* out) {
+    const auto start = reinterpret_cast<uintptr_t>(page->blocks);
+    if (page->reserved > kLargestBlock) return true;
+    auto& taken = (*static_cast<Segments*>(out))[start / kSegmentBytes];
+    const size_t end = std::min(start % kSegmentBytes + page->reserved, kSegmentBytes);
+    for (size_t slice = start % kSegmentBytes / kSlice; slice * kSlice < end; ++slice) {
+      taken[slice] = true;
+    }
+    return true;
+  };
+  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, note, &segments);
+  for (auto& [segment, taken] : segments) {
+    taken[0] = taken[taken.size() - 1] = true;  // Its header, and its end.
+    for (size_t slice = 0, run = 0; slice < taken.size(); ++slice) {
+      if (!taken[slice]) run += kSlice;
+      if (!taken[slice] && run < kLargestBlock) continue;
+      if (run >= kStep) {
+        runs_.push_back(run / kStep * kStep);
+      } else if (run > kLargestSharingAPage) {
+        runs_.push_back(std::min(run, kStep / 2));
+      }
+      run = 0;
+    }
+  }
+  std::sort(runs_.begin(), runs_.end());
+}
+
 std::string AllocatorReport() {
   std::string report;
   mi_stats_print_out([](const char* text, void* out) { *static_cast<std::string*>(out) += text; },
@@ -156,5 +189,16 @@ std::string AllocatorReport() {
 }
 
 #endif
+
+bool PageSweep::Step() {
+  if (!runs_.empty()) {
+    held_.push_back(std::make_unique_for_overwrite<char[]>(runs_.back()));
+    runs_.pop_back();
+  } else if (!held_.empty()) {
+    const PromptRelease prompt;
+    held_.pop_back();
+  }
+  return !held_.empty();
+}
 
 }  // namespace holdfast

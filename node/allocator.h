@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,8 +21,9 @@ void ConfigureAllocator();
 // While they are paused the process gets no more of them, and keeps those that it has.
 void PauseHugePages(bool paused);
 
-// Gives the calling thread's free pages back to the system.
-void ReleaseFreePages();
+// Gives back to the system the segments, of 32 MB each, that threads have emptied. It takes time in
+// their number, and in the calling thread's free blocks.
+void ReleaseFreeSegments();
 
 // Takes back the calling thread's blocks that other threads have freed, and frees its empty pages.
 // It takes time in the number of those blocks, and of all its pages.
@@ -39,6 +41,23 @@ class PromptRelease {
   PromptRelease(const PromptRelease&) = delete;
   PromptRelease& operator=(const PromptRelease&) = delete;
   ~PromptRelease();
+};
+
+// Gives the free pages that the calling thread has kept back to the system, a run of neighbours at
+// a time. mimalloc has no call for that, so it allocates each long run and frees it promptly. Short
+// runs near those go too, once they have been free for kRipeMs. One thread.
+class PageSweep {
+ public:
+  static constexpr int64_t kRipeMs = 30;
+
+  // Takes time in the number of the thread's pages.
+  PageSweep();
+  // Returns false when it has finished.
+  bool Step();
+
+ private:
+  std::vector<size_t> runs_;  // Their sizes, the longest last.
+  std::vector<std::unique_ptr<char[]>> held_;
 };
 
 std::string AllocatorReport();

@@ -40,20 +40,23 @@ void Chores::Run(Work& work) {
   Compactor& compactor = work.node().compactor();
   // A round has to begin early in a flush or a wave of expiry, before their pages are empty.
   if (keyspace.reaper().HasWork() || (expiry_due_ && more_)) compactor.Look(*home);
+  const bool may_free = compactor.TakeTurn(home->index());
   const int64_t deadline = MonotonicNs() + kSliceNs;
   do {
     const bool snapshot_goes_on = keyspace.StepSnapshot();
-    keyspace.reaper().FreeSome();
-    expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
+    if (may_free) {
+      keyspace.reaper().FreeSome();
+      expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
+    }
     const bool locks_go_on = may_expire && shard_.locks().Step(work);
     const bool survey_goes_on = work.node().trouble().Step(work, home->index());
-    const bool freeing = expiry_due_ || keyspace.reaper().HasWork();
-    const bool compacting = !freeing && compactor.Step(work, home->index());
-    more_ = survey_goes_on || locks_go_on || snapshot_goes_on || freeing || compacting;
+    const bool freeing_goes_on = may_free && (expiry_due_ || keyspace.reaper().HasWork() ||
+                                              compactor.Step(work, home->index()));
+    more_ = survey_goes_on || locks_go_on || snapshot_goes_on || freeing_goes_on;
   } while (more_ && MonotonicNs() < deadline);
   work.ServeBlocked();
   rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;
-  if (keyspace.snapshot_running()) rest_ms_ = 1;
+  if (keyspace.snapshot_running() || !may_free) rest_ms_ = 1;
 }
 
 void Chores::Done(ShardWorker& worker) {

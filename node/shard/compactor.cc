@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "node/client/client_registry.h"
+#include "node/clock.h"
 #include "node/config/settings.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
@@ -15,8 +16,13 @@ namespace {
 constexpr uint64_t kLeastAllowance = uint64_t{4} << 20;
 // What a process takes that wastes nothing.
 constexpr uint64_t kBaseBytes = uint64_t{48} << 20;
+constexpr int64_t kSweepSliceNs = 250'000;
 
 }  // namespace
+
+Compactor::Compactor(Node& node, int shards) : node_(node), parts_(shards) {
+  releaser_.Start("release", std::chrono::hours(1), [this] { Release(); });
+}
 
 uint64_t Compactor::Allowance(ShardWorker& from) const {
   const uint64_t limit = from.settings()->maxmemory;
@@ -24,63 +30,137 @@ uint64_t Compactor::Allowance(ShardWorker& from) const {
   return std::max(kLeastAllowance, limit == 0 ? share : std::min(share, limit / 20));
 }
 
-uint64_t Compactor::Waste() const {
+bool Compactor::Collecting() const {
+  return parts_.size() > 1 && (phase_ == Phase::kFreeing || phase_ == Phase::kMoving);
+}
+
+// A big heap takes longer to go over.
+int64_t Compactor::CollectingRestMs() const {
+  constexpr uint64_t kBytesPerMs = uint64_t{512} << 20;
+  return static_cast<int64_t>(1 + used_at_look_ / parts_.size() / kBytesPerMs);
+}
+
+uint64_t Compactor::WasteBeside(uint64_t used) const {
   const uint64_t resident = ResidentBytes();
-  return resident - std::min(resident, node_.memory().used() + node_.clients().memory());
+  return resident - std::min(resident, used + node_.clients().memory());
 }
 
 void Compactor::Look(ShardWorker& from) {
   const uint64_t used = node_.memory().used();
-  if (evicted_since_look_.exchange(0) == 0 && used_at_look_ == used) return;
-  const uint64_t waste = Waste();
+  if (evicted_since_look_.exchange(0) == 0 && used_at_look_ == used && !purge_wanted_) return;
+  const uint64_t waste = WasteBeside(used);
   const std::lock_guard lock(mutex_);
   HeedLimit(from.settings()->maxmemory, waste);
   if (phase_ != Phase::kResting) return;
   used_at_look_ = used;
   least_waste_ = std::min(least_waste_, waste);
-  if (waste < least_waste_ + Allowance(from) / 2) return;
-  for_round_.emplace();
-  Begin(from, Phase::kFreeing);
-  if (node_.shard_count() == 1) return;
-  for (const int index : node_.all_shards()) {
-    ShardWorker& worker = node_.worker(index);
-    worker.loop().Post([this, &worker] { KeepCollecting(worker); });
-  }
+  purging_ = purge_wanted_.exchange(false);
+  if (purging_ || waste >= least_waste_ + Allowance(from) / 2) Begin(from, Phase::kFreeing);
 }
 
-// Both cost speed. A huge page is resident as a whole, and the kernel makes one of any 2 MB of
-// which a part is in use.
+// Both measures cost speed. A huge page is resident as a whole, and the kernel makes one of any 2
+// MB of which a part is in use. A flush must not release its pages one by one, which would stall.
 void Compactor::HeedLimit(uint64_t limit, uint64_t waste) {
+  const uint64_t used = node_.memory().used();
   const bool pressed = limit != 0 && waste > limit / 10 + kBaseBytes;
-  if (pressed != for_limit_.has_value()) pressed ? (void)for_limit_.emplace() : for_limit_.reset();
-  const bool pause =
-      pressed || (huge_pages_paused_ && limit != 0 && node_.memory().used() > limit / 2);
+  if (!pressed || used < limit / 10 * 9) {
+    prompt_.reset();
+  } else if (!prompt_) {
+    prompt_.emplace();
+  }
+  const bool pause = pressed || (huge_pages_paused_ && limit != 0 && used > limit / 2);
   if (pause != std::exchange(huge_pages_paused_, pause)) PauseHugePages(pause);
 }
 
-void Compactor::Begin(ShardWorker& from, Phase phase) {
-  phase_ = phase;
-  parts_left_ = node_.shard_count();
-  for (const int index : node_.all_shards()) {
-    if (phase == Phase::kFreeing || phase == Phase::kMoving) {
-      passes_[index].due = true;
-      node_.shard(index).chores().Wake(from);
-    } else {
-      ShardWorker& worker = node_.worker(index);
-      worker.loop().Post([this, &worker] { Survey(worker); });
-    }
+Compactor::Phase Compactor::NextPhase(ShardWorker& from) {
+  using enum Phase;
+  const uint64_t surplus = surplus_.exchange(0);
+  const uint64_t allowance = Allowance(from);
+  switch (phase_) {
+    case kFreeing:
+      used_at_survey_ = node_.memory().used();
+      return kSurveying;
+    case kSurveying:
+      if (surplus >= (purging_ ? 1 : stuck_ + allowance)) return kMoving;
+      stuck_ = std::min(stuck_, surplus);
+      return kReleasing;
+    case kMoving:
+      return kChecking;
+    case kChecking:
+      stuck_ = surplus;
+      return kReleasing;
+    case kReleasing:
+      if (purging_) return kSweeping;
+      return WasteBeside(node_.memory().used()) >= least_waste_ + allowance ? kSweeping : kResting;
+    default:
+      return kResting;
   }
 }
 
+void Compactor::Begin(ShardWorker& from, Phase phase) {
+  using enum Phase;
+  phase_ = phase;
+  parts_left_ = phase == kReleasing ? 1 : node_.shard_count();
+  switch (phase) {
+    case kFreeing:
+    case kMoving:
+      if (Collecting()) OnEveryWorker(&Compactor::KeepCollecting);
+      for (const int index : node_.all_shards()) {
+        parts_[index].due = true;
+        node_.shard(index).chores().Wake(from);
+      }
+      return;
+    case kSurveying:
+    case kChecking:
+      return OnEveryWorker(&Compactor::Survey);
+    case kReleasing:
+      release_due_ = true;
+      return releaser_.Notify();
+    case kSweeping:
+      return OnEveryWorker(&Compactor::Sweep);
+    case kResting:
+      pages_.Clear();
+      // What was deleted during this round is left to the next.
+      least_waste_ = WasteBeside(std::max(node_.memory().used(), used_at_survey_));
+      return;
+  }
+}
+
+void Compactor::OnEveryWorker(void (Compactor::*action)(ShardWorker&)) {
+  for (const int index : node_.all_shards()) {
+    ShardWorker& worker = node_.worker(index);
+    worker.loop().Post([this, action, &worker] { (this->*action)(worker); });
+  }
+}
+
+void Compactor::EndPart(ShardWorker& from) {
+  if (--parts_left_ != 0) return;
+  const std::lock_guard lock(mutex_);
+  Begin(from, NextPhase(from));
+}
+
 // A key may be in any worker's heap. What other threads free there would otherwise pile up, and
-// stall the survey. A big heap takes longer to go over, and so gets longer rests.
+// stall that worker's next allocation.
 void Compactor::KeepCollecting(ShardWorker& worker) {
-  constexpr uint64_t kBytesPerRestMs = uint64_t{256} << 20;
-  if (phase_ == Phase::kResting) return;
+  if (!Collecting()) return;
   CollectPages();
-  const uint64_t rest_ms = 1 + node_.memory().used() / node_.shard_count() / kBytesPerRestMs;
-  passes_[worker.index()].next_collection =
-      worker.loop().After(static_cast<int64_t>(rest_ms), [this, &worker] { KeepCollecting(worker); });
+  Part& part = parts_[worker.index()];
+  part.collected_ns = MonotonicNs();
+  part.timer = worker.loop().After(CollectingRestMs(), [this, &worker] { KeepCollecting(worker); });
+}
+
+bool Compactor::TakeTurn(int shard) {
+  constexpr int64_t kTurnsPerRestMs = 3;
+  if (!Collecting()) return true;
+  Part& part = parts_[shard];
+  const auto collected = [&](const Part& each) { return each.collected_ns > part.turns_given_ns; };
+  if (part.turns_left == 0) {
+    if (!std::ranges::all_of(parts_, collected)) return false;
+    part.turns_left = kTurnsPerRestMs * CollectingRestMs();
+    part.turns_given_ns = MonotonicNs();
+  }
+  --part.turns_left;
+  return true;
 }
 
 void Compactor::Survey(ShardWorker& worker) {
@@ -91,34 +171,40 @@ void Compactor::Survey(ShardWorker& worker) {
   EndPart(worker);
 }
 
-void Compactor::EndPart(ShardWorker& from) {
-  if (--parts_left_ != 0) return;
-  const std::lock_guard lock(mutex_);
-  const uint64_t surplus = surplus_.exchange(0);
-  if (phase_ == Phase::kFreeing) return Begin(from, Phase::kSurveying);
-  if (phase_ == Phase::kMoving) return Begin(from, Phase::kChecking);
-  if (phase_ == Phase::kSurveying && surplus >= stuck_ + Allowance(from)) {
-    return Begin(from, Phase::kMoving);
+void Compactor::Release() {
+  if (!release_due_.exchange(false)) return;
+  ReleaseFreeSegments();
+  node_.worker(0).loop().Post([this] { EndPart(node_.worker(0)); });
+}
+
+void Compactor::Sweep(ShardWorker& worker) {
+  Part& part = parts_[worker.index()];
+  int64_t rest_ms = 0;
+  if (!part.sweep) {
+    part.sweep.emplace();
+    rest_ms = PageSweep::kRipeMs;
+  } else {
+    const int64_t deadline = MonotonicNs() + kSweepSliceNs;
+    while (part.sweep && MonotonicNs() < deadline) {
+      if (!part.sweep->Step()) part.sweep.reset();
+    }
+    if (!part.sweep) return EndPart(worker);
   }
-  stuck_ = phase_ == Phase::kChecking ? surplus : std::min(stuck_, surplus);
-  pages_.Clear();
-  for_round_.reset();
-  least_waste_ = Waste();
-  phase_ = Phase::kResting;
+  part.timer = worker.loop().After(rest_ms, [this, &worker] { Sweep(worker); });
 }
 
 bool Compactor::Step(Work& work, int shard) {
-  Pass& pass = passes_[shard];
-  if (!pass.due) return false;
+  Part& part = parts_[shard];
+  if (!part.due) return false;
   Keyspace& keyspace = node_.shard(shard).keyspace();
   if (const std::span<const int> databases = keyspace.databases_in_use();
-      phase_ == Phase::kMoving && pass.database < databases.size()) {
-    pass.cursor = keyspace.Vacate(databases[pass.database], pass.cursor, pages_);
-    if (pass.cursor == 0) ++pass.database;
+      phase_ == Phase::kMoving && part.database < databases.size()) {
+    part.cursor = keyspace.Vacate(databases[part.database], part.cursor, pages_);
+    if (part.cursor == 0) ++part.database;
     return true;
   }
-  pass.database = pass.cursor = 0;
-  pass.due = false;
+  part.database = part.cursor = 0;
+  part.due = false;
   EndPart(work.worker());
   return false;
 }
@@ -129,7 +215,7 @@ void Compactor::KeepUp(Work& work, uint64_t bytes) {
   const uint64_t stretch = Allowance(work.worker()) / 2;
   if ((evicted_since_look_ += bytes) >= stretch / 4) Look(work.worker());
   for (const int shard : work.held()) {
-    if (!passes_[shard].due) continue;
+    if (!parts_[shard].due) continue;
     uint64_t steps = node_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
     while (Step(work, shard) && steps-- != 0) {
     }

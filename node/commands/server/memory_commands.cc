@@ -6,6 +6,7 @@
 #include "node/config/settings.h"
 #include "node/node.h"
 #include "node/script/scripts.h"
+#include "node/shard/compactor.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
 
@@ -79,8 +80,7 @@ Status MemoryDoctor(Call& call) {
 
 // MEMORY PURGE
 Status MemoryPurge(Call& call) {
-  for (const int index : call.node().all_shards())
-    call.node().worker(index).loop().Post(ReleaseFreePages);
+  call.node().compactor().Purge();
   return call.ReplyOk();
 }
 
@@ -110,7 +110,7 @@ constexpr Command kCommands[] = {
     {.name = "memory|purge",
      .run = MemoryPurge,
      .arity = 2,
-     .summary = "Has every thread give its free pages back to the system."},
+     .summary = "Starts to compact memory and give free pages back to the system."},
     {.name = "memory|malloc-stats",
      .run = MallocStats,
      .arity = 2,

@@ -59,6 +59,16 @@ def test_scattered_survivors_move_together_unchanged(client, kind):
     assert client.pipeline(reads) == values
 
 
+def test_a_purge_gives_back_what_is_too_little_to_go_unasked(client):
+    skip_under_a_sanitizer(client)
+    keys = fill(client, KINDS["string"][0])
+    full = resident(client)
+    client.must("DEL", *keys[::6])
+    client.must("MEMORY", "PURGE")
+    wait_until(lambda: resident(client) < full - 5_000_000)
+    assert client("DBSIZE") == len(keys) - len(keys[::6])
+
+
 def test_a_flush_gives_its_memory_back(client):
     skip_under_a_sanitizer(client)
     fill(client, KINDS["string"][0])
