@@ -37,7 +37,8 @@ class Resource:
 RESOURCES = (
     Resource("memory", " MB", _MB, 4 * _MB, ends_with_process=True),
     Resource("disk", " MB", _MB, 4 * _MB, ends_with_process=False),
-    Resource("descriptors", "", 1, 4, ends_with_process=True),
+    # Links between nodes open when first needed, and outlast a fault by some seconds.
+    Resource("descriptors", "", 1, 8, ends_with_process=True),
 )
 
 

@@ -115,7 +115,7 @@ async def _sketches(client: SentinelClient) -> None:
 
 
 async def _streams(client: SentinelClient) -> None:
-    key, group = _key(client.random, "stream"), client.name
+    key, group = f"stream:{client.random.randrange(4)}", client.name
     await client.call(
         ("XADD", key, "MAXLEN", 20, "*", "field", "v" * 100),
         ("XGROUP", "DESTROY", key, group),
