@@ -4,6 +4,8 @@
 
 #include <ctime>
 
+#include "replication/thread_heap.h"
+
 namespace holdfast {
 
 std::chrono::nanoseconds BootTime() {
@@ -19,6 +21,7 @@ void Worker::Start(const char* name, std::chrono::nanoseconds period, std::funct
     ::pthread_setname_np(::pthread_self(), name);
     while (!stopping_) {
       work();
+      TrimThreadHeap();
       Sleep(period);
     }
   });

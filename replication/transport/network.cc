@@ -15,6 +15,7 @@
 
 #include "proto/peer.grpc.pb.h"
 #include "replication/address.h"
+#include "replication/thread_heap.h"
 #include "replication/tls/refusal_log.h"
 #include "replication/transport/peer_tls.h"
 #include "replication/transport/sockets.h"
@@ -91,6 +92,7 @@ class StreamLink : public Link {
 
   template <typename Call>
   Status Within(Duration timeout, Call call) {
+    TrimThreadHeap();
     const Duration deadline = BootTime() + timeout;
     watched_.deadline = deadline;
     const bool done = call();
