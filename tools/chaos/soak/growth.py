@@ -9,7 +9,7 @@ from pathlib import Path
 from ..history import Violation
 
 # In a shorter run, the first third is not enough to fill the keys and the allocator's caches.
-SHORTEST_JUDGED = 120
+SHORTEST_JUDGED = 180
 _FEWEST_SAMPLES = 5
 _MB = 1e6
 
