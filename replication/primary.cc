@@ -118,7 +118,8 @@ void Primary::Observe(const LogView& view, const Core& core) {
 }
 
 void Primary::Wake() {
-  if (!cut_wanted_.exchange(true)) worker_.Notify();
+  // Read first, so that the shards write its cache line only once for each cut.
+  if (!cut_wanted_ && !cut_wanted_.exchange(true)) worker_.Notify();
 }
 
 void Primary::Notify() {

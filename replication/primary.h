@@ -86,8 +86,9 @@ class Primary {
   std::atomic<bool> cut_wanted_ = false;
   std::atomic<bool> wants_logging_;
   std::atomic<Log> log_ = Log::kOn;
-  std::atomic<consensus::Time> lease_until_{};
-  std::atomic<std::thread::id> log_thread_;
+  // Every batch reads it, so it has a cache line to itself.
+  alignas(64) std::atomic<consensus::Time> lease_until_{};
+  alignas(64) std::atomic<std::thread::id> log_thread_;
   consensus::Time last_work_{};
   std::function<void()> logged_;
 
