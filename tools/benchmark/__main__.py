@@ -77,6 +77,17 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def cores_beside(taken: list[int], free: list[int]) -> list[int]:
+    """The free ones, but for hyperthreads of the taken ones if that leaves any."""
+
+    def siblings(core: int) -> str:
+        listing = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
+        return listing.read_text() if listing.exists() else str(core)
+
+    shared = set(map(siblings, taken))
+    return [core for core in free if siblings(core) not in shared] or free
+
+
 def trials(
     setup: Setup, row: Row, contenders: list[Contender]
 ) -> dict[str, Callable[[], dict[str, float]]]:
@@ -126,7 +137,7 @@ def main() -> None:
         build=BUILD.resolve(),
         disk=options.disk.resolve(),
         server_cores=cores[: options.threads],
-        load_cores=cores[options.threads :],
+        load_cores=cores_beside(cores[: options.threads], cores[options.threads :]),
         keys=options.keys,
         value_size=options.value_size,
         connections=min(options.connections * options.threads, MOST_CONNECTIONS),

@@ -1,11 +1,12 @@
-// Usage: node bullmq_speed.js PORT JOBS
+// Usage: node bullmq_speed.js PORT JOBS QUEUE
 // For tools/bench. Adds empty jobs while a worker completes them, and prints how long that took.
 import { Queue, Worker } from "bullmq";
 
 const [port, jobs] = process.argv.slice(2).map(Number);
+const name = process.argv[4];
 const connection = { host: "127.0.0.1", port };
-const queue = new Queue("speed", { connection });
-const worker = new Worker("speed", async () => {}, { connection, concurrency: 100 });
+const queue = new Queue(name, { connection });
+const worker = new Worker(name, async () => {}, { connection, concurrency: 100 });
 await Promise.all([queue.waitUntilReady(), worker.waitUntilReady()]);
 
 let completed = 0;
