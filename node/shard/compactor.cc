@@ -115,7 +115,8 @@ void Compactor::Begin(ShardWorker& from, Phase phase) {
       return OnEveryWorker(&Compactor::Survey);
     case kReleasing:
       release_due_ = true;
-      return releaser_.Notify();
+      releaser_.Notify();
+      return AwaitRelease(from);
     case kSweeping:
       return OnEveryWorker(&Compactor::Sweep);
     case kResting:
@@ -171,10 +172,16 @@ void Compactor::Survey(ShardWorker& worker) {
   EndPart(worker);
 }
 
+// This thread allocates nothing, not even to post its answer: that would cost it a huge page.
 void Compactor::Release() {
-  if (!release_due_.exchange(false)) return;
+  if (!release_due_) return;
   ReleaseFreeSegments();
-  node_.worker(0).loop().Post([this] { EndPart(node_.worker(0)); });
+  release_due_ = false;
+}
+
+void Compactor::AwaitRelease(ShardWorker& worker) {
+  parts_[worker.index()].timer = worker.loop().After(
+      1, [this, &worker] { release_due_ ? AwaitRelease(worker) : EndPart(worker); });
 }
 
 void Compactor::Sweep(ShardWorker& worker) {

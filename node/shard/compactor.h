@@ -80,6 +80,7 @@ class Compactor {
   void KeepCollecting(ShardWorker& worker);
   void Survey(ShardWorker& worker);
   void Release();
+  void AwaitRelease(ShardWorker& worker);
   void Sweep(ShardWorker& worker);
 
   Node& node_;
