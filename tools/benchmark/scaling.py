@@ -18,11 +18,11 @@ _DISTANCE = "ns between cores"
 # So few that they stay in the processor's cache, and only the crossing costs anything.
 _CROSSING_KEYS = 1000
 # A shorter batch takes idle shards instead of going to their threads.
-_CROSSING_GETS = replace(GET, pipeline=16)
+_CROSSING_GETS = replace(GET, pipeline=80)
 _CROSSINGS = {
-    "take: 1 GET on another shard": (replace(GET, pipeline=1), "next"),
-    "hop: 16 GETs on another shard": (_CROSSING_GETS, "next"),
-    "scatter: 16 GETs on all shards": (_CROSSING_GETS, "spread"),
+    "take: 1 GET on any shard": (replace(GET, pipeline=1), "spread"),
+    "hop: 80 GETs on another shard": (_CROSSING_GETS, "next"),
+    "scatter: 80 GETs on all shards": (_CROSSING_GETS, "spread"),
     "loan: 16 RENAMENXs on all shards": (
         replace(one("RENAMENX key:{0} key:{1}", ":0"), pipeline=16),
         "spread",
