@@ -170,7 +170,7 @@ void Node::ServePutOffWaiters(ShardWorker& from) {
 }
 
 void Node::Tick() {
-  if (pause_.EndIfDue(MonotonicMs())) NoteProgress();
+  if (pause_.EndIfDue(MonotonicMs())) AnnouncePause(*this);
   memory_.NotePeak();
   compactor_->Look(worker(0));
   traffic_->Sample();

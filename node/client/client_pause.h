@@ -37,4 +37,9 @@ class ClientPause {
   std::atomic<bool> all_ = false;
 };
 
+class Node;
+
+// After each beginning and end, so that work which is on its way to the shards heeds it.
+void AnnouncePause(Node& node);
+
 }  // namespace holdfast

@@ -87,7 +87,7 @@ void Batch::Route(const Client& client, Step& step) {
   if (!command.Has(kRunsQueue)) {
     needed = ShardsOf(node_, command, ArgsOf(step));
   } else if (client.transaction != nullptr) {
-    flags_ |= client.transaction->flags & (kGrows | kMayWrite);
+    flags_ |= client.transaction->flags & (kGrows | kWrite | kMayWrite);
     for (const Request& request : client.transaction->requests) {
       needed.Add(ShardsOf(node_, request.command(), request.args()));
     }
@@ -178,6 +178,8 @@ void Batch::Done(ShardWorker& /*worker*/) {
 }
 
 size_t Batch::RunnableSteps(Work& work) const {
+  // The pause may have begun, and been answered, since the gate admitted these.
+  if (work.ticket().writes_paused && (flags_ & (kWrite | kMayWrite)) != 0) return 0;
   if (!in_cluster_) return steps_.size();
   const Standstill& standstill = node_.cluster()->mover().standstill();
   if (!standstill.Hinders(work)) return steps_.size();

@@ -96,7 +96,7 @@ class Batch final : private Job {
   void PlanForMemory();
   void Run(Work& work) override;
   void Done(ShardWorker& worker) override;
-  // How many steps come before the first that has to wait for a slot move.
+  // How many steps come before the first that has to wait for a pause or a slot move.
   size_t RunnableSteps(Work& work) const;
   void RunInOrder(Work& work);
   void RunInCluster(Work& work, const Step& step, Reply& reply);

@@ -21,8 +21,9 @@ struct Ticket {
   bool loading = true;
   bool leading = false;
   bool logging = false;
-  bool paused = false;    // No command runs.
-  bool refusing = false;  // Writes fail, for the sake of the disk.
+  bool paused = false;         // No command runs.
+  bool writes_paused = false;  // By CLIENT PAUSE.
+  bool refusing = false;       // Writes fail, for the sake of the disk.
 
   bool primary() const { return leading && !loading; }
 };

@@ -145,11 +145,12 @@ Status Pause(Call& call) {
   if (ms < 0) return Error("ERR timeout is negative");
   if (ms > INT64_MAX - call.now_ms()) return Error("ERR timeout is out of range");
   if (ms != 0) call.node().pause().Begin(MonotonicMs() + ms, all);
+  AnnouncePause(call.node());
   return call.ReplyOk();
 }
 
 Status Unpause(Call& call) {
-  if (call.node().pause().EndIfDue(INT64_MAX)) call.node().NoteProgress();
+  if (call.node().pause().EndIfDue(INT64_MAX)) AnnouncePause(call.node());
   return call.ReplyOk();
 }
 

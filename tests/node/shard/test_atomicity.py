@@ -218,3 +218,20 @@ def test_an_error_while_queueing_discards_the_transaction(client):
     assert is_error(replies[2], "ERR wrong number")
     assert is_error(replies[3], "EXECABORT")
     assert replies[4] == 0
+
+
+def test_no_write_that_was_on_its_way_lands_after_a_pause_is_answered(start_server):
+    server = start_server("--threads", 2, "--appendonly", "no", "--save", "")
+    writer, *pausers = (server.client() for _ in range(3))
+    for number in range(20):
+        pauser = pausers[number % 2]
+        # Both requests are there when the server next looks.
+        server.pause()
+        writer.send("MSET", *itertools.chain(*((key, number) for key in KEYS[:70])))
+        pauser.send("CLIENT", "PAUSE", 600_000, "WRITE")
+        pauser.send("GET", KEYS[0])
+        server.resume()
+        assert pauser.read() == OK
+        assert pauser.read() == pauser("GET", KEYS[0])
+        pauser.must("CLIENT", "UNPAUSE")
+        assert writer.read() == OK
