@@ -231,8 +231,9 @@ void Snapshotter::DropLog(bool heed_pins) {
   });
   const std::pair now(snapshot.generation, base);
   if (!running || swept_ == now) return;
-  swept_ = now;
-  if (const Status swept = store_.Sweep(base + 1); !swept.ok()) {
+  const Status swept = store_.Sweep(base + 1);
+  if (swept.ok()) swept_ = now;
+  if (!std::exchange(sweep_failed_, !swept.ok()) && sweep_failed_) {
     spdlog::warn("Cannot delete old files: {}", swept.message());
   }
 }

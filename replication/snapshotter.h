@@ -101,6 +101,7 @@ class Snapshotter {
   std::atomic<bool> pins_allowed_ = true;
   std::atomic<uint64_t> bytes_so_far_ = 0;
   std::optional<std::pair<uint64_t, consensus::Index>> swept_;  // Generation and base.
+  bool sweep_failed_ = false;
 
   mutable std::mutex mutex_;
   std::vector<Done> requests_;

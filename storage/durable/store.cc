@@ -102,7 +102,6 @@ Status Store::Recover() {
   const std::lock_guard lock(mutex_);
   contents_ = ContentsOf(log);
   index_ = std::move(log.index);
-  spares_.clear();
   return Ok();
 }
 
@@ -121,10 +120,13 @@ Status Store::OpenTables(bool for_writing) {
 Status Store::OpenForWriting() {
   const std::scoped_lock locks(clear_mutex_, write_mutex_, open_mutex_, sync_mutex_);
   if (failure().ok()) return Ok();
+  // All that follows needs room, which these may be taking.
+  TRY(DeleteSparesAndFilesBefore(0));
+  if (database_.use_count() <= 1) TRY(directory_->ClearIncoming());
   TRY(OpenTables(true));
   if (!recovered_end_) TRY(Recover());
   TRY(writer_.Resume(*std::exchange(recovered_end_, std::nullopt)));
-  TRY(log_.DeleteAllBefore(index_.oldest_file()));
+  TRY(DeleteSparesAndFilesBefore(index_.oldest_file()));
   TRY(DropOtherSnapshots());
   const std::lock_guard lock(mutex_);
   failure_ = Ok();
@@ -225,6 +227,8 @@ Status Store::Sync() {
 
 Status Store::Seal() {
   const std::lock_guard write_lock(write_mutex_);
+  // So that the owner of an idle log learns of a failure that a Sweep met.
+  TRY(failure());
   if (!writer_.has_news_of_sync()) return Ok();
   return WriteRecord({}, false);
 }
@@ -275,7 +279,7 @@ Status Store::Sweep(uint64_t first_kept) {
   std::vector<uint64_t> needless;
   {
     const std::lock_guard lock(mutex_);
-    needless.swap(needless_generations_);
+    needless = needless_generations_;
     first_kept = std::min(first_kept, contents_.snapshot.index + 1);
   }
   TRY(Sync());
@@ -283,6 +287,8 @@ Status Store::Sweep(uint64_t first_kept) {
   TRY(const auto database, Writable());
   for (const uint64_t generation : needless) {
     TRY(database->DropGenerations(generation, generation + 1));
+    const std::lock_guard lock(mutex_);
+    std::erase(needless_generations_, generation);
   }
   // Last, since a new file needs room itself.
   TRY(LeaveFileIfNeedless(first_kept));
@@ -302,14 +308,24 @@ Status Store::MakeSpares(uint64_t first_kept) {
   const std::vector<uint64_t> files = index_.DropFilesBefore(first_kept);
   lock.unlock();
   if (files.empty()) return Ok();
-  for (const uint64_t file : files) {
-    TRY(FromRocks(disk_.env()->RenameFile(log_.PathOf(file), log_.PathOfSpare(file))));
+  // The sync keeps a crash from leaving one that has been written over under its old name.
+  const auto renamed = [&](uint64_t file) {
+    return disk_.env()->RenameFile(log_.PathOf(file), log_.PathOfSpare(file)).ok();
+  };
+  if (!std::ranges::all_of(files, renamed) || !log_.Sync().ok()) {
+    const std::lock_guard write_lock(write_mutex_);
+    return DeleteSparesAndFilesBefore(files.back() + 1);
   }
-  // Or a crash could leave one that has been written over under its old name.
-  TRY(log_.Sync());
   lock.lock();
   spares_.insert(spares_.end(), files.begin(), files.end());
   return Ok();
+}
+
+Status Store::DeleteSparesAndFilesBefore(uint64_t file) {
+  std::unique_lock lock(mutex_);
+  spares_.clear();
+  lock.unlock();
+  return log_.DeleteAllBefore(file);
 }
 
 std::optional<uint64_t> Store::TakeSpare() {

@@ -106,8 +106,10 @@ class Store {
   // These two need open_mutex_.
   Status OpenTables(bool for_writing);
   Status DropOtherSnapshots();
-  // Needs write_mutex_.
+  // These two need write_mutex_.
   Status WriteRecord(const Change& change, bool in_new_file);
+  Status DeleteSparesAndFilesBefore(uint64_t file);
+
   Status LeaveFileIfNeedless(uint64_t first_kept);
   Status MakeSpares(uint64_t first_kept);
   std::optional<uint64_t> TakeSpare();

@@ -35,6 +35,14 @@ void WriteFile(const fs::path& path, const std::string& bytes) {
   std::ofstream(path, std::ios::binary) << bytes;
 }
 
+bool Eventually(const std::function<bool()>& holds) {
+  for (int waits = 0; waits < 1200; ++waits) {
+    if (holds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return false;
+}
+
 class SingleNode : public testing::Test {
  protected:
   void SetUp() override {
@@ -216,10 +224,7 @@ TEST_F(SingleNode, DiskUseStaysBoundedAndNothingIsWrittenTwice) {
   ASSERT_TRUE(Snapshot().ok());
   EXPECT_LT(disk_.bytes_written, kTotal * 12 / 10);
   // An idle log gives up its spare files.
-  for (int waits = 0; waits < 600 && BytesOnDisk() >= 2 << 20; ++waits) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
-  EXPECT_LT(BytesOnDisk(), 2 << 20);
+  EXPECT_TRUE(Eventually([&] { return BytesOnDisk() < 2 << 20; }));
 }
 
 TEST_F(SingleNode, SwitchingTheLogLosesNothingThatWasStored) {
@@ -344,7 +349,7 @@ TEST_F(SingleNode, AFullDiskDoesNotCostANodeWithoutALogItsMemory) {
   EXPECT_FALSE(Snapshot().ok());
   Commit("other", "too");
   disk_.full = false;
-  while (!Snapshot().ok()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  ASSERT_TRUE(Eventually([&] { return Snapshot().ok(); }));
   Start();
   EXPECT_EQ(Get("k") + " " + Get("other"), "in memory too");
 }
@@ -352,13 +357,36 @@ TEST_F(SingleNode, AFullDiskDoesNotCostANodeWithoutALogItsMemory) {
 TEST_F(SingleNode, ASnapshotThatCannotBeFiledHarmsNeitherTheLogNorTheNextOne) {
   Start();
   Commit("k", "1");
-  disk_.fail_next_manifest_sync = true;
+  disk_.manifest_syncs_to_failure = 1;
   EXPECT_FALSE(Snapshot().ok());
   Commit("k", "2");
   EXPECT_EQ(Snapshot().message(), "");
   LosePower();
   Start();
   EXPECT_EQ(Get("k"), "2");
+}
+
+TEST_F(SingleNode, AnOldSnapshotThatCouldNotBeDeletedGoesLater) {
+  Start();
+  Commit("k", Noise(4 << 20, 1));
+  ASSERT_TRUE(Snapshot().ok());
+  Commit("k", "small");
+  disk_.manifest_syncs_to_failure = 3;  // RocksDB takes two to file the new one.
+  ASSERT_TRUE(Snapshot().ok());
+  ASSERT_LE(disk_.manifest_syncs_to_failure, 0);
+  EXPECT_TRUE(Eventually([&] { return BytesOnDisk() < 2 << 20; }));
+}
+
+TEST_F(SingleNode, ANodeWithoutALogTakesSnapshotsAgainAfterASweepFoundNoRoom) {
+  options_.logging = false;
+  Start();
+  disk_.no_room_for_next_log_file = true;
+  ASSERT_TRUE(Snapshot().ok());
+  ASSERT_FALSE(disk_.no_room_for_next_log_file);
+  Commit("k", "in memory");
+  ASSERT_TRUE(Eventually([&] { return Snapshot().ok(); }));
+  Start();
+  EXPECT_EQ(Get("k"), "in memory");
 }
 
 TEST_F(SingleNode, AFailedSyncIsNeitherAcknowledgedNorRetried) {

@@ -202,6 +202,16 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(small_disk, start_
     assert server.restart().client()("GET", "k") == b"kept and more"
 
 
+@pytest.mark.parametrize("leftover", ["log/00000099.spare", "incoming/9-0.sst"])
+def test_a_start_frees_a_disk_that_its_own_leftovers_fill(small_disk, start_server, leftover):
+    outside, inside, wrapper = small_disk
+    server = start_server("--dir", inside, wrapper=wrapper)
+    server.kill()
+    with pytest.raises(OSError, match="No space"):
+        (outside / "holdfast-data" / leftover).write_bytes(bytes(64 << 20))
+    assert server.start().client()("SET", "k", "v") == OK
+
+
 @pytest.mark.parametrize("size", [200_000, 2_000_000])
 def test_endless_writes_fit_on_a_small_disk(small_disk, start_server, size):
     _, inside, wrapper = small_disk

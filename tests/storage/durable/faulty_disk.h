@@ -62,7 +62,9 @@ class FaultyDisk : public Disk {
   std::atomic<uint64_t> free_bytes = uint64_t{1} << 40;
   std::atomic<bool> full = false;
   std::atomic<bool> fail_next_log_sync = false;
-  std::atomic<bool> fail_next_manifest_sync = false;
+  std::atomic<bool> no_room_for_next_log_file = false;
+  // Counts down, and the sync that takes it to zero fails.
+  std::atomic<int> manifest_syncs_to_failure = -1;
   std::atomic<bool> ignore_log_syncs = false;
   std::atomic<bool> stalled = false;
   std::atomic<int> log_syncs = 0;
@@ -101,8 +103,7 @@ class FaultyDisk : public Disk {
       return Append(data, options, debug);
     }
     IOStatus Sync(const IOOptions& /*options*/, Debug* /*debug*/) override {
-      if (name_.find("MANIFEST") != std::string::npos &&
-          disk_.fail_next_manifest_sync.exchange(false)) {
+      if (name_.find("MANIFEST") != std::string::npos && --disk_.manifest_syncs_to_failure == 0) {
         return IOStatus::IOError("Input/output error");
       }
       return disk_.IfPowered([&] {
@@ -181,6 +182,9 @@ class FaultyDisk : public Disk {
     IOStatus NewRandomRWFile(const std::string& name, const rocksdb::FileOptions& options,
                              std::unique_ptr<rocksdb::FSRandomRWFile>* file,
                              Debug* debug) override {
+      if (disk_.no_room_for_next_log_file.exchange(false)) {
+        return IOStatus::NoSpace("No space left on device");
+      }
       return disk_.IfPowered([&] {
         IOStatus status = target()->NewRandomRWFile(name, options, file, debug);
         if (!status.ok()) return status;
