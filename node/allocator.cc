@@ -1,7 +1,6 @@
 #include "node/allocator.h"
 
 #include <mimalloc.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -11,8 +10,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
-#include <utility>
 
 namespace holdfast {
 
@@ -23,14 +20,7 @@ uint64_t ResidentBytes() {
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
-void PauseHugePages(bool paused) {
-  static const bool forbidden = prctl(PR_GET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL) != 0;
-  if (!forbidden) prctl(PR_SET_THP_DISABLE, paused ? 1UL : 0UL, 0UL, 0UL, 0UL);
-}
-
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-
-void PreferHugePages(size_t /*bytes*/) {}
 
 void ConfigureAllocator() {}
 
@@ -82,43 +72,11 @@ void CountPromptReleases(int change) {
   mi_option_set(mi_option_decommit_delay, count == 0 ? usual_delay : 0);
 }
 
-// mimalloc's own option for this would never give the pages back, so it gets an arena instead,
-// which it takes for ordinary, uncommitted memory.
-void AddHugeArena(size_t bytes) {
-  const size_t size = (bytes / kSegmentBytes + 1) * kSegmentBytes;
-  size_t mapped = size + kSegmentBytes;
-  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) return;
-  std::align(kSegmentBytes, size, start, mapped);
-  madvise(start, size, MADV_HUGEPAGE);
-  mi_manage_os_memory(start, size, /*is_committed=*/false, /*is_large=*/false, /*is_zero=*/true,
-                      /*numa_node=*/-1);
-}
-
-void AdviseOwnSegments() {
-  std::set<char*> segments;
-  const auto note = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t, void* out) {
-    const size_t offset = reinterpret_cast<uintptr_t>(page->blocks) % kSegmentBytes;
-    static_cast<std::set<char*>*>(out)->insert(static_cast<char*>(page->blocks) - offset);
-    return true;
-  };
-  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, note, &segments);
-  for (char* segment : segments) madvise(segment, kSegmentBytes, MADV_HUGEPAGE);
-}
-
 }  // namespace
 
-void PreferHugePages(size_t bytes) {
-  static std::once_flag arena_added;
-  thread_local bool advised = false;
-  std::call_once(arena_added, AddHugeArena, bytes);
-  if (!std::exchange(advised, true)) AdviseOwnSegments();
-}
-
 void ConfigureAllocator() {
-  // Otherwise a thread's first segment is made writable in pieces too small for a huge page.
-  mi_option_set(mi_option_eager_commit_delay, 0);
+  // A huge page is resident as a whole, and the thread that first touches one may wait for 20 ms.
+  prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
   // Otherwise each page that is freed puts off the release of all the others in its segment.
   mi_option_set(mi_option_decommit_extend_delay, 0);
 }

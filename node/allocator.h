@@ -11,15 +11,8 @@ namespace holdfast {
 
 uint64_t ResidentBytes();
 
-// From now on this thread's memory comes from transparent huge pages, where the kernel has them, as
-// does whatever any thread sets aside later, up to `bytes` in all. Lookups in a big keyspace are a
-// fifth faster so.
-void PreferHugePages(size_t bytes);
 // Before the first thread starts.
 void ConfigureAllocator();
-
-// While they are paused the process gets no more of them, and keeps those that it has.
-void PauseHugePages(bool paused);
 
 // Gives back to the system the segments, of 32 MB each, that threads have emptied. It takes time in
 // their number, and in the calling thread's free blocks.

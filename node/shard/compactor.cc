@@ -58,8 +58,7 @@ void Compactor::Look(ShardWorker& from) {
   if (purging_ || waste >= least_waste_ + Allowance(from) / 2) Begin(from, Phase::kFreeing);
 }
 
-// Both measures cost speed. A huge page is resident as a whole, and the kernel makes one of any 2
-// MB of which a part is in use. A flush must not release its pages one by one, which would stall.
+// Prompt release costs speed. And a flush must not release its pages one by one, which would stall.
 void Compactor::HeedLimit(uint64_t limit, uint64_t waste) {
   const uint64_t used = node_.memory().used();
   const bool pressed = limit != 0 && waste > limit / 10 + kBaseBytes;
@@ -68,8 +67,6 @@ void Compactor::HeedLimit(uint64_t limit, uint64_t waste) {
   } else if (!prompt_) {
     prompt_.emplace();
   }
-  const bool pause = pressed || (huge_pages_paused_ && limit != 0 && used > limit / 2);
-  if (pause != std::exchange(huge_pages_paused_, pause)) PauseHugePages(pause);
 }
 
 Compactor::Phase Compactor::NextPhase(ShardWorker& from) {
@@ -172,7 +169,7 @@ void Compactor::Survey(ShardWorker& worker) {
   EndPart(worker);
 }
 
-// This thread allocates nothing, not even to post its answer: that would cost it a huge page.
+// This thread allocates nothing, not even to post its answer, and so needs no heap.
 void Compactor::Release() {
   if (!release_due_) return;
   ReleaseFreeSegments();

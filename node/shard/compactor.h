@@ -99,7 +99,6 @@ class Compactor {
   uint64_t used_at_survey_ = 0;
   uint64_t stuck_ = 0;  // Surplus that the last move could not free.
   std::optional<PromptRelease> prompt_;
-  bool huge_pages_paused_ = false;
 
   std::atomic<bool> release_due_ = false;
   Worker releaser_;

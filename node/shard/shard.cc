@@ -1,6 +1,5 @@
 #include "node/shard/shard.h"
 
-#include "node/allocator.h"
 #include "node/config/keyspace_events.h"
 #include "node/config/settings.h"
 #include "node/locks/lock_table.h"
@@ -12,12 +11,6 @@
 #include "storage/keyspace/slot_export.h"
 
 namespace holdfast {
-namespace {
-
-// A small node stays small: with huge pages, every thread would take 2 MB at a time.
-constexpr size_t kHugePagesFromBytes = size_t{4} << 20;
-
-}  // namespace
 
 Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
              std::atomic<uint64_t>& fence_counter)
@@ -41,9 +34,6 @@ void Shard::EndTurn() {
   locks_->EndTurn();
   Node& node = work_->node();
   if (unreported_memory() != 0) {
-    if (reported_memory_ < kHugePagesFromBytes && keyspace_.memory() >= kHugePagesFromBytes) {
-      PreferHugePages(work_->settings().resources.memory_bytes);
-    }
     reported_memory_ = keyspace_.memory();
     node.memory().Report(index_, reported_memory_);
   }
