@@ -88,7 +88,7 @@ def test_a_cluster_grows_and_shrinks(lone):
     assert "5461 slots" in succeeds("status", node=c)
 
     assert "still owns 5461 slots" in fails("cluster", "remove-group", c.address, node=a)
-    succeeds("cluster", "rebalance", "--drain", c.address, node=c)
+    succeeds("cluster", "rebalance", "--drain", f"localhost:{c.port}", node=c)
     succeeds("cluster", "remove-group", c.address, node=c)
     assert "All 2 nodes of 2 groups agree" in succeeds("cluster", "check", node=b)
     assert_has_every_key(a, b)
@@ -177,7 +177,7 @@ def test_a_lost_group_is_reported_and_its_slots_can_be_taken_over(lone):
     assert "8192 slots have no primary" in fails("cluster", "status", node=a)
     assert "nobody serves slots 8192-16383" in fails("cluster", "check", node=a)
     take_over = ["cluster", "take-over", b.address, a.address, "--yes"]
-    assert "do not answer" in fails(*take_over, node=a)
+    assert "out of sight: add --force" in fails(*take_over, node=a)
     succeeds(*take_over, "--force", node=a)
     assert owned(a) == "0-16383"
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cluster/slot_map.h"
+#include "replication/transport/sockets.h"
 
 namespace holdfast::cli {
 namespace {
@@ -33,6 +34,15 @@ Result<ListedClaim> ReadClaim(const std::vector<Value>& parts) {
   return ListedClaim{slots, parts[2].text, parts[3].integer};
 }
 
+// A node that was started without peers goes by its IP address, whatever name it was added under.
+bool ResolveAlike(const HostPort& a, const HostPort& b) {
+  if (a.port != b.port) return false;
+  const auto ips_of_a = Resolve(a.host);
+  const auto ips_of_b = Resolve(b.host);
+  return ips_of_a.ok() && ips_of_b.ok() &&
+         std::ranges::find_first_of(*ips_of_a, *ips_of_b) != ips_of_a->end();
+}
+
 }  // namespace
 
 Result<ListedGroup> MapReport::Find(std::string_view name) const {
@@ -43,6 +53,12 @@ Result<ListedGroup> MapReport::Find(std::string_view name) const {
     if (id) return id != ParseId(group.id);
     return !address.ok() || std::ranges::count(group.members, *address) == 0;
   });
+  if (found.empty() && !id && address.ok()) {
+    const auto alike = [&](const HostPort& member) { return ResolveAlike(member, *address); };
+    std::ranges::copy_if(groups, std::back_inserter(found), [&](const ListedGroup& group) {
+      return std::ranges::any_of(group.members, alike);
+    });
+  }
   if (found.size() == 1) return found.front();
   if (found.size() > 1) return Error(fmt::format("two groups have had {}; give an ID", name));
   return Error(fmt::format(

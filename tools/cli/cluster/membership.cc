@@ -1,4 +1,5 @@
 // `holdfast cluster create`, `add-group`, `remove-group` and `take-over`.
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -157,7 +158,10 @@ Status TakeOver(const Arguments& arguments) {
   GroupLink link(map.node, heir);
   std::vector<std::string> request{"HOLDFAST", "CLUSTER-TAKE-OVER", lost.id};
   if (arguments.options.contains("force")) request.emplace_back("FORCE");
-  TRY(link.Call(request));
+  if (const auto reply = link.Call(request); !reply.ok()) {
+    return Error(
+        absl::StrReplaceAll(std::string(reply.status().message()), {{"FORCE", "--force"}}));
+  }
   AwaitAgreement(link.primary());
   fmt::print("Group {} serves the slots of {}, which are empty.\n", heir.id, lost.id);
   return Ok();
