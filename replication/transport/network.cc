@@ -1,4 +1,5 @@
 #include "replication/transport/network.h"
+#include "replication/transport/abandoned_dials.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -31,6 +32,7 @@ constexpr int kMaxFrameBytes = 16 << 20;
 // In a cluster, every node that publishes has a link to every group.
 constexpr int kMaxServedLinks = 1024;
 constexpr Duration kConnectTimeout = 1s;
+constexpr Duration kWatchPeriod = 250ms;
 
 // gRPC's blocking calls have no timeout of their own, so a thread cancels those that are overdue.
 class Watchdog {
@@ -49,8 +51,12 @@ class Watchdog {
     const std::lock_guard lock(mutex_);
     watched_.erase(&watched);
   }
+  AbandonedDials& abandoned() { return abandoned_; }
   void Start() {
-    worker_.Start("link-watch", 250ms, [this] { CancelUpTo(BootTime()); });
+    worker_.Start("link-watch", kWatchPeriod, [this] {
+      CancelUpTo(BootTime());
+      abandoned_.Prune(kWatchPeriod);
+    });
   }
   void Close() {
     closed_ = true;
@@ -68,6 +74,7 @@ class Watchdog {
   std::mutex mutex_;
   std::set<Watched*> watched_;
   std::atomic<bool> closed_ = false;
+  AbandonedDials abandoned_;
   Worker worker_;
 };
 
@@ -121,6 +128,7 @@ using ServerStream = grpc::ServerReaderWriter<peer::Frame, peer::Frame>;
 
 // A base, so that it outlives the StreamLink that points into it.
 struct ClientCall {
+  std::shared_ptr<grpc::Channel> channel;
   std::unique_ptr<peer::Peer::Stub> stub;
   grpc::ClientContext context;
   std::unique_ptr<ClientStream> stream;
@@ -130,6 +138,7 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
  public:
   DialedLink(Watchdog& watchdog, LinkSecurity& security, const Address& endpoint)
       : StreamLink(watchdog, context, nullptr),
+        abandoned_(watchdog.abandoned()),
         refusals_(security.refusals),
         tls_(security.tls ? security.tls(TlsRole::kClient) : nullptr),
         address_(AddressText(endpoint)) {
@@ -139,15 +148,18 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
     arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
     // Otherwise channels to one address share a connection, and its backoff.
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+    arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, AbandonedDials::kAttemptTime.count());
     arguments.SetMaxReceiveMessageSize(kMaxFrameBytes);
     const bool v6 = endpoint.host.find(':') != std::string::npos;
     const std::string target = fmt::format("ipv{}:{}", v6 ? 6 : 4, address_);
     const auto credentials = tls_ ? DialingCredentials(*tls_) : grpc::InsecureChannelCredentials();
-    stub = peer::Peer::NewStub(grpc::CreateCustomChannel(target, credentials, arguments));
+    channel = grpc::CreateCustomChannel(target, credentials, arguments);
+    stub = peer::Peer::NewStub(channel);
   }
   ~DialedLink() override {
     context.TryCancel();
     if (stream) stream->Finish();
+    abandoned_.Add(channel, dialed_at_);
   }
 
   Status Open(peer::Frame& first) {
@@ -183,6 +195,8 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
     return why;
   }
 
+  AbandonedDials& abandoned_;
+  const Duration dialed_at_ = BootTime();
   RefusalLog& refusals_;
   const std::shared_ptr<const TlsContext> tls_;
   const std::string address_;
