@@ -15,6 +15,8 @@ constexpr uint64_t kUnloggedBytes = 64 << 20;
 constexpr uint64_t kMeasureEveryBytes = 1 << 20;
 // A log that grows by less in a round gains little from spare files.
 constexpr uint64_t kBusyRoundBytes = 1 << 20;
+// Saving a key costs about as much as logging a write to it, so the log may outgrow the snapshot.
+constexpr uint64_t kLogPerSnapshot = 2;
 // Before writes are accepted again, so that the answer does not flap.
 constexpr uint64_t kHysteresisBytes = 1 << 20;
 
@@ -78,8 +80,9 @@ uint64_t DiskWatch::Measure() {
   // Where space is tight, an early snapshot is what frees it. Once writes are refused nothing else
   // can, and it need not leave room for them.
   const bool fits = free >= snapshot.stored_bytes + (short_of_space_ ? 0 : kMarginBytes / 2);
-  const uint64_t limit = tight ? std::max(kMarginBytes / 8, snapshot.stored_bytes / 4)
-                               : std::max(snapshot_floor_bytes_, snapshot.raw_bytes);
+  const uint64_t limit =
+      tight ? std::max(kMarginBytes / 8, snapshot.stored_bytes / 4)
+            : std::max(snapshot_floor_bytes_, kLogPerSnapshot * snapshot.raw_bytes);
   const bool log_is_due = primary_.wants_logging() && !primary_.fully_logged() && !short_of_space_;
   snapshotter_.AllowPins(!tight);
   if (view.running && ((log_bytes > limit && fits) || log_is_due)) snapshotter_.Suggest();
