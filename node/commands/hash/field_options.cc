@@ -19,7 +19,7 @@ Result<int64_t> ParseFieldExpiry(const Call& call, size_t at, ExpiryUnit unit) {
 }
 
 Status UnknownArgument(std::string_view word) {
-  return Error(fmt::format("ERR unknown argument: {}", word));
+  return Error(fmt::format("ERR unknown argument: {}", word.substr(0, word.find('\0'))));
 }
 Status FieldsTwice() { return Error("ERR FIELDS keyword specified multiple times"); }
 Status FieldsMissing() { return Error("ERR missing FIELDS argument"); }

@@ -91,6 +91,11 @@ def test_an_expired_field_is_never_seen(client):
     assert client("HTTL", "k", "FIELDS", 2, "goes", "counter") == [-2, -1]
 
 
+def test_an_unknown_argument_is_quoted_up_to_a_zero_byte_as_in_redis(client):
+    refusal = client("HEXPIRE", "k", 1, "FIELDS", 1, "f", "odd\0word")
+    assert refusal.text == "ERR unknown argument: odd"
+
+
 def test_fields_expire_unread_and_take_the_key_with_them(start_server):
     server = start_server("--notify-keyspace-events", "KA")
     client, listener = server.client(), server.client()
