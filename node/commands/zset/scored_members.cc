@@ -4,12 +4,6 @@
 #include <cmath>
 
 namespace holdfast {
-namespace {
-
-// In Redis a small set drops the sign of -0, and a big one keeps it.
-double AsStored(double score, bool small) { return small && score == 0 ? 0 : score; }
-
-}  // namespace
 
 Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOptions& options) {
   TRY(ZSet* const zset, options.only_existing ? call.Write<ZSet>(1) : call.WriteOrCreate<ZSet>(1));

@@ -28,6 +28,9 @@ class MemberArray {
   bool with_scores_;
 };
 
+// In Redis a small set drops the sign of -0, and a big one keeps it.
+inline double AsStored(double score, bool small) { return small && score == 0 ? 0 : score; }
+
 struct AddOptions {
   bool only_new = false;
   bool only_existing = false;

@@ -1,4 +1,5 @@
 // Commands on a range of a sorted set: by rank, by score or by member.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <string>
@@ -132,8 +133,14 @@ Status RunRange(Call& call, RangeOptions options) {
       zset == nullptr ? IndexRange{} : ApplyLimit(bounds.RanksIn(*zset), options);
   if (options.store) {
     std::vector<ScoredMember> members;
-    const auto add = [&](ScoredMember each) { members.push_back(each); };
-    if (zset != nullptr) zset->ForEach(ranks, Direction::kForward, add);
+    // Redis fills a small set until that is outgrown, unless ranks tell it the length beforehand.
+    const size_t foreseen = options.by == By::kRank ? ranks.count : 0;
+    bool small = true;
+    const auto add = [&](ScoredMember each) {
+      small = small && ZSet::IsSmall(std::max(foreseen, members.size() + 1), each.member.size());
+      members.push_back({each.member, AsStored(each.score, small)});
+    };
+    if (zset != nullptr) zset->ForEach(ranks, *options.direction, add);
     return StoreMembers(call, 1, members, "zrangestore");
   }
   const MemberArray add(call.reply(), ranks.count, options.with_scores);

@@ -13,7 +13,7 @@ def key(d):
 
 def level_key(d):
     """A set whose scores are all equal, since ranges of members have no meaning in others."""
-    return Key("string:0" if d.chance(0.05) else f"level:{d.randrange(3)}")
+    return Key("level:mistyped" if d.chance(0.05) else f"level:{d.randrange(3)}")
 
 
 def member(d):
@@ -141,3 +141,4 @@ family.add("ZDIFF", lambda d: [d.counted(inputs(d)), with_scores(d)])
 family.add("ZDIFFSTORE", lambda d: [key(d), d.counted(inputs(d))], weight=0.5)
 family.add("ZINTERCARD", lambda d: [d.counted(inputs(d)), d.maybe("LIMIT", d.count())])
 family.add("SADD", lambda d: [d.key("set"), d.many(lambda: member(d), 1, 20)], weight=0.5)
+family.add("SADD", lambda d: [Key("level:mistyped"), "a"], weight=0.1)
