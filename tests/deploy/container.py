@@ -8,12 +8,13 @@ import base64
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from deploy.programs import program
-from harness import BUILD_DIR, wait_until
+from harness import BUILD_DIR, ROOT, wait_until
 
 
 class Container:
@@ -26,6 +27,7 @@ class Container:
         self._user = pod["spec"]["securityContext"]
         self._environment = {each["name"]: self._value(each) for each in self.spec.get("env", [])}
         self._environment["PATH"] = "/image:/usr/bin:/usr/sbin"
+        self._environment["TSAN_OPTIONS"] = "halt_on_error=1:suppressions=/etc/tsan.supp"
         self.process = self.pid = None
 
     def start(self):
@@ -78,6 +80,7 @@ class Container:
             f"search {namespace}.svc.cluster.local svc.cluster.local cluster.local\n"
             f"nameserver {self._site.client_ip}\noptions ndots:5\n"
         )
+        shutil.copy(ROOT / "tests/tsan.supp", etc)
         image = (
             program("haproxy").parent if self.spec["image"].startswith("haproxy:") else BUILD_DIR
         )
