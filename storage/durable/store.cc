@@ -141,7 +141,6 @@ Status Store::DropOtherSnapshots() {
   // The disk may name one of them again, if the change that replaced it was lost.
   needless_generations_.clear();
   lock.unlock();
-  TRY(directory_->ClearIncoming());
   TRY(database_->DropGenerations(0, kept));
   return database_->DropGenerations(kept + 1, UINT64_MAX);
 }
@@ -158,6 +157,7 @@ Result<std::shared_ptr<Tables>> Store::Writable() {
   if (!database_ || !database_->writable()) {
     TRY(OpenTables(true));
     TRY(Sync());
+    TRY(directory_->ClearIncoming());
     TRY(DropOtherSnapshots());
   }
   return database_;

@@ -32,7 +32,8 @@ struct LogEnd {
 // the file system a commit of its journal, which halves the time of a sync. So files are used
 // again, and one that has to grow is filled with zeros ahead of small records.
 //
-// Sync may run while another thread appends. All else comes alone. After a failure, call nothing.
+// Sync may run while another thread appends. All else comes alone. After a failure, only Resume may
+// follow, from an end that was recovered from the files anew.
 class LogWriter {
  public:
   explicit LogWriter(const LogFolder& folder);
