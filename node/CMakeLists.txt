@@ -22,11 +22,5 @@ target_compile_definitions(holdfast_node PRIVATE HOLDFAST_VERSION="${PROJECT_VER
 include(script/lua.cmake OPTIONAL)
 include(admin/admin.cmake)
 
-# The sanitizers bring their own allocator.
-if(NOT HOLDFAST_SANITIZERS)
-  find_package(mimalloc REQUIRED)
-  target_link_libraries(holdfast_node PRIVATE mimalloc)
-endif()
-
 add_executable(holdfast-server main.cc)
 target_link_libraries(holdfast-server PRIVATE holdfast_node)

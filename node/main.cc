@@ -4,13 +4,13 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "node/allocator.h"
 #include "node/commands/reference.h"
 #include "node/config/settings.h"
 #include "node/log.h"
 #include "node/server.h"
 #include "node/shutdown.h"
 #include "node/version.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "replication/thread_heap.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 
@@ -37,7 +37,16 @@ void Worker::Notify() {
 
 void Worker::Sleep(std::chrono::nanoseconds duration) {
   std::unique_lock lock(mutex_);
-  if (duration.count() > 0) wake_.wait_for(lock, duration, [&] { return notified_ || stopping_; });
+  const auto woken = [&] { return notified_ || stopping_; };
+  // The last round may have left much, and the next may be far off.
+  for (int trims = 0; trims < 2 && duration > kTrimPeriod; ++trims) {
+    if (wake_.wait_for(lock, kTrimPeriod, woken)) break;
+    lock.unlock();
+    TrimThreadHeap();
+    lock.lock();
+    duration -= kTrimPeriod;
+  }
+  if (duration.count() > 0) wake_.wait_for(lock, duration, woken);
   notified_ = false;
 }
 

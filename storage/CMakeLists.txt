@@ -7,3 +7,9 @@ target_link_libraries(holdfast_storage PUBLIC holdfast_proto PkgConfig::DURABLE)
 
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 target_link_libraries(holdfast_storage PRIVATE PkgConfig::lzf)
+
+# The sanitizers bring their own allocator.
+if(NOT HOLDFAST_SANITIZERS)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(holdfast_storage PRIVATE mimalloc)
+endif()

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "node/allocator.h"
 #include "node/clock.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "node/admin/vitals.h"
-#include "node/allocator.h"
 #include "node/client/client.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
@@ -21,6 +20,7 @@
 #include "node/node.h"
 #include "node/trouble/trouble.h"
 #include "node/version.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "cluster/replication_info.h"
 #include "cluster/sentinel_view.h"
-#include "node/allocator.h"
 #include "node/client/client.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
@@ -23,6 +22,7 @@
 #include "node/shard/shard_worker.h"
 #include "node/version.h"
 #include "replication/group.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

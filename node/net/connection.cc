@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "node/acl/acl.h"
-#include "node/allocator.h"
 #include "node/client/client_registry.h"
 #include "node/clock.h"
 #include "node/config/settings.h"
@@ -13,6 +12,7 @@
 #include "node/shard/batch.h"
 #include "node/shard/shard_worker.h"
 #include "node/tls/tls_socket.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

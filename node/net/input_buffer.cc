@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "node/allocator.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "node/allocator.h"
 #include "node/net/event_loop.h"
 #include "replication/worker.h"
+#include "storage/allocator.h"
 #include "storage/page_set.h"
 
 namespace holdfast {

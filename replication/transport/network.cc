@@ -16,11 +16,11 @@
 
 #include "proto/peer.grpc.pb.h"
 #include "replication/address.h"
-#include "replication/thread_heap.h"
 #include "replication/tls/refusal_log.h"
 #include "replication/transport/peer_tls.h"
 #include "replication/transport/sockets.h"
 #include "replication/worker.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "node/allocator.h"
 #include "node/client/client_registry.h"
 #include "node/commands/call.h"
 #include "node/config/settings.h"
@@ -9,6 +8,7 @@
 #include "node/shard/compactor.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
+#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {

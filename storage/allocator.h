@@ -1,6 +1,7 @@
 // The process's memory, as the allocator and the kernel see it. Any thread.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -25,6 +26,13 @@ void CollectPages();
 // The same, and then lists the pages that would be empty too if this thread allocated their blocks
 // anew.
 std::vector<std::span<const char>> SurplusPages();
+
+// For a thread with a small heap, which is any but a shard's. The allocator keeps for each thread
+// the most that it has ever needed of each size, so every new peak would add to the process. This
+// gives back what the caller does not use, unless it did so within kTrimPeriod. What has only just
+// become free takes a second call.
+void TrimThreadHeap();
+constexpr std::chrono::seconds kTrimPeriod(2);
 
 // While one exists, a page that any thread empties goes back to the system at once. Otherwise it is
 // kept for reuse, which is faster, and may stay for as long as nothing is allocated near it.

@@ -1,6 +1,7 @@
-#include "node/allocator.h"
+#include "storage/allocator.h"
 
 #include <mimalloc.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -28,6 +29,8 @@ void ReleaseFreeSegments() {}
 
 void CollectPages() {}
 
+void TrimThreadHeap() {}
+
 std::vector<std::span<const char>> SurplusPages() { return {}; }
 
 PromptRelease::PromptRelease() = default;
@@ -44,6 +47,8 @@ namespace {
 
 // What mimalloc sets aside for a thread at a time.
 constexpr size_t kSegmentBytes = size_t{32} << 20;
+constexpr size_t kSlice = size_t{64} << 10;
+constexpr size_t kLargestSharingAPage = 2 * kSlice;
 
 // The pages of one block size that have room, in the order in which mimalloc will fill them.
 struct SizeClass {
@@ -60,6 +65,19 @@ bool NotePage(const mi_heap_t* /*heap*/, const mi_heap_area_t* page, void* /*blo
   SizeClass& size_class = (*static_cast<SizeClasses*>(classes))[page->full_block_size];
   size_class.pages.emplace_back(static_cast<const char*>(page->blocks), page->reserved);
   size_class.free_bytes += free_bytes;
+  return true;
+}
+
+// A page is cut into blocks as they are needed. The rest of it holds nothing, but is resident if an
+// earlier page in that place used it.
+bool ReleaseUncut(const mi_heap_t* /*heap*/, const mi_heap_area_t* page, void* /*block*/,
+                  size_t /*block_size*/, void* /*argument*/) {
+  void* start = static_cast<char*>(page->blocks) + page->committed;
+  size_t bytes = page->reserved - page->committed;
+  const size_t unit = sysconf(_SC_PAGESIZE);
+  if (std::align(unit, unit, start, bytes) != nullptr) {
+    madvise(start, bytes / unit * unit, MADV_DONTNEED);
+  }
   return true;
 }
 
@@ -85,6 +103,18 @@ void ReleaseFreeSegments() { mi_heap_collect(mi_heap_get_default(), /*force=*/tr
 
 void CollectPages() { mi_collect(false); }
 
+void TrimThreadHeap() {
+  thread_local std::chrono::steady_clock::time_point due;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < due) return;
+  due = now + kTrimPeriod;
+  CollectPages();
+  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, ReleaseUncut, nullptr);
+  // Making a page releases those of its segment that have been free for long enough.
+  const PromptRelease prompt;
+  mi_free(mi_malloc(kLargestSharingAPage + 1));
+}
+
 std::vector<std::span<const char>> SurplusPages() {
   CollectPages();
   SizeClasses classes;
@@ -106,9 +136,7 @@ PromptRelease::~PromptRelease() { CountPromptReleases(-1); }
 
 // The runs are a guess at the allocator's layout. A wrong one only releases less.
 PageSweep::PageSweep() {
-  constexpr size_t kSlice = size_t{64} << 10;
   constexpr size_t kStep = size_t{1} << 20;  // Blocks of these sizes are not rounded up.
-  constexpr size_t kLargestSharingAPage = 2 * kSlice;
   constexpr size_t kLargestBlock = kSegmentBytes / 2;
   using Segments = std::map<uintptr_t, std::bitset<kSegmentBytes / kSlice + 1>>;
   Segments segments;

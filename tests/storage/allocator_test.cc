@@ -1,0 +1,42 @@
+#include "storage/allocator.h"
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace holdfast {
+namespace {
+
+constexpr uint64_t kBurstBytes = uint64_t{24} << 20;
+
+// Needs many buffers at once, and then only one of each size that shares a page with others.
+std::vector<std::string> SurvivorsOfABurst() {
+  std::vector<std::string> survivors;
+  survivors.reserve(32);
+  { const std::vector<std::string> burst(kBurstBytes >> 18, std::string(1 << 18, 'b')); }
+  for (size_t size = 10'000; size < 120'000; size += size / 4) survivors.emplace_back(size, 's');
+  return survivors;
+}
+
+TEST(Allocator, AThreadGivesBackWhatABurstLeftAndKeepsWhatItUses) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer's allocator keeps what is freed";
+#endif
+  ConfigureAllocator();
+  ReleaseFreeSegments();
+  std::jthread([] {
+    const uint64_t before = ResidentBytes();
+    const std::vector<std::string> survivors = SurvivorsOfABurst();
+    std::this_thread::sleep_for(std::chrono::milliseconds(PageSweep::kRipeMs));
+    TrimThreadHeap();
+    EXPECT_LT(ResidentBytes(), before + kBurstBytes / 8);
+    for (const std::string& survivor : survivors) {
+      EXPECT_EQ(survivor.find_first_not_of('s'), std::string::npos);
+    }
+  }).join();
+}
+
+}  // namespace
+}  // namespace holdfast
