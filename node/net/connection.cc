@@ -67,6 +67,7 @@ Connection::Connection(ShardWorker& home, const Endpoints& ends, bool on_sentine
 Connection::~Connection() = default;
 
 void Connection::OnRead(size_t size) {
+  worker.RunWaitingParts();
   reading_ = false;
   if (closed_) return;
   input_.Filled(size);

@@ -115,6 +115,7 @@ Connection::Next Connection::RunBatch() {
   running_ = true;
   if (batch_->TryRun(*this, staged_)) return FinishBatch();
   batch_->Submit([self = Self(), progress = node_.progress()] {
+    self->worker.RunWaitingParts();
     // A batch that met a pause must not be tried again at once.
     if (self->FinishBatch() == Next::kNeedsProgress) {
       self->AwaitProgress(progress);

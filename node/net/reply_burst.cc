@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "node/net/connection.h"
+#include "node/shard/shard_worker.h"
 
 namespace holdfast {
 
@@ -14,7 +15,10 @@ void ReplyBurst::Add(std::shared_ptr<Connection> connection) {
 void ReplyBurst::Send() {
   // Taken out first, since a long command runs the loop from within.
   std::vector<std::shared_ptr<Connection>> connections = std::exchange(waiting_, {});
-  for (const auto& connection : connections) connection->Flush();
+  for (const auto& connection : connections) {
+    connection->worker.RunWaitingParts();
+    connection->Flush();
+  }
   for (const auto& connection : connections) connection->Proceed();
   connections.clear();
   if (waiting_.empty()) waiting_.swap(connections);

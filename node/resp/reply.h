@@ -75,6 +75,7 @@ class Reply {
   void set_limit(size_t limit) { limit_ = limit; }
   size_t limit() const { return limit_; }
   bool overflowed() const { return overflowed_; }
+  void set_overflowed(bool overflowed) { overflowed_ = overflowed; }
 
   bool empty() const { return size_ == 0; }
   // On the wire, referred bytes included.

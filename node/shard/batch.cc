@@ -1,4 +1,3 @@
-// Batch: routing, and running in order.
 #include "node/shard/batch.h"
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include "node/introspection/monitors.h"
 #include "node/move/mover.h"
 #include "node/node.h"
+#include "node/shard/convoy.h"
 #include "node/shard/prefetch.h"
 #include "node/shard/routing.h"
 #include "node/shard/shard_worker.h"
@@ -45,7 +45,7 @@ bool Batch::Reset() {
   shards = {};
   flags_ = 0;
   slow_steps_ = 0;
-  must_borrow_ = scattered_ = false;
+  must_borrow_ = false;
   executed_ = 0;
   hold_ = {};
   return true;
@@ -132,7 +132,7 @@ bool Batch::TryRun(Client& client, Reply& reply) {
   }
   if (shards.empty()) {
     Work work(*home, shards, {.loading = node_.loading(), .leading = node_.leading()});
-    RunInOrder(work);
+    Run(work);
     return true;
   }
   if (node_.shard_count() > 1) PlanForMemory();
@@ -145,7 +145,7 @@ bool Batch::TryRun(Client& client, Reply& reply) {
   }
   {
     Work work(*home, shards, ticket);
-    RunInOrder(work);
+    Run(work);
   }
   node_.scheduler().Release(*home, shards);
   return true;
@@ -157,25 +157,17 @@ void Batch::Submit(std::function<void()> done) {
     kind = Kind::kBorrowAtHome;
   } else if (must_borrow_ && shards.size() > 1) {
     kind = Kind::kBorrow;
-  } else {
+  } else if (shards.size() == 1) {
     kind = Kind::kScatter;
-    scattered_ = shards.size() > 1;
-  }
-  if (scattered_) {
-    Divide();
-    return node_.scheduler().SubmitSoon(*home, *this);
+  } else {
+    resp3_ = reply_->resp3();
+    reply_limit_ = reply_->limit();
+    return home->convoys().Add(*this);
   }
   node_.scheduler().Submit(home, *this);
 }
 
-void Batch::Run(Work& work) { scattered_ ? RunPart(work) : RunInOrder(work); }
-
-void Batch::Done(ShardWorker& /*worker*/) {
-  home->loop().Post([this] {
-    if (scattered_) Gather();
-    std::exchange(done_, nullptr)();
-  });
-}
+void Batch::Done(ShardWorker& /*worker*/) { home->loop().Post(std::exchange(done_, nullptr)); }
 
 size_t Batch::RunnableSteps(Work& work) const {
   // The pause may have begun, and been answered, since the gate admitted these.
@@ -189,7 +181,7 @@ size_t Batch::RunnableSteps(Work& work) const {
   return std::ranges::find_if(steps_, waits) - steps_.begin();
 }
 
-void Batch::RunInOrder(Work& work) {
+void Batch::Run(Work& work) {
   if (work.ticket().paused) return;
   RunPrefetched(work, std::span(steps_).first(RunnableSteps(work)), [&](const Step& step) {
     if (in_cluster_) {

@@ -17,7 +17,7 @@ class Client;
 class Node;
 
 // Consecutive requests of one client, admitted to their shards as one piece of work. They run in
-// order on one thread when their shards are idle or must be borrowed, and otherwise are scattered.
+// order on one thread when their shards are idle or must be borrowed, and otherwise join a Convoy.
 // Only its worker's thread may call it.
 class Batch final : private Job {
  public:
@@ -47,6 +47,8 @@ class Batch final : private Job {
   bool Reset();
 
  private:
+  friend class Convoy;
+
   struct Step {
     const Command* command;
     uint32_t first_word;
@@ -57,38 +59,9 @@ class Batch final : private Job {
     Key key;    // Argument 1, if the command's keys start there.
   };
 
-  // What one shard does of a scatter: whole requests, and single keys of those that span shards.
-  // It repeats its step, so that the shard's thread need not load the steps of other shards.
-  struct Share {
-    Share(const Step& whole, uint32_t index, uint32_t at, const Key& its_key)
-        : command(whole.command),
-          first_word(whole.first_word),
-          word_count(whole.word_count),
-          step(index),
-          key_at(at),
-          key(its_key) {}
-
-    const Command* command;
-    uint32_t first_word;
-    uint32_t word_count;
-    uint32_t step;
-    uint32_t key_at;  // 0 for the whole request.
-    Key key;
-  };
-  struct alignas(64) Part {
-    std::vector<Share> shares;
-    std::vector<Reply::Mark> reply_ends;
-    Reply reply;
-    Hold hold;
-    int64_t ns_per_share = 0;  // The mean.
-    size_t runnable = 0;       // Steps of the batch. Every part finds the same number.
-    size_t gathered = 0;
-    size_t approaches = 0;
-  };
-
   static constexpr int kSeveral = -1;
 
-  Args ArgsOf(const auto& step) const {
+  Args ArgsOf(const Step& step) const {
     return Args(words_.views).subspan(step.first_word, step.word_count);
   }
   void Route(const Client& client, Step& step);
@@ -98,21 +71,9 @@ class Batch final : private Job {
   void Done(ShardWorker& worker) override;
   // How many steps come before the first that has to wait for a pause or a slot move.
   size_t RunnableSteps(Work& work) const;
-  void RunInOrder(Work& work);
   void RunInCluster(Work& work, const Step& step, Reply& reply);
 
-  // In batch_scatter.cc.
-  void Divide();
-  void Approach(int shard) override;
-  void RunPart(Work& work);
-  void RunShare(Work& work, const Share& share, Reply& reply);
-  void Gather();
-  void GatherSeveral(const Step& step, const int*& next_shard);
-  // The marks around the next reply of that shard's part.
-  std::pair<Reply::Mark, Reply::Mark> NextReply(int shard);
-
-  // Apart from the countdown in Job, which each part changes while the others read these.
-  alignas(64) Node& node_;
+  Node& node_;
   const bool in_cluster_;
   Words words_;
   std::vector<Step> steps_;
@@ -122,13 +83,12 @@ class Batch final : private Job {
 
   Client* client_ = nullptr;
   Reply* reply_ = nullptr;
+  // Of the reply, for a convoy's threads.
+  bool resp3_ = false;
+  size_t reply_limit_ = 0;
   std::function<void()> done_;
   size_t executed_ = 0;
   Hold hold_;
-
-  bool scattered_ = false;
-  std::vector<Part> parts_;
-  std::vector<int> share_shards_;  // In the order of the requests.
 };
 
 }  // namespace holdfast

@@ -15,10 +15,6 @@ namespace {
 // A thread goes straight on to this many queued jobs before it looks at its sockets again.
 constexpr int kJobsInARow = 32;
 
-// An outbox with this many jobs is flushed at once, so that the shards need not wait for a long
-// round.
-constexpr size_t kJobsPerFlush = 16;
-
 // An inbox is locked for far less time than it takes to sleep and wake, and whoever waits for one
 // may be holding others.
 void LockBriskly(std::mutex& mutex) {
@@ -73,15 +69,16 @@ struct alignas(64) Scheduler::Inbox {
   std::condition_variable moved_on;
 };
 
-// What one worker has given to SubmitSoon. Only its thread touches it.
-struct alignas(64) Scheduler::Outbox {
-  std::vector<Job*> jobs;
-  std::vector<Ready> granted;
-  bool flush_posted = false;
+// The `at_home` parts that have come up for one worker.
+struct alignas(64) Scheduler::Doorstep {
+  std::mutex mutex;
+  std::deque<Ready> parts;
+  Relaxed<bool> any;  // Without the lock, a hint.
+  bool posted = false;
 };
 
 Scheduler::Scheduler(std::vector<ShardWorker*> workers)
-    : workers_(std::move(workers)), inboxes_(workers_.size()), outboxes_(workers_.size()) {
+    : workers_(std::move(workers)), inboxes_(workers_.size()), doorsteps_(workers_.size()) {
   for (size_t i = 0; i < workers_.size(); ++i) all_.Add(static_cast<int>(i));
 }
 
@@ -135,31 +132,6 @@ void Scheduler::Submit(ShardWorker* from, Job& job) {
   for (const int shard : idle) Grant(from, {&job, shard}, nullptr);
 }
 
-void Scheduler::SubmitSoon(ShardWorker& from, Job& job) {
-  Outbox& outbox = outboxes_[from.index()];
-  outbox.jobs.push_back(&job);
-  if (outbox.jobs.size() == kJobsPerFlush) return Flush(from);
-  if (std::exchange(outbox.flush_posted, true)) return;
-  from.loop().Post([this, &from] {
-    outboxes_[from.index()].flush_posted = false;
-    Flush(from);
-  });
-}
-
-void Scheduler::Flush(ShardWorker& from) {
-  Outbox& outbox = outboxes_[from.index()];
-  ShardSet shards;
-  for (const Job* job : outbox.jobs) shards.Add(job->shards);
-  for (const int shard : shards) LockBriskly(inboxes_[shard].mutex);
-  for (Job* job : outbox.jobs) {
-    for (const int shard : Enqueue(*job)) outbox.granted.push_back({job, shard});
-  }
-  for (const int shard : shards) inboxes_[shard].mutex.unlock();
-  for (const Ready& ready : outbox.granted) Grant(&from, ready, nullptr);
-  outbox.jobs.clear();
-  outbox.granted.clear();
-}
-
 void Scheduler::Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
                        std::function<void(Work&)> run, std::function<void()> done) {
   Submit(from, *MakeJob(kind, shards, std::move(run), std::move(done)));
@@ -167,6 +139,7 @@ void Scheduler::Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards
 
 void Scheduler::Grant(ShardWorker* from, const Ready& ready, Ready* keep) {
   Job& job = *ready.job;
+  if (job.at_home.Has(ready.shard)) return SendHome(*job.home, ready);
   ShardWorker* target = workers_[ready.shard];
   if (job.kind != Job::Kind::kScatter) {
     if (--job.countdown_ != 0) return;
@@ -176,7 +149,38 @@ void Scheduler::Grant(ShardWorker* from, const Ready& ready, Ready* keep) {
   if (target == from && keep != nullptr && keep->job == nullptr) {
     *keep = ready;
   } else {
-    target->loop().Post([this, target, ready] { Run(*target, ready); });
+    target->loop().Post([this, target, ready] { Run(*target, ready, kJobsInARow); });
+  }
+}
+
+void Scheduler::SendHome(ShardWorker& home, const Ready& ready) {
+  Doorstep& doorstep = doorsteps_[home.index()];
+  {
+    LockBriskly(doorstep.mutex);
+    const std::lock_guard lock(doorstep.mutex, std::adopt_lock);
+    doorstep.parts.push_back(ready);
+    doorstep.any = true;
+    if (std::exchange(doorstep.posted, true)) return;
+  }
+  home.loop().Post([this, &home, &doorstep] {
+    {
+      LockBriskly(doorstep.mutex);
+      const std::lock_guard lock(doorstep.mutex, std::adopt_lock);
+      doorstep.posted = false;
+    }
+    RunAtHome(home);
+  });
+}
+
+void Scheduler::RunAtHome(ShardWorker& worker) {
+  // It ends, since only this thread submits such parts.
+  for (Doorstep& doorstep = doorsteps_[worker.index()]; doorstep.any;) {
+    LockBriskly(doorstep.mutex);
+    const Ready ready = doorstep.parts.front();
+    doorstep.parts.pop_front();
+    doorstep.any = !doorstep.parts.empty();
+    doorstep.mutex.unlock();
+    Run(worker, ready, 1);
   }
 }
 
@@ -192,9 +196,6 @@ void Scheduler::ReleaseOne(ShardWorker& from, int shard, Ready* keep) {
       next.job = inbox.queue.front().job;
       inbox.taken_epoch = inbox.queue.front().epoch;
       inbox.queue.pop_front();
-      for (size_t i = 0; i < std::min(inbox.queue.size(), next.behind.size()); ++i) {
-        next.behind[i] = inbox.queue[i].job;
-      }
     }
     awaited = inbox.awaited && (next.job == nullptr || inbox.taken_epoch == ticket_.epoch);
   }
@@ -206,21 +207,18 @@ void Scheduler::Release(ShardWorker& from, const ShardSet& shards) {
   for (const int shard : shards) ReleaseOne(from, shard, nullptr);
 }
 
-void Scheduler::Run(ShardWorker& worker, Ready ready) {
-  for (int in_a_row = 1; ready.job != nullptr; ++in_a_row) {
+void Scheduler::Run(ShardWorker& worker, Ready ready, int in_a_row) {
+  while (ready.job != nullptr) {
     Job& job = *ready.job;
     const bool scatter = job.kind == Job::Kind::kScatter;
     const ShardSet held = scatter ? ShardSet(ready.shard) : job.shards;
-    for (Job* later : ready.behind) {
-      if (scatter && later != nullptr) later->Approach(ready.shard);
-    }
     {
       Work work(worker, held, job.ticket_);
       job.Run(work);
     }
     ready = {};
-    for (const int shard : held)
-      ReleaseOne(worker, shard, in_a_row < kJobsInARow ? &ready : nullptr);
+    Ready* keep = --in_a_row > 0 && !doorsteps_[worker.index()].any ? &ready : nullptr;
+    for (const int shard : held) ReleaseOne(worker, shard, keep);
     if (!scatter || --job.countdown_ == 0) job.Done(worker);
   }
 }

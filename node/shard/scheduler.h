@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -37,12 +36,7 @@ class Job {
     kBorrowAtHome,  // The same, on `home`.
   };
 
-  static constexpr size_t kMaxApproaches = 4;
-
   virtual ~Job() = default;
-  // Called up to kMaxApproaches times as the job nears the front of a busy shard's inbox, by the
-  // thread that has that shard. It may read the shard, to start loading what it will need.
-  virtual void Approach(int /*shard*/) {}
   virtual void Run(Work& work) = 0;
   // After the last Run, on its thread, with the shards released. It may destroy the job.
   virtual void Done(ShardWorker& worker) = 0;
@@ -50,6 +44,7 @@ class Job {
   Kind kind = Kind::kScatter;
   ShardSet shards;
   ShardWorker* home = nullptr;
+  ShardSet at_home;           // The parts of a scatter that run on `home` instead.
   bool withdrawable = false;  // Done may be called without any Run.
 
  private:
@@ -79,12 +74,13 @@ class Scheduler {
 
   // Never runs the job before it returns.
   void Submit(ShardWorker* from, Job& job);
-  // The same, once this thread has run what is ready. The jobs that gather until then enter their
-  // inboxes under one round of locking.
-  void SubmitSoon(ShardWorker& from, Job& job);
   // For a job that owns itself. `done` may be empty.
   void Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
               std::function<void(Work&)> run, std::function<void()> done = {});
+
+  // Runs the `at_home` parts that have come up for this worker, and no other job. Its loop would do
+  // so in due course, but their shards stand still until then.
+  void RunAtHome(ShardWorker& worker);
 
   // Hands every withdrawable job back to its owner. The caller's work holds all the shards, so no
   // part of a queued job has begun. Returns whether there was one.
@@ -98,25 +94,25 @@ class Scheduler {
 
  private:
   struct Inbox;
-  struct Outbox;
+  struct Doorstep;
   // A job that can run: all of it, or its part for one shard.
   struct Ready {
     Job* job = nullptr;
     int shard = 0;
-    std::array<Job*, Job::kMaxApproaches> behind{};  // The next in that shard's queue, or null.
   };
 
   // With the locks held. Returns the shards that were idle.
   ShardSet Enqueue(Job& job);
-  void Flush(ShardWorker& from);
   // `keep`, if given and empty, takes a job for `from` instead of its being posted.
   void Grant(ShardWorker* from, const Ready& ready, Ready* keep);
+  void SendHome(ShardWorker& home, const Ready& ready);
   void ReleaseOne(ShardWorker& from, int shard, Ready* keep);
-  void Run(ShardWorker& worker, Ready ready);
+  // Goes on to the jobs behind it, up to `in_a_row` in all.
+  void Run(ShardWorker& worker, Ready ready, int in_a_row);
 
   std::vector<ShardWorker*> workers_;
   std::vector<Inbox> inboxes_;
-  std::vector<Outbox> outboxes_;
+  std::vector<Doorstep> doorsteps_;
   ShardSet all_;
   alignas(64) Ticket ticket_;  // Read under any inbox's lock, and changed under all.
 };

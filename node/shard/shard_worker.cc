@@ -6,6 +6,7 @@
 #include "node/config/settings.h"
 #include "node/node.h"
 #include "node/shard/batch.h"
+#include "node/shard/convoy.h"
 #include "node/shard/shard.h"
 #include "replication/group.h"
 
@@ -22,7 +23,8 @@ ShardWorker::ShardWorker(Node& node, int index, uint64_t seed)
       index_(index),
       stats_(node.commands().size()),
       random_(seed),
-      coarse_ms_(MonotonicMs()) {}
+      coarse_ms_(MonotonicMs()),
+      convoys_(std::make_unique<Convoys>(*this)) {}
 
 ShardWorker::~ShardWorker() = default;
 
@@ -72,9 +74,14 @@ void ShardWorker::AwaitProgress(std::function<void()> then, uint64_t seen) {
 void ShardWorker::NoteProgress() {
   if (!wants_progress_ || !wants_progress_.exchange(false)) return;
   loop_.Post([this] {
-    for (const auto& then : std::exchange(awaiting_, {})) then();
+    for (const auto& then : std::exchange(awaiting_, {})) {
+      RunWaitingParts();
+      then();
+    }
   });
 }
+
+void ShardWorker::RunWaitingParts() { node_.scheduler().RunAtHome(*this); }
 
 void ShardWorker::WakeLogSoon() {
   if (std::exchange(log_wake_posted_, true)) return;

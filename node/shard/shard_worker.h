@@ -16,6 +16,7 @@ namespace holdfast {
 
 class Batch;
 class Client;
+class Convoys;
 class Node;
 struct Settings;
 
@@ -39,6 +40,7 @@ class ShardWorker {
   void Run();
 
   ReplyBurst& reply_burst() { return reply_burst_; }
+  Convoys& convoys() { return *convoys_; }
   Random& random() { return random_; }
   // This thread's own copy of the node's settings. Keep the pointer while others' code may run.
   const std::shared_ptr<const Settings>& settings();
@@ -57,6 +59,10 @@ class ShardWorker {
   void AwaitProgress(std::function<void()> then, uint64_t seen);
   // Any thread.
   void NoteProgress();
+
+  // See Scheduler::RunAtHome. For the gaps between the steps of a long round, such as its reads and
+  // writes of sockets.
+  void RunWaitingParts();
 
   // Wakes the log once this thread has run what is ready, so that one entry takes all of that.
   void WakeLogSoon();
@@ -85,6 +91,7 @@ class ShardWorker {
   std::vector<std::function<void()>> awaiting_;
   ReplyBurst reply_burst_{loop_};
   std::vector<std::unique_ptr<Batch>> spare_batches_;
+  const std::unique_ptr<Convoys> convoys_;
   alignas(64) std::atomic<bool> wants_progress_ = false;
 };
 

@@ -248,6 +248,13 @@ Hold Work::HoldSoFar() const {
   return hold;
 }
 
+Hold Work::TakeHold() {
+  const Hold hold = HoldSoFar();
+  must_commit_ = 0;
+  for (const int shard : held_) node_.shard(shard).keyspace().ForgetConsulted();
+  return hold;
+}
+
 void Work::Publish(std::string_view event, const Key& key) {
   if (key.db < 0 || !node_.broker().MayBeHeard()) return;
   // An event may come before the change that it announces, which will be in this same epoch.

@@ -74,6 +74,8 @@ class Work {
 
   // What a reply that is written now has to wait for.
   Hold HoldSoFar() const;
+  // The same, and the replies that follow are another client's, which need not wait for any of it.
+  Hold TakeHold();
   // Makes that include the real commit of this epoch, whatever the settings allow.
   void AwaitCommit(uint64_t epoch) { must_commit_ = std::max(must_commit_, epoch); }
 

@@ -73,6 +73,7 @@ class Keyspace {
   const Turn& turn() const { return turn_; }
   // The newest epoch that wrote something that this turn has read or written, or 0.
   uint64_t epoch_consulted() const { return epoch_consulted_; }
+  void ForgetConsulted() { epoch_consulted_ = 0; }
 
   // Reading.
 

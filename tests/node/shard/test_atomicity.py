@@ -74,9 +74,11 @@ def views(client):
     yield numbers(client.pipeline([["MULTI"], *(["GET", key] for key in KEYS), ["EXEC"]])[-1])
 
 
+# With two shards, some parts of a scatter run on the connection's thread.
+@pytest.mark.parametrize("threads", [2, 4])
 @pytest.mark.parametrize(("commands", "holds"), WAYS)
-def test_readers_never_see_part_of_a_write(start_server, commands, holds):
-    server = start_server("--appendfsync", "everysec")
+def test_readers_never_see_part_of_a_write(start_server, commands, holds, threads):
+    server = start_server("--appendfsync", "everysec", "--threads", threads)
     reader = server.client()
     with Writer(server, commands) as writer:
         while writer.acknowledged < 300 and writer.is_alive():
@@ -105,8 +107,9 @@ def test_writers_of_the_same_keys_are_ordered_alike_on_every_shard(start_server)
             assert all(whole(values) for values in views(reader))
 
 
-def test_scatters_that_queue_up_keep_their_order_and_their_replies(start_server):
-    server = start_server("--threads", 5, "--appendonly", "no", "--save", "")
+@pytest.mark.parametrize("threads", [2, 5, 32])
+def test_scatters_that_queue_up_keep_their_order_and_their_replies(start_server, threads):
+    server = start_server("--threads", threads, "--appendonly", "no", "--save", "")
     clients = [server.client() for _ in range(100)]
     for number, client in enumerate(clients):
         # Short enough to be read at once, and so to be one batch.

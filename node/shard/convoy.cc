@@ -1,0 +1,241 @@
+// Convoy: dividing batches among shards, and running a shard's part.
+#include "node/shard/convoy.h"
+
+#include <array>
+#include <utility>
+
+#include "node/client/client.h"
+#include "node/clock.h"
+#include "node/node.h"
+#include "node/shard/prefetch.h"
+#include "node/shard/shard.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+
+namespace holdfast {
+namespace {
+
+// So that the shards need not wait for a long round, nor other work for a long convoy.
+constexpr size_t kMaxBatches = 64;
+constexpr size_t kFullShares = 2048;
+constexpr int kMaxSlowSteps = 32;
+// It is cheaper to move a shard's few busy cache lines to another core than this many requests and
+// their replies. Beyond the second figure, running the parts in parallel is worth more.
+constexpr size_t kLeastSharesAtHome = 64;
+constexpr size_t kMostSharesAtHome = 2048;
+constexpr size_t kKeptShares = 8192;
+constexpr size_t kKeptReplyBytes = size_t{256} << 10;  // By all the parts.
+constexpr size_t kSpareConvoys = 4;
+
+}  // namespace
+
+// Starts to load what a part's shares need, some way ahead of the one that runs. It does so in
+// bursts, since a prefetch holds the processor up until its page is found, and only those that are
+// close together look for their pages at the same time.
+class Convoy::Lookahead {
+ public:
+  Lookahead(Work& work, Part& part, bool on_strings)
+      : work_(work),
+        keyspace_(work.node().shard(*work.held().begin()).keyspace()),
+        shares_(part.shares),
+        on_strings_(on_strings) {
+    if (!on_strings_) return;
+    LoadSlots(0);
+    LoadSlots(kBurst);
+    LoadEntries(0);
+  }
+
+  // For each share in turn.
+  void Before(size_t index) {
+    if (index % (on_strings_ ? kBurst : kPrefetchWindow) != 0) return;
+    if (!on_strings_) return PrefetchKeys(work_, BurstAt(index, kPrefetchWindow));
+    // The entry is all there is to a short string, so its loading can overlap the work.
+    LoadSlots(index + 2 * kBurst);
+    LoadEntries(index + kBurst);
+  }
+
+ private:
+  static constexpr size_t kBurst = 8;
+
+  std::span<Share> BurstAt(size_t index, size_t size = kBurst) const {
+    const std::span<Share> rest = shares_.subspan(std::min(index, shares_.size()));
+    return rest.first(std::min(rest.size(), size));
+  }
+  void LoadSlots(size_t index) const {
+    for (const Share& share : BurstAt(index)) {
+      const Database* database = keyspace_.DatabaseIfAny(share.key.db);
+      if (database != nullptr) database->table.PrefetchSlot(share.key.hash);
+    }
+  }
+  void LoadEntries(size_t index) const {
+    for (const Share& share : BurstAt(index)) {
+      const Database* database = keyspace_.DatabaseIfAny(share.key.db);
+      if (database != nullptr) database->table.PrefetchEntry(share.key.hash);
+      Prefetch(share.words);
+      Prefetch(share.key.name.data());
+    }
+  }
+
+  Work& work_;
+  const Keyspace& keyspace_;
+  const std::span<Share> shares_;
+  const bool on_strings_;
+};
+
+Convoy::Convoy(Convoys& owner, ShardWorker& worker)
+    : owner_(owner), node_(worker.node()), parts_(node_.shard_count()) {
+  home = &worker;
+  withdrawable = true;
+}
+
+bool Convoy::Reset() {
+  if (share_shards_.size() > kKeptShares) return false;
+  for (const int shard : shards) {
+    Part& part = parts_[shard];
+    part.shares.clear();
+    part.legs.clear();
+    part.marks.clear();
+    part.reply.Rewind({});
+    if (part.reply.capacity() > kKeptReplyBytes / parts_.size()) part.reply.Clear();
+    part.next_leg = 0;
+  }
+  shards = at_home = {};
+  share_shards_.clear();
+  batches_.clear();
+  slow_steps_ = 0;
+  all_brief_ = all_on_strings_ = true;
+  return true;
+}
+
+bool Convoy::Add(Batch& batch) {
+  const size_t first_share = share_shards_.size();
+  batches_.emplace_back(&batch, first_share);
+  const std::string_view* words = batch.words_.views.data();
+  for (uint32_t index = 0; const Batch::Step& step : batch.steps_) {
+    const Command& command = *step.command;
+    const auto add = [&](int shard, uint32_t key_at, const Key& key) {
+      parts_[shard].shares.emplace_back(step, words, index, key_at, key);
+      share_shards_.push_back(static_cast<uint8_t>(shard));
+    };
+    if (step.shard != Batch::kSeveral) {
+      add(step.shard, 0, step.key);
+    } else {
+      for (uint32_t at = 1; at < step.word_count; at += command.keys.step) {
+        const Key key(batch.client_->db, words[step.first_word + at]);
+        add(node_.ShardOfSlot(key.slot()), at, key);
+      }
+    }
+    if (!command.quick && command.scatter == Scatter::kNo) all_brief_ = false;
+    if (command.family != Family::kString) all_on_strings_ = false;
+    ++index;
+  }
+  // Only a request that spans shards needs the time of its shares.
+  const bool timed = share_shards_.size() - first_share != batch.size();
+  for (const int shard : batch.shards) {
+    Part& part = parts_[shard];
+    part.legs.push_back({.batch = &batch, .end = part.shares.size(), .timed = timed});
+  }
+  shards.Add(batch.shards);
+  slow_steps_ += batch.slow_steps_;
+  return batches_.size() < kMaxBatches && slow_steps_ < kMaxSlowSteps &&
+         share_shards_.size() < kFullShares;
+}
+
+void Convoy::Submit() {
+  for (const int shard : shards) {
+    const size_t count = parts_[shard].shares.size();
+    if (all_brief_ && count >= kLeastSharesAtHome && count <= kMostSharesAtHome) at_home.Add(shard);
+    // So that the buffers stay in this thread's heap.
+    parts_[shard].marks.reserve(count + 1);
+  }
+  node_.scheduler().Submit(home, *this);
+}
+
+void Convoy::Run(Work& work) {
+  if (work.ticket().paused) return;
+  Part& part = parts_[*work.held().begin()];
+  Lookahead lookahead(work, part, all_on_strings_);
+  part.marks.push_back(part.reply.mark());
+  for (Leg& leg : part.legs) RunLeg(work, part, leg, lookahead);
+}
+
+void Convoy::RunLeg(Work& work, Part& part, Leg& leg, Lookahead& lookahead) {
+  Batch& batch = *leg.batch;
+  Reply& reply = part.reply;
+  const size_t begin = part.marks.size() - 1;
+  const Reply::Mark start = reply.mark();
+  reply.set_resp3(batch.resp3_);
+  reply.set_limit(start.bytes + std::min(batch.reply_limit_, SIZE_MAX - start.bytes));
+  leg.runnable = batch.RunnableSteps(work);
+  const int64_t start_ns = leg.timed ? MonotonicNs() : 0;
+
+  for (size_t index = begin; index < leg.end; ++index) {
+    lookahead.Before(index);
+    const Share& share = part.shares[index];
+    const Args args(share.words, share.word_count);
+    if (share.step >= leg.runnable) {
+      // It is run again later.
+    } else if (batch.in_cluster_) {
+      batch.RunInCluster(work, batch.steps_[share.step], reply);
+    } else if (share.key_at == 0) {
+      work.Execute(*batch.client_, *share.command, args, reply,
+                   share.key.name.data() != nullptr ? &share.key : nullptr);
+    } else {
+      const auto width = static_cast<size_t>(share.command->keys.step);
+      const std::array words = {args[0], args[share.key_at], args[share.key_at + width - 1]};
+      work.ExecuteShare(*batch.client_, *share.command, Args(words).first(1 + width), reply,
+                        share.key);
+    }
+    part.marks.push_back(reply.mark());
+  }
+
+  if (leg.timed && leg.end != begin) {
+    leg.ns_per_share = (MonotonicNs() - start_ns) / static_cast<int64_t>(leg.end - begin);
+  }
+  leg.hold = work.TakeHold();
+  leg.overflowed = reply.overflowed();
+  if (leg.overflowed) {
+    reply.Rewind(start);
+    reply.set_overflowed(false);
+    part.marks.back() = start;
+  }
+}
+
+void Convoy::Done(ShardWorker& /*worker*/) {
+  home->loop().Post([this] {
+    Deliver();
+    owner_.Ended(*this);
+  });
+}
+
+void Convoys::Add(Batch& batch) {
+  if (boarding_ == nullptr) {
+    if (spare_.empty()) spare_.emplace_back(*this, worker_);
+    in_use_.splice(in_use_.end(), spare_, spare_.begin());
+    boarding_ = &in_use_.back();
+  }
+  if (!boarding_->Add(batch)) {
+    Dispatch();
+  } else if (!std::exchange(dispatch_posted_, true)) {
+    worker_.loop().Post([this] {
+      dispatch_posted_ = false;
+      if (boarding_ != nullptr) Dispatch();
+    });
+  }
+}
+
+void Convoys::Dispatch() {
+  std::exchange(boarding_, nullptr)->Submit();
+  worker_.RunWaitingParts();
+}
+
+void Convoys::Ended(Convoy& convoy) {
+  const auto place = std::ranges::find_if(in_use_, [&](Convoy& each) { return &each == &convoy; });
+  if (spare_.size() < kSpareConvoys && convoy.Reset()) {
+    spare_.splice(spare_.begin(), in_use_, place);
+  } else {
+    in_use_.erase(place);
+  }
+}
+
+}  // namespace holdfast

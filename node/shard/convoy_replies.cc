@@ -1,0 +1,97 @@
+// Convoy: putting each batch's replies back in order.
+#include <charconv>
+#include <utility>
+
+#include "node/client/client.h"
+#include "node/commands/call.h"
+#include "node/introspection/slow_log.h"
+#include "node/node.h"
+#include "node/shard/convoy.h"
+#include "node/shard/shard_worker.h"
+#include "node/shard/work.h"
+#include "node/trouble/trouble.h"
+
+namespace holdfast {
+
+void Convoy::Deliver() {
+  for (const auto& [batch, first_share] : batches_) {
+    Gather(*batch, share_shards_.data() + first_share);
+    // Posted, since one client's next request may be a long script.
+    home->loop().Post(std::exchange(batch->done_, nullptr));
+  }
+}
+
+void Convoy::Gather(Batch& batch, const uint8_t* next_shard) {
+  Reply& reply = *batch.reply_;
+  for (const int shard : batch.shards) {
+    Part& part = parts_[shard];
+    part.next_share = part.next_leg == 0 ? 0 : part.legs[part.next_leg - 1].end;
+    const Leg& leg = part.legs[part.next_leg++];
+    batch.executed_ = leg.runnable;
+    batch.hold_.Add(leg.hold);
+    if (leg.overflowed) reply.set_overflowed(true);
+  }
+  for (const Batch::Step& step : std::span(batch.steps_).first(batch.executed_)) {
+    if (reply.overflowed()) break;
+    if (step.shard == Batch::kSeveral) {
+      GatherSeveral(batch, step, next_shard);
+    } else {
+      Part& part = parts_[*next_shard++];
+      const Reply::Mark* from = &part.marks[part.next_share++];
+      reply.Append(part.reply, from[0], from[1]);
+    }
+  }
+}
+
+void Convoy::GatherSeveral(Batch& batch, const Batch::Step& step, const uint8_t*& next_shard) {
+  constexpr size_t kOneElementHeader = std::string_view("*1\r\n").size();
+  const Command& command = *step.command;
+  Reply& reply = *batch.reply_;
+  const size_t count = (step.word_count - 1) / command.keys.step;
+  const Reply::Mark start = reply.mark();
+  if (command.scatter == Scatter::kElements) reply.Array(count);
+  int64_t sum = 0;
+  int64_t ns = 0;
+  std::string_view error;
+  for (size_t i = 0; i < count; ++i) {
+    Part& part = parts_[*next_shard++];
+    Reply::Mark from = part.marks[part.next_share];
+    const Reply::Mark to = part.marks[++part.next_share];
+    ns += part.legs[part.next_leg - 1].ns_per_share;
+    const std::string_view bytes = part.reply.CopiedSince(from).substr(0, to.bytes - from.bytes);
+    if (bytes.front() == '-') {
+      error = bytes;
+    } else if (command.scatter == Scatter::kElements) {
+      from.bytes += kOneElementHeader;
+      reply.Append(part.reply, from, to);
+    } else if (int64_t one = 0; command.scatter == Scatter::kSum) {
+      std::from_chars(bytes.data() + 1, bytes.data() + bytes.size(), one);
+      sum += one;
+    }
+  }
+
+  node_.trouble().CheckSize(*home->settings(), *batch.client_, command, batch.ArgsOf(step));
+  CommandStats& stats = home->stats().command(command.id);
+  (error.empty() ? stats.calls : stats.rejected) += 1;
+  if (error.empty()) stats.AddTime(ns, 1);
+  // The latency monitor counts whole milliseconds.
+  const Settings& settings = *home->settings();
+  if (error.empty() && (ns >= 1'000'000 || ns / 1000 >= settings.slowlog_log_slower_than_us)) {
+    const ShardSet none;
+    Work work(*home, none, {});
+    Call call(work, *batch.client_, command, batch.ArgsOf(step), reply);
+    node_.slow_log().Consider(settings, call, ns / 1000);
+  }
+  if (!error.empty()) {
+    // The shares had one ticket, so all of them were refused.
+    reply.Rewind(start);
+    reply.Raw(error);
+    home->stats().AddError(error.substr(1));
+  } else if (command.scatter == Scatter::kSum) {
+    reply.Integer(sum);
+  } else if (command.scatter == Scatter::kAllOk) {
+    reply.Simple("OK");
+  }
+}
+
+}  // namespace holdfast
