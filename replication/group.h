@@ -51,7 +51,7 @@ struct GroupOptions {
   bool protected_mode = true;
   int priority = 100;
   GroupPasswords passwords;
-  std::string label;  // Passed on to the other members, unread.
+  std::string label;  // Passed on to the other members. Only a node of a cluster has one.
   // If set, the peer port is always open, and this answers Group::Call from nodes of any group. It
   // has a thread to itself, and may block.
   std::function<std::string(std::string_view request)> answer_call;

@@ -182,6 +182,10 @@ Status Roster::Admit(const Card& card, const std::string& address) {
   if (!card.waits_for_group() && card.group_id != driver_.view().group_id) {
     return Error("it holds the data of another group; start it with --peers and an empty --dir");
   }
+  // It would stop once it had the data, and might be a voter by then.
+  if (card.label.empty() && !options_.label.empty()) {
+    return Error("this group is for a cluster; start it with --cluster-enabled yes");
+  }
   presence_.SettleToward(*AddressFromText(address));
   TRY(UpdateOwnAddress());
   TRY(Commit([&](Core& core) -> Result<Index> {

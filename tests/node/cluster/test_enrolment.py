@@ -127,6 +127,21 @@ def test_switching_the_mode_never_hides_or_shares_keys(cluster, start_server):
     assert ask(node.start(), "GET", "a") == b"1"
 
 
+def test_a_node_without_cluster_mode_is_not_made_a_member(start_cluster, make_server):
+    cluster = start_cluster(groups=1)
+    (node,), newcomer = cluster.nodes, make_server("--threads", 1)
+    newcomer.start("--peers", f"{node.address},{newcomer.address}", wait=False)
+
+    def add():
+        return ask(node, "HOLDFAST", "ADD-MEMBER", newcomer.address)
+
+    wait_until(lambda: "start it with --cluster-enabled yes" in repr(add()), "the refusal")
+    assert ask(node, "SET", "k", "v") == OK
+    newcomer.restart("--cluster-enabled", "yes", wait=False)
+    wait_until(lambda: add() == OK, "it to be taken in")
+    wait_until(lambda: "now votes" in node.log(), "it to catch up")
+
+
 def test_settings_that_cannot_work_are_refused(make_server):
     node = make_server("--cluster-enabled", "yes")
     for flags, reason in [
