@@ -70,6 +70,8 @@ size_t Broker::Publish(Space space, std::string_view channel, std::string_view m
 
 size_t Broker::Deliver(Space space, std::string_view channel, std::string_view message,
                        const Hold& hold) {
+  // Even a shared lock is a cache line that every publisher writes.
+  if (subscriptions_ == 0) return 0;
   size_t count = 0;
   std::shared_ptr<const std::string> shared;
   const auto send = [&](Space by, const Table::value_type& subscription) {
