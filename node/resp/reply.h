@@ -71,7 +71,7 @@ class Reply {
   void Clear();
 
   // Once the copied bytes would pass the limit, nothing more is kept and overflowed() stays true,
-  // until Clear. The connection is then closed, so a long loop may as well stop.
+  // until it is cleared. The connection is then closed, so a long loop may as well stop.
   void set_limit(size_t limit) { limit_ = limit; }
   size_t limit() const { return limit_; }
   bool overflowed() const { return overflowed_; }

@@ -7,7 +7,7 @@
 #include "node/introspection/monitors.h"
 #include "node/move/mover.h"
 #include "node/node.h"
-#include "node/shard/convoy.h"
+#include "node/shard/convoys.h"
 #include "node/shard/prefetch.h"
 #include "node/shard/routing.h"
 #include "node/shard/shard_worker.h"
@@ -23,6 +23,8 @@ constexpr int kMaxSlowSteps = 32;
 constexpr size_t kStopAtReplyBytes = size_t{1} << 20;
 // Up to this many words, taking idle shards is cheaper than waking their threads.
 constexpr size_t kTakeUpToWords = 128;
+constexpr size_t kBriefWords = 4096;
+constexpr size_t kBriefBytes = size_t{256} << 10;
 constexpr size_t kKeptWords = 4096;
 
 // An MSET with a key but no value has to fail as a whole.
@@ -45,7 +47,7 @@ bool Batch::Reset() {
   shards = {};
   flags_ = 0;
   slow_steps_ = 0;
-  must_borrow_ = false;
+  may_take_long_ = must_borrow_ = false;
   executed_ = 0;
   hold_ = {};
   return true;
@@ -71,7 +73,10 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
     Route(client, step);
   }
   if (in_cluster_) FindSlot(client, step);
-  slow_steps_ += !command.quick;
+  if (!command.quick) {
+    ++slow_steps_;
+    may_take_long_ = may_take_long_ || command.scatter == Scatter::kNo;
+  }
   if (command.Has(kBlocking)) {
     // CACHE.GET seldom blocks, and only with an option, so others may follow it.
     const bool seldom = command.family == Family::kCache;
@@ -79,6 +84,11 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
     if (!seldom) return false;
   }
   return steps_.size() < kMaxSteps && slow_steps_ < kMaxSlowSteps;
+}
+
+bool Batch::brief() const {
+  return !may_take_long_ && words_.views.size() <= kBriefWords &&
+         steps_.back().input_end <= kBriefBytes;
 }
 
 void Batch::Route(const Client& client, Step& step) {
@@ -183,6 +193,7 @@ size_t Batch::RunnableSteps(Work& work) const {
 
 void Batch::Run(Work& work) {
   if (work.ticket().paused) return;
+  const Scheduler::Absence absence(work, !brief());
   RunPrefetched(work, std::span(steps_).first(RunnableSteps(work)), [&](const Step& step) {
     if (in_cluster_) {
       RunInCluster(work, step, *reply_);

@@ -64,6 +64,8 @@ class Batch final : private Job {
   Args ArgsOf(const Step& step) const {
     return Args(words_.views).subspan(step.first_word, step.word_count);
   }
+  // Whether it is sure to take well under a millisecond.
+  bool brief() const;
   void Route(const Client& client, Step& step);
   void FindSlot(const Client& client, Step& step);
   void PlanForMemory();
@@ -79,6 +81,7 @@ class Batch final : private Job {
   std::vector<Step> steps_;
   uint32_t flags_ = 0;  // Of all the commands together.
   int slow_steps_ = 0;
+  bool may_take_long_ = false;
   bool must_borrow_ = false;
 
   Client* client_ = nullptr;

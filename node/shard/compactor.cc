@@ -169,7 +169,7 @@ void Compactor::Survey(ShardWorker& worker) {
   EndPart(worker);
 }
 
-// This thread allocates nothing, not even to post its answer, so it has no blocks to go over.
+// This thread keeps nothing allocated, so it has no blocks to go over.
 void Compactor::Release() {
   if (!release_due_) return;
   ReleaseFreeSegments();

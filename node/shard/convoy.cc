@@ -2,11 +2,11 @@
 #include "node/shard/convoy.h"
 
 #include <array>
-#include <utility>
 
 #include "node/client/client.h"
 #include "node/clock.h"
 #include "node/node.h"
+#include "node/shard/convoys.h"
 #include "node/shard/prefetch.h"
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
@@ -25,7 +25,8 @@ constexpr size_t kLeastSharesAtHome = 64;
 constexpr size_t kMostSharesAtHome = 2048;
 constexpr size_t kKeptShares = 8192;
 constexpr size_t kKeptReplyBytes = size_t{256} << 10;  // By all the parts.
-constexpr size_t kSpareConvoys = 4;
+// Parts that run side by side do not see what the others add until that is reported.
+constexpr int64_t kUnreportedBytes = int64_t{64} << 10;
 
 }  // namespace
 
@@ -97,19 +98,20 @@ bool Convoy::Reset() {
     part.marks.clear();
     part.reply.Rewind({});
     if (part.reply.capacity() > kKeptReplyBytes / parts_.size()) part.reply.Clear();
-    part.next_leg = 0;
+    part.finished.store(false, std::memory_order_relaxed);
   }
   shards = at_home = {};
   share_shards_.clear();
-  batches_.clear();
+  members_.clear();
   slow_steps_ = 0;
+  mixed_ = false;
   all_brief_ = all_on_strings_ = true;
   return true;
 }
 
 bool Convoy::Add(Batch& batch) {
   const size_t first_share = share_shards_.size();
-  batches_.emplace_back(&batch, first_share);
+  members_.push_back({&batch, batch.shards, first_share});
   const std::string_view* words = batch.words_.views.data();
   for (uint32_t index = 0; const Batch::Step& step : batch.steps_) {
     const Command& command = *step.command;
@@ -125,7 +127,6 @@ bool Convoy::Add(Batch& batch) {
         add(node_.ShardOfSlot(key.slot()), at, key);
       }
     }
-    if (!command.quick && command.scatter == Scatter::kNo) all_brief_ = false;
     if (command.family != Family::kString) all_on_strings_ = false;
     ++index;
   }
@@ -136,8 +137,11 @@ bool Convoy::Add(Batch& batch) {
     part.legs.push_back({.batch = &batch, .end = part.shares.size(), .timed = timed});
   }
   shards.Add(batch.shards);
+  mixed_ = mixed_ || batch.shards.size() != shards.size() ||
+           members_.front().shards.size() != shards.size();
+  all_brief_ = all_brief_ && batch.brief();
   slow_steps_ += batch.slow_steps_;
-  return batches_.size() < kMaxBatches && slow_steps_ < kMaxSlowSteps &&
+  return members_.size() < kMaxBatches && slow_steps_ < kMaxSlowSteps &&
          share_shards_.size() < kFullShares;
 }
 
@@ -153,10 +157,18 @@ void Convoy::Submit() {
 
 void Convoy::Run(Work& work) {
   if (work.ticket().paused) return;
-  Part& part = parts_[*work.held().begin()];
+  const Scheduler::Absence absence(work, !all_brief_);
+  const int shard = *work.held().begin();
+  Part& part = parts_[shard];
   Lookahead lookahead(work, part, all_on_strings_);
   part.marks.push_back(part.reply.mark());
-  for (Leg& leg : part.legs) RunLeg(work, part, leg, lookahead);
+  for (Leg& leg : part.legs) {
+    RunLeg(work, part, leg, lookahead);
+    if (!leg.batch->brief() || node_.shard(shard).unreported_memory() >= kUnreportedBytes) {
+      work.Renew();
+    }
+  }
+  part.finished.store(true, std::memory_order_release);
 }
 
 void Convoy::RunLeg(Work& work, Part& part, Leg& leg, Lookahead& lookahead) {
@@ -203,39 +215,9 @@ void Convoy::RunLeg(Work& work, Part& part, Leg& leg, Lookahead& lookahead) {
 
 void Convoy::Done(ShardWorker& /*worker*/) {
   home->loop().Post([this] {
-    Deliver();
+    Deliver(shards);
     owner_.Ended(*this);
   });
-}
-
-void Convoys::Add(Batch& batch) {
-  if (boarding_ == nullptr) {
-    if (spare_.empty()) spare_.emplace_back(*this, worker_);
-    in_use_.splice(in_use_.end(), spare_, spare_.begin());
-    boarding_ = &in_use_.back();
-  }
-  if (!boarding_->Add(batch)) {
-    Dispatch();
-  } else if (!std::exchange(dispatch_posted_, true)) {
-    worker_.loop().Post([this] {
-      dispatch_posted_ = false;
-      if (boarding_ != nullptr) Dispatch();
-    });
-  }
-}
-
-void Convoys::Dispatch() {
-  std::exchange(boarding_, nullptr)->Submit();
-  worker_.RunWaitingParts();
-}
-
-void Convoys::Ended(Convoy& convoy) {
-  const auto place = std::ranges::find_if(in_use_, [&](Convoy& each) { return &each == &convoy; });
-  if (spare_.size() < kSpareConvoys && convoy.Reset()) {
-    spare_.splice(spare_.begin(), in_use_, place);
-  } else {
-    in_use_.erase(place);
-  }
 }
 
 }  // namespace holdfast

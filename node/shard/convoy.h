@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-#include <list>
 #include <vector>
 
 #include "node/commands/command.h"
@@ -24,6 +24,10 @@ class Convoy final : private Job {
   // Returns whether another may follow it.
   bool Add(Batch& batch);
   void Submit();
+  // Whether some batch can do without one of its shards.
+  bool mixed() const { return mixed_; }
+  // Ends the batches whose own shards have run their parts, without waiting for the others.
+  void DeliverFinished();
   // Makes it empty. False if it has grown too big to be worth keeping.
   bool Reset();
 
@@ -65,8 +69,15 @@ class Convoy final : private Job {
     // Where each share's reply starts, and where the last one ends.
     std::vector<Reply::Mark> marks;
     Reply reply;
+    std::atomic<bool> finished = false;
     size_t next_leg = 0;  // These two are for gathering.
     size_t next_share = 0;
+  };
+
+  struct Member {
+    Batch* batch = nullptr;  // Null once it is delivered.
+    ShardSet shards;
+    size_t first_share = 0;  // In share_shards_.
   };
 
   class Lookahead;
@@ -76,7 +87,7 @@ class Convoy final : private Job {
   void Done(ShardWorker& worker) override;
 
   // In convoy_replies.cc.
-  void Deliver();
+  void Deliver(const ShardSet& finished);
   void Gather(Batch& batch, const uint8_t* next_shard);
   void GatherSeveral(Batch& batch, const Batch::Step& step, const uint8_t*& next_shard);
 
@@ -84,30 +95,12 @@ class Convoy final : private Job {
   alignas(64) Convoys& owner_;
   Node& node_;
   std::vector<Part> parts_;
-  std::vector<uint8_t> share_shards_;               // In the order of the requests.
-  std::vector<std::pair<Batch*, size_t>> batches_;  // With where each starts in those.
+  std::vector<uint8_t> share_shards_;  // In the order of the requests.
+  std::vector<Member> members_;
   int slow_steps_ = 0;
+  bool mixed_ = false;
   bool all_brief_ = true;
   bool all_on_strings_ = true;
-};
-
-// One worker's convoys. Only its thread may call it.
-class Convoys {
- public:
-  explicit Convoys(ShardWorker& worker) : worker_(worker) {}
-
-  // The batch leaves with those that follow it before this thread has run what is ready.
-  void Add(Batch& batch);
-  void Ended(Convoy& convoy);
-
- private:
-  void Dispatch();
-
-  ShardWorker& worker_;
-  std::list<Convoy> in_use_;
-  std::list<Convoy> spare_;
-  Convoy* boarding_ = nullptr;
-  bool dispatch_posted_ = false;
 };
 
 }  // namespace holdfast

@@ -13,11 +13,23 @@
 
 namespace holdfast {
 
-void Convoy::Deliver() {
-  for (const auto& [batch, first_share] : batches_) {
-    Gather(*batch, share_shards_.data() + first_share);
+void Convoy::DeliverFinished() {
+  ShardSet finished;
+  for (const int shard : shards) {
+    if (parts_[shard].finished.load(std::memory_order_acquire)) finished.Add(shard);
+  }
+  Deliver(finished);
+}
+
+void Convoy::Deliver(const ShardSet& finished) {
+  for (const int shard : shards) parts_[shard].next_leg = 0;
+  for (Member& member : members_) {
+    for (const int shard : member.shards) ++parts_[shard].next_leg;
+    if (member.batch == nullptr || !finished.HasAll(member.shards)) continue;
+    Batch& batch = *std::exchange(member.batch, nullptr);
+    Gather(batch, share_shards_.data() + member.first_share);
     // Posted, since one client's next request may be a long script.
-    home->loop().Post(std::exchange(batch->done_, nullptr));
+    home->loop().Post(std::exchange(batch.done_, nullptr));
   }
 }
 
@@ -25,8 +37,8 @@ void Convoy::Gather(Batch& batch, const uint8_t* next_shard) {
   Reply& reply = *batch.reply_;
   for (const int shard : batch.shards) {
     Part& part = parts_[shard];
-    part.next_share = part.next_leg == 0 ? 0 : part.legs[part.next_leg - 1].end;
-    const Leg& leg = part.legs[part.next_leg++];
+    part.next_share = part.next_leg == 1 ? 0 : part.legs[part.next_leg - 2].end;
+    const Leg& leg = part.legs[part.next_leg - 1];
     batch.executed_ = leg.runnable;
     batch.hold_.Add(leg.hold);
     if (leg.overflowed) reply.set_overflowed(true);
@@ -75,12 +87,12 @@ void Convoy::GatherSeveral(Batch& batch, const Batch::Step& step, const uint8_t*
   (error.empty() ? stats.calls : stats.rejected) += 1;
   if (error.empty()) stats.AddTime(ns, 1);
   // The latency monitor counts whole milliseconds.
-  const Settings& settings = *home->settings();
-  if (error.empty() && (ns >= 1'000'000 || ns / 1000 >= settings.slowlog_log_slower_than_us)) {
+  if (error.empty() &&
+      (ns >= 1'000'000 || ns / 1000 >= home->settings()->slowlog_log_slower_than_us)) {
     const ShardSet none;
     Work work(*home, none, {});
     Call call(work, *batch.client_, command, batch.ArgsOf(step), reply);
-    node_.slow_log().Consider(settings, call, ns / 1000);
+    node_.slow_log().Consider(work.settings(), call, ns / 1000);
   }
   if (!error.empty()) {
     // The shares had one ticket, so all of them were refused.

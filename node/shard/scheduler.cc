@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "node/node.h"
 #include "node/relaxed.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
@@ -75,7 +76,20 @@ struct alignas(64) Scheduler::Doorstep {
   std::deque<Ready> parts;
   Relaxed<bool> any;  // Without the lock, a hint.
   bool posted = false;
+  std::atomic<int> absences = 0;  // Raised under the lock.
 };
+
+void Scheduler::Absence::Begin(Work& work) {
+  if (work.node().shard_count() == 1) return;
+  Scheduler& scheduler = work.node().scheduler();
+  Doorstep& doorstep = scheduler.doorsteps_[work.worker().index()];
+  const std::lock_guard lock(doorstep.mutex);
+  count_ = &doorstep.absences;
+  ++*count_;
+  for (const Ready& ready : doorstep.parts) scheduler.Post(*scheduler.workers_[ready.shard], ready);
+  doorstep.parts.clear();
+  doorstep.any = false;
+}
 
 Scheduler::Scheduler(std::vector<ShardWorker*> workers)
     : workers_(std::move(workers)), inboxes_(workers_.size()), doorsteps_(workers_.size()) {
@@ -139,7 +153,7 @@ void Scheduler::Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards
 
 void Scheduler::Grant(ShardWorker* from, const Ready& ready, Ready* keep) {
   Job& job = *ready.job;
-  if (job.at_home.Has(ready.shard)) return SendHome(*job.home, ready);
+  if (job.at_home.Has(ready.shard) && SendHome(*job.home, ready)) return;
   ShardWorker* target = workers_[ready.shard];
   if (job.kind != Job::Kind::kScatter) {
     if (--job.countdown_ != 0) return;
@@ -149,18 +163,23 @@ void Scheduler::Grant(ShardWorker* from, const Ready& ready, Ready* keep) {
   if (target == from && keep != nullptr && keep->job == nullptr) {
     *keep = ready;
   } else {
-    target->loop().Post([this, target, ready] { Run(*target, ready, kJobsInARow); });
+    Post(*target, ready);
   }
 }
 
-void Scheduler::SendHome(ShardWorker& home, const Ready& ready) {
+void Scheduler::Post(ShardWorker& worker, const Ready& ready) {
+  worker.loop().Post([this, &worker, ready] { Run(worker, ready, kJobsInARow); });
+}
+
+bool Scheduler::SendHome(ShardWorker& home, const Ready& ready) {
   Doorstep& doorstep = doorsteps_[home.index()];
   {
     LockBriskly(doorstep.mutex);
     const std::lock_guard lock(doorstep.mutex, std::adopt_lock);
+    if (doorstep.absences != 0) return false;
     doorstep.parts.push_back(ready);
     doorstep.any = true;
-    if (std::exchange(doorstep.posted, true)) return;
+    if (std::exchange(doorstep.posted, true)) return true;
   }
   home.loop().Post([this, &home, &doorstep] {
     {
@@ -170,6 +189,7 @@ void Scheduler::SendHome(ShardWorker& home, const Ready& ready) {
     }
     RunAtHome(home);
   });
+  return true;
 }
 
 void Scheduler::RunAtHome(ShardWorker& worker) {

@@ -31,7 +31,7 @@ struct Ticket {
 class Job {
  public:
   enum class Kind : uint8_t {
-    kScatter,       // Run is called for each shard, on that shard's thread.
+    kScatter,       // Run is called for each shard, on that shard's thread or `at_home`.
     kBorrow,        // Run is called once, with every shard, on whichever thread frees the last.
     kBorrowAtHome,  // The same, on `home`.
   };
@@ -44,7 +44,7 @@ class Job {
   Kind kind = Kind::kScatter;
   ShardSet shards;
   ShardWorker* home = nullptr;
-  ShardSet at_home;           // The parts of a scatter that run on `home` instead.
+  ShardSet at_home;           // The parts of a scatter that run on `home`, unless it is absent.
   bool withdrawable = false;  // Done may be called without any Run.
 
  private:
@@ -60,6 +60,26 @@ class Job {
 // Any thread may call it. `from` is the calling thread's worker, or null on other threads.
 class Scheduler {
  public:
+  // The scope of work that may keep its thread for long. The thread's `at_home` parts go to their
+  // shards' own threads meanwhile, so that those shards do not stand still.
+  class Absence {
+   public:
+    // Does nothing unless `wanted`.
+    Absence(Work& work, bool wanted) {
+      if (wanted) Begin(work);
+    }
+    Absence(const Absence&) = delete;
+    Absence& operator=(const Absence&) = delete;
+    ~Absence() {
+      if (count_ != nullptr) --*count_;
+    }
+
+   private:
+    void Begin(Work& work);
+
+    std::atomic<int>* count_ = nullptr;
+  };
+
   // Shard i belongs to workers[i].
   explicit Scheduler(std::vector<ShardWorker*> workers);
   Scheduler(const Scheduler&) = delete;
@@ -105,7 +125,9 @@ class Scheduler {
   ShardSet Enqueue(Job& job);
   // `keep`, if given and empty, takes a job for `from` instead of its being posted.
   void Grant(ShardWorker* from, const Ready& ready, Ready* keep);
-  void SendHome(ShardWorker& home, const Ready& ready);
+  void Post(ShardWorker& worker, const Ready& ready);
+  // False if that thread is absent.
+  bool SendHome(ShardWorker& home, const Ready& ready);
   void ReleaseOne(ShardWorker& from, int shard, Ready* keep);
   // Goes on to the jobs behind it, up to `in_a_row` in all.
   void Run(ShardWorker& worker, Ready ready, int in_a_row);

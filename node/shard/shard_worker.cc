@@ -6,7 +6,7 @@
 #include "node/config/settings.h"
 #include "node/node.h"
 #include "node/shard/batch.h"
-#include "node/shard/convoy.h"
+#include "node/shard/convoys.h"
 #include "node/shard/shard.h"
 #include "replication/group.h"
 
@@ -45,6 +45,8 @@ const std::shared_ptr<const Settings>& ShardWorker::settings() {
   if (const uint64_t version = node_.settings_version(); version != settings_version_) {
     settings_version_ = version;
     until_sample_ = 1;
+    // A caller further up the stack may still refer to the former copy.
+    loop_.Post([former = std::move(settings_)] {});
     settings_ = std::make_shared<const Settings>(*node_.settings());
   }
   return settings_;

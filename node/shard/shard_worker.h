@@ -42,7 +42,7 @@ class ShardWorker {
   ReplyBurst& reply_burst() { return reply_burst_; }
   Convoys& convoys() { return *convoys_; }
   Random& random() { return random_; }
-  // This thread's own copy of the node's settings. Keep the pointer while others' code may run.
+  // This thread's own copy of the node's settings. Keep the pointer while its loop may run.
   const std::shared_ptr<const Settings>& settings();
   // Monotonic, and up to a tick old.
   int64_t coarse_ms() const { return coarse_ms_; }

@@ -73,6 +73,12 @@ void Work::EndTurns() {
   for (const int shard : held_) node_.shard(shard).EndTurn();
 }
 
+void Work::Renew() {
+  EndTurns();
+  now_ms_ = UnixMs();
+  BeginTurns(false);
+}
+
 void Work::SetReplaying(bool replaying) {
   EndTurns();
   BeginTurns(replaying);

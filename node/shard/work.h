@@ -91,6 +91,8 @@ class Work {
     if (keys_ready_ || flushed_) TellClients();
   }
 
+  // Between commands: makes known what has changed so far, and reads the clock again.
+  void Renew();
   // While replaying, changes are not logged, announce no events, and see expired keys as alive.
   void SetReplaying(bool replaying);
   // From within a long command: lets this thread's other connections be heard.

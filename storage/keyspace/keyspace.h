@@ -71,7 +71,7 @@ class Keyspace {
 
   void BeginTurn(const Turn& turn);
   const Turn& turn() const { return turn_; }
-  // The newest epoch that wrote something that this turn has read or written, or 0.
+  // The newest epoch that wrote something read or written since BeginTurn or ForgetConsulted, or 0.
   uint64_t epoch_consulted() const { return epoch_consulted_; }
   void ForgetConsulted() { epoch_consulted_ = 0; }
 

@@ -1,34 +1,40 @@
 """Pipelines of several clients that are scattered together do not affect each other."""
 
+import itertools
 import select
 import struct
+import time
 import zipfile
 
 import pytest
 
-from harness import BUILD_DIR, OK, encode, slot_of
+from harness import BUILD_DIR, OK, Cluster, encode, is_error, slot_of, wait_until
 from harness.waiting import PATIENCE
 
-# Too many words to take idle shards on the spot. Of 2 shards, each gets enough to run them on the
-# connection's thread, and of 64 it does not.
+# Too many words to take idle shards on the spot. Two such pipelines give each of 2 shards enough to
+# run on the connections' thread, and not each of 64.
 PIPELINE = 70
 SHARDS = [2, 64]
 
 
+def key_on(shard, shards, name):
+    return next(key for n in itertools.count() if slot_of(key := f"{name}:{n}") % shards == shard)
+
+
 def keys_on_two_shards(name):
-    by_parity = {slot_of(f"{name}:{n}") % 2: f"{name}:{n}" for n in range(50)}
-    return [by_parity[0], by_parity[1]] * (PIPELINE // 2)
+    return [key_on(shard, 2, name) for shard in (0, 1)] * (PIPELINE // 2)
 
 
-def neighbours(server, threads, protocols):
-    """Clients of one thread, since connections are dealt to the threads in turn."""
-    clients = []
-    for protocol in protocols:
-        clients.append(server.client(protocol))
-        clients[-1].must("PING")
-        for _ in range(threads - 1):
-            server.client().must("PING")
-    return clients
+def client_of(server, thread, protocol=2):
+    while f" io-thread={thread} " not in repr(
+        (client := server.client(protocol))("CLIENT", "INFO")
+    ):
+        client.close()
+    return client
+
+
+def neighbours(server, protocols):
+    return [client_of(server, 0, protocol) for protocol in protocols]
 
 
 def send_together(server, clients, pipelines):
@@ -44,7 +50,7 @@ def send_together(server, clients, pipelines):
 @pytest.mark.parametrize("threads", SHARDS)
 def test_each_client_gets_its_own_database_and_protocol(start_server, threads):
     server = start_server("--threads", threads)
-    clients = neighbours(server, threads, [2, 3, 2, 3])
+    clients = neighbours(server, [2, 3, 2, 3])
     keys = [f"key:{n}" for n in range(PIPELINE)]
     for database, client in enumerate(clients):
         client.must("SELECT", database)
@@ -59,7 +65,7 @@ def test_each_client_gets_its_own_database_and_protocol(start_server, threads):
 @pytest.mark.parametrize("threads", SHARDS)
 def test_only_the_client_whose_replies_pass_the_limit_is_closed(start_server, threads):
     server = start_server("--threads", threads)
-    before, greedy, after = neighbours(server, threads, [2, 2, 2])
+    before, greedy, after = neighbours(server, [2, 2, 2])
     before.must("SADD", "set", "m" * 100)
     before.must("CONFIG", "SET", "client-output-buffer-limit", "normal 1mb 0 0")
     modest = [["INCR", key] for key in keys_on_two_shards("count")]
@@ -96,7 +102,7 @@ def test_reads_of_clean_keys_do_not_wait_for_the_sync_of_a_neighbour(start_serve
         },
     )
     # A few, since a clean key may share its hash with a written one.
-    writer, *readers = neighbours(server, 2, [2] * 4)
+    writer, *readers = neighbours(server, [2] * 4)
     writes = [["SET", key, 1] for key in keys_on_two_shards("written")]
     reads = [[["GET", key] for key in keys_on_two_shards(f"clean{n}")] for n in range(3)]
     stall_disk(True)
@@ -109,3 +115,61 @@ def test_reads_of_clean_keys_do_not_wait_for_the_sync_of_a_neighbour(start_serve
     assert [writer.read() for _ in writes] == [OK] * PIPELINE
     for reader in readers:
         assert [reader.read() for _ in writes] == [None] * PIPELINE
+
+
+def test_a_time_to_live_does_not_start_before_a_neighbours_slow_command(start_server):
+    server = start_server("--threads", 2)
+    clients = neighbours(server, [2, 2])
+    long = key_on(0, 2, "long")
+    clients[0].must("SET", long, "x" * 3000)
+    keys = [key_on(0, 2, name) for name in ("first", "second")]
+    reads = [["GET", key] for key in keys_on_two_shards("read")]
+    pipelines = [[["SET", key, 1, "EX", 1000], ["LCS", long, long], *reads] for key in keys]
+    send_together(server, clients, pipelines)
+    assert [client.read() for client in clients] == [OK, OK]
+    first, second = (server.client()("PEXPIRETIME", key) for key in keys)
+    assert first != second
+
+
+class Jam:
+    """A node of a cluster, where a script holds only its key's shard, with one stuck on shard 2."""
+
+    def __init__(self, make_server):
+        cluster = Cluster(lambda: make_server("--threads", 3, "--busy-reply-threshold", 600_000))
+        (self.server,) = cluster.found([cluster.start_group()]).nodes
+        self.keys = [key_on(shard, 3, "key") for shard in range(3)]
+        self.neighbours = neighbours(self.server, [2, 2])
+        self.stranger, self._scripted = (client_of(self.server, thread) for thread in (1, 2))
+        self.stranger.must("SET", self.keys[0], "x" * 10_000)
+        self._scripted.send("EVAL", "while true do end", 1, self.keys[2])
+        # Here and below, a pause that proves too short only makes the test easier to pass.
+        time.sleep(0.1)
+
+    def reads(self, *shards):
+        return [["EXISTS", self.keys[shard]] for shard in shards] * PIPELINE
+
+    def end(self):
+        wait_until(lambda: self.stranger("SCRIPT", "KILL") == OK, "the script to be killed")
+        assert is_error(self._scripted.read())
+
+
+def test_a_client_does_not_wait_for_a_shard_that_only_its_neighbour_needs(make_server):
+    jam = Jam(make_server)
+    free, stuck = jam.neighbours
+    send_together(jam.server, [free, stuck], [jam.reads(0, 1), jam.reads(0, 2)])
+    assert [free.read() for _ in range(2 * PIPELINE)] == [1, 0] * PIPELINE
+    jam.end()
+    assert [stuck.read() for _ in range(2 * PIPELINE)] == [1, 0] * PIPELINE
+
+
+def test_a_shard_does_not_wait_for_a_thread_that_runs_a_slow_command(make_server):
+    jam = Jam(make_server)
+    reader, slow = jam.neighbours
+    send_together(jam.server, [reader], [jam.reads(0, 2)])
+    time.sleep(0.1)
+    slow.send_raw(encode("LCS", jam.keys[0], jam.keys[0], "LEN") * 30)
+    time.sleep(0.1)
+    jam.end()
+    assert jam.stranger("EXISTS", jam.keys[2]) == 0
+    assert not select.select([slow.socket], [], [], 0)[0]
+    jam.server.kill()
