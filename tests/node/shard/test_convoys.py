@@ -12,9 +12,9 @@ from harness import BUILD_DIR, OK, Cluster, encode, is_error, slot_of, wait_unti
 from harness.waiting import PATIENCE
 
 # Too many words to take idle shards on the spot. Two such pipelines give each of 2 shards enough to
-# run on the connections' thread, and not each of 64.
+# run on the connections' thread, and not each of 32.
 PIPELINE = 70
-SHARDS = [2, 64]
+SHARDS = [2, 32]
 
 
 def key_on(shard, shards, name):
