@@ -18,7 +18,7 @@ namespace {
 // So that the shards need not wait for a long round, nor other work for a long convoy.
 constexpr size_t kMaxBatches = 64;
 constexpr size_t kFullShares = 2048;
-constexpr int kMaxSlowSteps = 32;
+constexpr int kMaxSlowSteps = 512;
 // It is cheaper to move a shard's few busy cache lines to another core than this many requests and
 // their replies. Beyond the second figure, running the parts in parallel is worth more.
 constexpr size_t kLeastSharesAtHome = 64;
@@ -40,6 +40,7 @@ class Convoy::Lookahead {
         keyspace_(work.node().shard(*work.held().begin()).keyspace()),
         shares_(part.shares),
         on_strings_(on_strings) {
+    LoadRequests(0);
     if (!on_strings_) return;
     LoadSlots(0);
     LoadSlots(kBurst);
@@ -48,11 +49,15 @@ class Convoy::Lookahead {
 
   // For each share in turn.
   void Before(size_t index) {
-    if (index % (on_strings_ ? kBurst : kPrefetchWindow) != 0) return;
-    if (!on_strings_) return PrefetchKeys(work_, BurstAt(index, kPrefetchWindow));
-    // The entry is all there is to a short string, so its loading can overlap the work.
-    LoadSlots(index + 2 * kBurst);
-    LoadEntries(index + kBurst);
+    if (index % kBurst != 0) return;
+    LoadRequests(index + kBurst);
+    if (on_strings_) {
+      // The entry is all there is to a short string, so its loading can overlap the work.
+      LoadSlots(index + 2 * kBurst);
+      LoadEntries(index + kBurst);
+    } else if (index % kPrefetchWindow == 0) {
+      PrefetchKeys(work_, BurstAt(index, kPrefetchWindow));
+    }
   }
 
  private:
@@ -61,6 +66,12 @@ class Convoy::Lookahead {
   std::span<Share> BurstAt(size_t index, size_t size = kBurst) const {
     const std::span<Share> rest = shares_.subspan(std::min(index, shares_.size()));
     return rest.first(std::min(rest.size(), size));
+  }
+  void LoadRequests(size_t index) const {
+    for (const Share& share : BurstAt(index)) {
+      Prefetch(share.words);
+      Prefetch(share.key.name.data());
+    }
   }
   void LoadSlots(size_t index) const {
     for (const Share& share : BurstAt(index)) {
@@ -72,8 +83,6 @@ class Convoy::Lookahead {
     for (const Share& share : BurstAt(index)) {
       const Database* database = keyspace_.DatabaseIfAny(share.key.db);
       if (database != nullptr) database->table.PrefetchEntry(share.key.hash);
-      Prefetch(share.words);
-      Prefetch(share.key.name.data());
     }
   }
 
@@ -152,6 +161,7 @@ void Convoy::Submit() {
     // So that the buffers stay in this thread's heap.
     parts_[shard].marks.reserve(count + 1);
   }
+  weight = static_cast<int>(members_.size());
   node_.scheduler().Submit(home, *this);
 }
 

@@ -10,8 +10,26 @@
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 #include "node/trouble/trouble.h"
+#include "storage/types/cache_lines.h"
 
 namespace holdfast {
+namespace {
+
+// Takes back, all at once, the cache lines of a buffer that another core has read.
+void PrefetchToWrite(const void* start, size_t size) {
+  constexpr size_t kMaxBytes = 4096;
+  const auto* bytes = static_cast<const char*>(start);
+  for (size_t at = 0; at < std::min(size, kMaxBytes); at += kCacheLine) {
+#ifdef __x86_64__
+    // Every such processor accepts it, but GCC emits it only for a named one.
+    asm volatile("prefetchw (%0)" : : "r"(bytes + at));
+#else
+    __builtin_prefetch(bytes + at, 1);
+#endif
+  }
+}
+
+}  // namespace
 
 void Convoy::DeliverFinished() {
   ShardSet finished;
@@ -42,6 +60,16 @@ void Convoy::Gather(Batch& batch, const uint8_t* next_shard) {
     batch.executed_ = leg.runnable;
     batch.hold_.Add(leg.hold);
     if (leg.overflowed) reply.set_overflowed(true);
+    // For the next convoy, as those below are for the next batch.
+    if (!at_home.Has(shard)) {
+      PrefetchToWrite(part.shares.data() + part.next_share,
+                      (leg.end - part.next_share) * sizeof(Share));
+    }
+  }
+  if (const Words& words = batch.words_; !at_home.HasAll(batch.shards)) {
+    PrefetchToWrite(words.views.data(), std::span(words.views).size_bytes());
+    if (words.unquoted.empty())
+      PrefetchToWrite(words.views.front().data(), batch.steps_.back().input_end);
   }
   for (const Batch::Step& step : std::span(batch.steps_).first(batch.executed_)) {
     if (reply.overflowed()) break;

@@ -237,7 +237,8 @@ void Scheduler::Run(ShardWorker& worker, Ready ready, int in_a_row) {
       job.Run(work);
     }
     ready = {};
-    Ready* keep = --in_a_row > 0 && !doorsteps_[worker.index()].any ? &ready : nullptr;
+    in_a_row -= job.weight;
+    Ready* keep = in_a_row > 0 && !doorsteps_[worker.index()].any ? &ready : nullptr;
     for (const int shard : held) ReleaseOne(worker, shard, keep);
     if (!scatter || --job.countdown_ == 0) job.Done(worker);
   }

@@ -45,6 +45,7 @@ class Job {
   ShardSet shards;
   ShardWorker* home = nullptr;
   ShardSet at_home;           // The parts of a scatter that run on `home`, unless it is absent.
+  int weight = 1;             // As how many jobs it counts when a thread runs several in a row.
   bool withdrawable = false;  // Done may be called without any Run.
 
  private:
