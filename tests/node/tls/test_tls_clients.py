@@ -93,6 +93,8 @@ def test_tls_auth_clients_decides_who_gets_in(tls_server, authority, stranger, p
 def test_stalled_handshakes_hold_up_nobody_and_are_bounded(make_tls_server):
     server = make_tls_server("--maxclients", 3, "--tls-handshake-timeout", 600).start()
     admin = server.client()
+    # The client's handshake ends before the server's, which would then count as the oldest.
+    admin.must("PING")
 
     def stall():
         stalled = socket.create_connection(("127.0.0.1", server.port), PATIENCE)
