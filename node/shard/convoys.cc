@@ -37,9 +37,9 @@ void Convoys::Dispatch() {
 }
 
 void Convoys::WatchForLateParts() {
-  if (std::exchange(watching_, true)) return;
+  if (watch_ != nullptr) return;
   watch_ = worker_.loop().After(kLateMs, [this] {
-    watching_ = false;
+    watch_ = nullptr;
     for (Convoy& convoy : in_use_) {
       if (&convoy == boarding_ || !convoy.mixed()) continue;
       convoy.DeliverFinished();

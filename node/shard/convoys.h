@@ -25,7 +25,6 @@ class Convoys {
   std::list<Convoy> spare_;
   Convoy* boarding_ = nullptr;
   bool dispatch_posted_ = false;
-  bool watching_ = false;
   EventLoop::Timer watch_;
 };
 
