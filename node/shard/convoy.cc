@@ -30,9 +30,7 @@ constexpr int64_t kUnreportedBytes = int64_t{64} << 10;
 
 }  // namespace
 
-// Starts to load what a part's shares need, some way ahead of the one that runs. It does so in
-// bursts, since a prefetch holds the processor up until its page is found, and only those that are
-// close together look for their pages at the same time.
+// Starts to load what a part's shares need, in bursts, some way ahead of the one that runs.
 class Convoy::Lookahead {
  public:
   Lookahead(Work& work, Part& part, bool on_strings)
@@ -61,7 +59,7 @@ class Convoy::Lookahead {
   }
 
  private:
-  static constexpr size_t kBurst = 8;
+  static constexpr size_t kBurst = 16;
 
   std::span<Share> BurstAt(size_t index, size_t size = kBurst) const {
     const std::span<Share> rest = shares_.subspan(std::min(index, shares_.size()));
@@ -74,16 +72,20 @@ class Convoy::Lookahead {
     }
   }
   void LoadSlots(size_t index) const {
+    Burst<uint64_t> homes;
     for (const Share& share : BurstAt(index)) {
       const Database* database = keyspace_.DatabaseIfAny(share.key.db);
-      if (database != nullptr) database->table.PrefetchSlot(share.key.hash);
+      if (database != nullptr) homes.Add(database->table.HomeOf(share.key.hash));
     }
+    homes.Load();
   }
   void LoadEntries(size_t index) const {
+    Burst<Entry> entries;
     for (const Share& share : BurstAt(index)) {
       const Database* database = keyspace_.DatabaseIfAny(share.key.db);
-      if (database != nullptr) database->table.PrefetchEntry(share.key.hash);
+      if (database != nullptr) entries.Add(database->table.LikelyEntry(share.key.hash));
     }
+    entries.Load();
   }
 
   Work& work_;

@@ -106,7 +106,9 @@ struct Ahead {
     return database == nullptr ? nullptr : &database->table;
   }
   void PrefetchEntry() const {
-    if (const Table* its_table = table()) its_table->PrefetchEntry(key.hash);
+    const Table* its_table = table();
+    if (its_table == nullptr) return;
+    if (const Entry* entry = its_table->LikelyEntry(key.hash)) Table::PrefetchAt(entry);
   }
 
   Effect effect;

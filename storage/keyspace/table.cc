@@ -263,7 +263,7 @@ uint64_t Table::Scan(uint64_t cursor, size_t count, std::vector<Entry*>& out) co
         return link.FirstHash(cursor) | (TagIn(*slot) << (kTagShift - link.depth));
       }
       last_tag = TagIn(*slot);
-      PrefetchBytesOf(EntryIn(*slot));
+      PrefetchAt(EntryIn(*slot));
       out.push_back(EntryIn(*slot));
     }
     cursor = link.EndHash(cursor);

@@ -44,24 +44,28 @@ class Table {
     return nullptr;
   }
 
-  // A lookup misses the cache twice. For a batch, call the first for every key, then the second.
-  void PrefetchSlot(uint64_t hash) const {
+  // A lookup misses the cache twice: at the kCountedSlots slots from here on, and at the entry.
+  const uint64_t* HomeOf(uint64_t hash) const {
     const Link& link = LinkFor(hash);
-    const uint64_t* home = link.Home(link.TagOf(hash));
-    Prefetch(home);
-    Prefetch(home + kCountedSlots - 1);
+    return link.Home(link.TagOf(hash));
   }
-  // Instead of the first, for a key that is likely to be new: all that Insert touches.
-  void PrefetchRoom(uint64_t hash) const;
-  // Returns the entry that is most likely the key's, or null.
-  const Entry* PrefetchEntry(uint64_t hash) const {
+  // The entry that is most likely the key's, or null. It reads only the slots.
+  const Entry* LikelyEntry(uint64_t hash) const {
     const Link& link = LinkFor(hash);
     const uint64_t tag = link.TagOf(hash);
     const uint64_t slot = *link.Seek(tag);
-    if (slot == kEmpty || TagIn(slot) != tag) return nullptr;
-    PrefetchBytesOf(EntryIn(slot));
-    return EntryIn(slot);
+    return slot == kEmpty || TagIn(slot) != tag ? nullptr : EntryIn(slot);
   }
+  static void PrefetchAt(const uint64_t* home) {
+    Prefetch(home);
+    Prefetch(home + kCountedSlots - 1);
+  }
+  static void PrefetchAt(const Entry* entry) {
+    Prefetch(entry);
+    Prefetch(reinterpret_cast<const char*>(entry) + 64);
+  }
+  // Instead of the slots, for a key that is likely to be new: all that Insert touches.
+  void PrefetchRoom(uint64_t hash) const;
 
   // The key is not in the table.
   void Insert(uint64_t hash, Entry* entry);
@@ -129,10 +133,6 @@ class Table {
   static Entry* EntryIn(uint64_t slot) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return reinterpret_cast<Entry*>(slot & ((uint64_t{1} << kTagShift) - 1) & ~kTimed);
-  }
-  static void PrefetchBytesOf(const Entry* entry) {
-    Prefetch(entry);
-    Prefetch(reinterpret_cast<const char*>(entry) + 64);
   }
   size_t IndexOf(uint64_t hash) const { return (hash >> 1) >> (63 - depth_); }
   const Link& LinkFor(uint64_t hash) const { return directory_[IndexOf(hash)]; }
