@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <vector>
 
 namespace holdfast {
@@ -28,6 +29,16 @@ class PageSet {
     void* moved = std::memcpy(::operator new(size), block, size);
     ::operator delete(block);
     return static_cast<T*>(moved);
+  }
+  // The same for what a string or a vector holds. It keeps its capacity.
+  template <typename Container>
+  void VacateContents(Container& container) const {
+    if (!Has(container.data())) return;
+    Container moved;
+    moved.reserve(container.capacity());
+    moved.assign(std::make_move_iterator(container.begin()),
+                 std::make_move_iterator(container.end()));
+    container.swap(moved);
   }
   void Clear() {
     for (std::atomic<uint64_t>& word : words_) word.store(0, std::memory_order_relaxed);

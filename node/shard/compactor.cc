@@ -201,6 +201,7 @@ bool Compactor::Step(Work& work, int shard) {
   Part& part = parts_[shard];
   if (!part.due) return false;
   Keyspace& keyspace = node_.shard(shard).keyspace();
+  if (keyspace.VacateRest(pages_)) return true;
   if (const std::span<const int> databases = keyspace.databases_in_use();
       phase_ == Phase::kMoving && part.database < databases.size()) {
     part.cursor = keyspace.Vacate(databases[part.database], part.cursor, pages_);

@@ -89,14 +89,12 @@ Entry* Entry::WithExpiry(int64_t expiry) {
 }
 
 Entry* Entry::Vacate(const PageSet& pages) {
-  // A bigger value would keep other clients waiting.
-  constexpr size_t kMaxMovedBytes = size_t{4} << 20;
-  if (Object* held = object(); held != nullptr && held->MemoryUsage() <= kMaxMovedBytes) {
-    held->Vacate(pages);
-    if (pages.Has(held)) {
-      held = ReplaceObject(held->Share());
-      if (std::unique_ptr<Object> packed = held->Repacked()) ReplaceObject(std::move(packed));
-    }
+  // Copying a bigger value would keep other clients waiting, and few of those can hold on to pages.
+  constexpr size_t kMaxCopiedBytes = size_t{4} << 20;
+  if (const Object* held = object();
+      held != nullptr && pages.Has(held) && held->MemoryUsage() <= kMaxCopiedBytes) {
+    std::unique_ptr<Object> packed = ReplaceObject(held->Share())->Repacked();
+    if (packed != nullptr) ReplaceObject(std::move(packed));
   }
   return pages.Vacate(this, SizeFor(key_size_, value_size_, has_expiry_));
 }

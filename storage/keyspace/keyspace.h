@@ -79,6 +79,7 @@ class Keyspace {
 
   // Null if the key is missing or has expired.
   Entry* Find(const Key& key) {
+    ++lookups_;
     if (newest_epoch_ > turn_.settled_epoch) Consult(key);
     Entry* entry = FindStored(key);
     if (entry == nullptr || (entry->expiry() == kNever && entry->type() != Type::kHash))
@@ -166,18 +167,27 @@ class Keyspace {
   // Moves some keys of a database in use, from a Table::Scan cursor on, to new allocations if they
   // lie in `pages`. Returns the next cursor. No command is using the keyspace.
   uint64_t Vacate(int db, uint64_t cursor, const PageSet& pages);
-  // About how many such calls go over every key.
+  // Goes on with the big values that Vacate has only begun. False if there were none.
+  bool VacateRest(const PageSet& pages);
+  // About how many calls of those two go over every key.
   size_t StepsToVacate() const;
   Reaper& reaper() { return reaper_; }
 
   // Keys, values and tables. What waits for the reaper counts as freed.
   size_t memory() const { return memory_; }
   uint64_t changes() const { return changes_; }
+  uint64_t lookups() const { return lookups_; }
   Random& random() { return random_; }
   void set_large_bytes(size_t bytes) { large_bytes_ = bytes; }
 
  private:
   struct OpenEdit;
+  struct Vacating {
+    int db;
+    std::string key;
+    size_t portions;
+    size_t next = 0;
+  };
 
   static constexpr size_t kEpochTableSize = 8192;
 
@@ -230,6 +240,7 @@ class Keyspace {
   uint64_t newest_epoch_ = 0;
   uint64_t floor_epoch_ = 0;
   uint64_t epoch_consulted_ = 0;
+  uint64_t lookups_ = 0;
 
   std::vector<std::unique_ptr<OpenEdit>> edits_;  // The first `open_edits_` are in use.
   size_t open_edits_ = 0;
@@ -238,6 +249,7 @@ class Keyspace {
 
   size_t expiry_database_ = 0;
   uint64_t expiry_cursor_ = 0;
+  std::vector<Vacating> vacating_;
 
   Reaper reaper_;
   bool mark_ = false;

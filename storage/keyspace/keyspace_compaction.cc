@@ -7,10 +7,12 @@
 namespace holdfast {
 namespace {
 
+constexpr size_t kStepBytes = size_t{256} << 10;
+
 size_t KeysPerStep(const Database& database) {
   constexpr size_t kMaxKeys = 128;
-  constexpr size_t kBytes = size_t{256} << 10;
-  return std::clamp<size_t>(kBytes * database.table.size() / database.MemoryUsage(), 1, kMaxKeys);
+  return std::clamp<size_t>(kStepBytes * database.table.size() / database.MemoryUsage(), 1,
+                            kMaxKeys);
 }
 
 }  // namespace
@@ -19,7 +21,8 @@ size_t Keyspace::StepsToVacate() const {
   size_t steps = 0;
   for (const int db : in_use_) {
     const Database& database = *DatabaseIfAny(db);
-    steps += database.table.size() / KeysPerStep(database) + 1;
+    steps += 1 + std::max(database.table.size() / KeysPerStep(database),
+                          database.MemoryUsage() / kStepBytes);
   }
   return steps;
 }
@@ -33,6 +36,11 @@ uint64_t Keyspace::Vacate(int db, uint64_t cursor, const PageSet& pages) {
   for (Entry* entry : entries) {
     if (entry->object() == nullptr && !pages.Has(entry)) continue;
     const size_t before = entry->MemoryUsage();
+    if (before > kStepBytes && entry->type() != Type::kString) {
+      vacating_.push_back({db, std::string(entry->key()), before / kStepBytes + 1});
+    } else if (Object* object = entry->object()) {
+      object->Vacate(pages, Portion());
+    }
     Entry* moved = entry->Vacate(pages);
     // A copy may have less spare room.
     const size_t growth = moved->MemoryUsage() - before;
@@ -44,6 +52,19 @@ uint64_t Keyspace::Vacate(int db, uint64_t cursor, const PageSet& pages) {
     if (slot_stride_ != 0) AccountSlot(database, key, {.bytes = growth});
   }
   return cursor;
+}
+
+bool Keyspace::VacateRest(const PageSet& pages) {
+  if (vacating_.empty()) return false;
+  Vacating& big = vacating_.back();
+  // The key may have another value by now, for which these portions would be too big.
+  Entry* entry = FindStored(Key(big.db, big.key));
+  Object* object = entry != nullptr ? entry->object() : nullptr;
+  const bool goes_on = object != nullptr && entry->type() != Type::kString &&
+                       object->MemoryUsage() / big.portions <= 2 * kStepBytes;
+  if (goes_on) object->Vacate(pages, Portion::Nth(big.next++, big.portions));
+  if (!goes_on || big.next == big.portions) vacating_.pop_back();
+  return true;
 }
 
 }  // namespace holdfast

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 
 namespace holdfast {
 
@@ -53,6 +54,17 @@ bool BitArray::FreeSome() {
   constexpr size_t kSlice = 512;
   segments_.resize(segments_.size() - std::min(segments_.size(), kSlice));
   return segments_.empty();
+}
+
+void BitArray::Vacate(const PageSet& pages, Portion portion) {
+  pages.VacateContents(segments_);
+  const IndexRange some = portion.Of(segments_.size());
+  for (size_t index = some.first; index < some.end(); ++index) {
+    const Segment& segment = segments_[index];
+    if (segment.use_count() != 1 || !pages.Has(segment.get())) continue;
+    const Segment second_owner = segment;
+    Writable(index);
+  }
 }
 
 char* BitArray::Writable(size_t index) {

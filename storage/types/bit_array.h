@@ -6,7 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/types/portion.h"
+
 namespace holdfast {
+
+class PageSet;
 
 // A fixed number of bits, all zero at first, in segments that are allocated when a bit is set.
 //
@@ -35,6 +39,8 @@ class BitArray {
 
   // Frees some segments, and returns true once none is left. Then it is good only to destroy.
   bool FreeSome();
+  // As Object's.
+  void Vacate(const PageSet& pages, Portion portion);
 
  private:
   using Segment = std::shared_ptr<char[]>;

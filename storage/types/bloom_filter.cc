@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 
 namespace holdfast {
 namespace {
@@ -196,6 +197,11 @@ std::unique_ptr<Object> BloomFilter::Share() const { return std::make_unique<Blo
 bool BloomFilter::FreeSome() {
   if (!layers_.empty() && layers_.back().bits.FreeSome()) layers_.pop_back();
   return layers_.empty();
+}
+
+void BloomFilter::Vacate(const PageSet& pages, Portion portion) {
+  pages.VacateContents(layers_);
+  for (Layer& layer : layers_) layer.bits.Vacate(pages, portion);
 }
 
 uint64_t BloomFilter::Serialize(uint64_t cursor, Journal& out) const {

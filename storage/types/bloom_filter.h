@@ -60,6 +60,7 @@ class BloomFilter final : public Object {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override;
+  void Vacate(const PageSet& pages, Portion portion) override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 
 namespace holdfast {
 
@@ -38,6 +39,12 @@ class CopyOnWrite {
   T& Edit() {
     if (shared()) *this = CopyOnWrite(box_->value);
     return box_->value;
+  }
+  // Moves the T to a new allocation if it lies in `pages`, and returns it. Null if it is shared.
+  T* Vacate(const PageSet& pages) {
+    if (shared()) return nullptr;
+    if (pages.Has(box_)) *this = CopyOnWrite(std::move(box_->value));
+    return &box_->value;
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "storage/allocation.h"
 #include "storage/hash.h"
+#include "storage/page_set.h"
 #include "storage/types/ordered_map.h"
 
 namespace holdfast {
@@ -129,7 +130,13 @@ bool Hash::FreeSome() {
                                 (expiries_->by_field.FreeSome() && expiries_->by_time.FreeSome()));
 }
 
-void Hash::Vacate(const PageSet& pages) { fields_.Vacate(pages); }
+void Hash::Vacate(const PageSet& pages, Portion portion) {
+  fields_.Vacate(pages, portion);
+  if (expiries_ == nullptr) return;
+  if (pages.Has(expiries_.get())) expiries_ = std::make_unique<Expiries>(std::move(*expiries_));
+  expiries_->by_field.Vacate(pages, portion);
+  expiries_->by_time.Vacate(pages, portion);
+}
 
 std::unique_ptr<Object> Hash::Repacked() {
   return Repack<Hash>(fields_.packed(), [this](Hash& to, PackedItems::Owner embedded) {

@@ -111,10 +111,10 @@ size_t List::MemoryUsage() const {
 
 std::unique_ptr<Object> List::Share() const { return std::make_unique<List>(*this); }
 
-void List::Vacate(const PageSet& pages) {
+void List::Vacate(const PageSet& pages, Portion portion) {
   if (sequence() == nullptr) return;
   if (pages.Has(sequence())) elements_ = PackedOr(std::make_unique<Sequence>(*sequence()));
-  elements_.big()->Vacate(pages);
+  elements_.big()->Vacate(pages, portion);
 }
 
 std::unique_ptr<Object> List::Repacked() {

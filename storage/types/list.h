@@ -48,7 +48,7 @@ class List final : public PackingObject {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override { return sequence() == nullptr || elements_.big()->FreeSome(); }
-  void Vacate(const PageSet& pages) override;
+  void Vacate(const PageSet& pages, Portion portion) override;
   std::unique_ptr<Object> Repacked() override;
   bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;

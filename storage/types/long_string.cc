@@ -35,7 +35,7 @@ size_t LongString::MemoryUsage() const {
 
 std::unique_ptr<Object> LongString::Share() const { return std::make_unique<LongString>(*this); }
 
-void LongString::Vacate(const PageSet& pages) {
+void LongString::Vacate(const PageSet& pages, Portion /*portion*/) {
   if (size() <= kLargestSharingAPage && (pages.Has(bytes_.get()) || pages.Has(bytes_->data()))) {
     bytes_ = std::make_shared<std::string>(*bytes_);
   }

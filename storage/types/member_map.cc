@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/allocation.h"
+#include "storage/page_set.h"
 #include "storage/types/cache_lines.h"
 
 namespace holdfast {
@@ -67,12 +68,21 @@ void MemberMap::Clear() {
   }
 }
 
-void MemberMap::Vacate(const PageSet& pages) {
+void MemberMap::Vacate(const PageSet& pages, Portion portion) {
   if (empty() || is_packed()) return;
-  if (!big()) return SetRoot(only_segment()->Vacate(pages));
+  if (!big()) return SetRoot(only_segment()->Vacate(pages, portion));
+  if (pages.Has(&directory())) {
+    const std::unique_ptr<Directory> old(&directory());
+    SetRoot(new Directory(std::move(*old)));
+  }
   Directory& all = directory();
-  for (size_t i = 0; i < all.entries.size(); i += all.RunOf(all.entries[i])) {
-    all.Point(i, all.entries[i]->Vacate(pages));
+  pages.VacateContents(all.entries);
+  const IndexRange indexes = portion.Of(all.entries.size());
+  for (size_t i = indexes.first; i < indexes.end();) {
+    const size_t length = all.RunOf(all.entries[i]);
+    const IndexRange run{i & ~(length - 1), length};
+    all.Point(i, all.entries[i]->Vacate(pages, portion.Within(all.entries.size(), run)));
+    i = run.end();
   }
 }
 

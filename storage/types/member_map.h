@@ -103,7 +103,7 @@ class MemberMap {
   // only for this and to destroy.
   bool FreeSome();
   // As Object's. Packed members move with their object.
-  void Vacate(const PageSet& pages);
+  void Vacate(const PageSet& pages, Portion portion);
   // Starts to load the first bytes of what the map points at.
   void Prefetch() const;
 

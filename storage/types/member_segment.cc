@@ -70,11 +70,12 @@ void MemberSegment::Release() {
   ::operator delete(this);
 }
 
-MemberSegment* MemberSegment::Vacate(const PageSet& pages) {
+MemberSegment* MemberSegment::Vacate(const PageSet& pages, Portion portion) {
   if (Shared()) return this;
-  for (uint32_t at = Seek(0); long_bytes_ != 0 && at != kNone; at = Next(at)) {
+  const IndexRange wanted = portion.Of(long_bytes_ != 0 ? size() : 0);
+  for (uint32_t index = 0, at = Seek(0); index < wanted.end(); ++index, at = Next(at)) {
     uint8_t* record = Records() + at;
-    if (record[0] != kLong || !pages.Has(LongOf(record))) continue;
+    if (index < wanted.first || record[0] != kLong || !pages.Has(LongOf(record))) continue;
     LongMember* member = LongOf(record);
     if (member->references.load(std::memory_order_acquire) != 1) continue;
     const void* moved =

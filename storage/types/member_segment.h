@@ -10,6 +10,7 @@
 
 #include "storage/hash.h"
 #include "storage/random.h"
+#include "storage/types/portion.h"
 
 namespace holdfast {
 
@@ -94,7 +95,7 @@ class MemberSegment {
   // The reverse. It uses up the reference to `sibling` too.
   [[nodiscard]] MemberSegment* Merge(MemberSegment* sibling);
   // As Object's. It copies nothing that is shared.
-  [[nodiscard]] MemberSegment* Vacate(const PageSet& pages);
+  [[nodiscard]] MemberSegment* Vacate(const PageSet& pages, Portion portion);
 
  private:
   struct LongMember;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "storage/effects/journal.h"
+#include "storage/types/portion.h"
 #include "storage/types/type.h"
 
 namespace holdfast {
@@ -44,8 +45,9 @@ class Object {
   // Frees some thousands of elements. Returns true when what is left is cheap to destroy. After the
   // first call the object is good for nothing else.
   virtual bool FreeSome() { return true; }
-  // Moves what it has allocated in `pages` to new allocations. What it shares may stay.
-  virtual void Vacate(const PageSet& /*pages*/) {}
+  // Moves what a portion of it has allocated in `pages` to new allocations. What it shares may
+  // stay.
+  virtual void Vacate(const PageSet& pages, Portion portion) = 0;
 
   // The bytes of its allocation beyond its class, where a small collection keeps its elements.
   size_t room() const { return room_; }

@@ -7,6 +7,7 @@
 
 #include "storage/allocation.h"
 #include "storage/types/copy_on_write.h"
+#include "storage/types/portion.h"
 
 namespace holdfast {
 
@@ -135,6 +136,23 @@ class OrderedMap {
   bool FreeSome(size_t segments = 64) {
     for (; segments != 0 && !empty(); --segments) DropSegment(segments_.size() - 1);
     return empty();
+  }
+
+  // As Object's. It calls `vacate(item)` on the items that it may move, for what they allocate.
+  template <typename VacateItem>
+  void Vacate(const PageSet& pages, Portion portion, VacateItem vacate) {
+    pages.VacateContents(segments_);
+    const IndexRange segments = portion.Of(segments_.size());
+    for (size_t at = segments.first; at < segments.end(); ++at) {
+      Items* items = segments_[at].Vacate(pages);
+      if (items == nullptr) continue;
+      pages.VacateContents(*items);
+      const IndexRange some = portion.Within(segments_.size(), {at, 1}).Of(items->size());
+      std::for_each(Nth(*items, some.first), Nth(*items, some.end()), vacate);
+    }
+  }
+  void Vacate(const PageSet& pages, Portion portion) {
+    Vacate(pages, portion, [](const Item&) {});
   }
 
  private:

@@ -89,8 +89,8 @@ size_t Set::MemoryUsage() const {
 
 std::unique_ptr<Object> Set::Share() const { return std::make_unique<Set>(*this); }
 
-void Set::Vacate(const PageSet& pages) {
-  members_.Vacate(pages);
+void Set::Vacate(const PageSet& pages, Portion portion) {
+  members_.Vacate(pages, portion);
   integers_.Vacate(pages);
 }
 

@@ -53,7 +53,7 @@ class Set final : public PackingObject {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override { return members_.FreeSome(); }
-  void Vacate(const PageSet& pages) override;
+  void Vacate(const PageSet& pages, Portion portion) override;
   std::unique_ptr<Object> Repacked() override;
   bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;

@@ -169,11 +169,11 @@ bool ZSet::FreeSome() {
   return !indexed() || (big()->scores.FreeSome() && big()->order.FreeSome());
 }
 
-void ZSet::Vacate(const PageSet& pages) {
+void ZSet::Vacate(const PageSet& pages, Portion portion) {
   if (!indexed()) return;
-  if (pages.Has(big())) members_ = PackedOr(std::make_unique<Big>(*big()));
-  big()->order.Vacate(pages);
-  big()->scores.Vacate(pages);
+  if (pages.Has(big())) members_ = PackedOr(std::make_unique<Big>(std::move(*big())));
+  big()->order.Vacate(pages, portion);
+  big()->scores.Vacate(pages, portion);
 }
 
 std::unique_ptr<Object> ZSet::Repacked() {

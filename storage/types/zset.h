@@ -89,7 +89,7 @@ class ZSet final : public PackingObject {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
   bool FreeSome() override;
-  void Vacate(const PageSet& pages) override;
+  void Vacate(const PageSet& pages, Portion portion) override;
   std::unique_ptr<Object> Repacked() override;
   bool PrefetchStep(int step) const override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;

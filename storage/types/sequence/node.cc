@@ -15,11 +15,20 @@ void SequenceNode::Release() {
   delete &AsBranch(this);
 }
 
-SequenceNode* SequenceNode::Vacate(const PageSet& pages) {
+SequenceNode* SequenceNode::Vacate(const PageSet& pages, IndexRange items) {
   if (shared()) return this;
   if (is_page_) return pages.Vacate(this, AsPage(this).capacity());
   SequenceBranch& branch = AsBranch(this);
-  for (size_t at = 0; at < count_; ++at) branch[at].node = branch[at].node->Vacate(pages);
+  for (size_t at = 0; at < count_ && items.count != 0; ++at) {
+    SequenceBranch::Child& child = branch[at];
+    if (items.first >= child.items) {
+      items.first -= child.items;
+      continue;
+    }
+    const size_t taken = std::min(items.count, child.items - items.first);
+    child.node = child.node->Vacate(pages, {items.first, taken});
+    items = {0, items.count - taken};
+  }
   return pages.Vacate(&branch, sizeof branch);
 }
 

@@ -31,8 +31,8 @@ class SequenceNode {
   void Retain() { owners_.fetch_add(1, std::memory_order_relaxed); }
   // The last owner frees the node and releases its children.
   void Release();
-  // As Object's, for its subtree. Returns where the node is.
-  [[nodiscard]] SequenceNode* Vacate(const PageSet& pages);
+  // As Object's, for the nodes of its subtree that hold these items. Returns where the node is.
+  [[nodiscard]] SequenceNode* Vacate(const PageSet& pages, IndexRange items);
 
   size_t OwnMemory() const;
   size_t SubtreeMemory() const;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "storage/types/portion.h"
 #include "storage/types/sequence/node.h"
 
 namespace holdfast {
@@ -55,8 +56,8 @@ class Sequence {
   // As Object's. What is prefetched is the two ends of a single page.
   bool FreeSome();
   bool PrefetchStep(int step) const;
-  void Vacate(const PageSet& pages) {
-    if (root_ != nullptr) root_ = root_->Vacate(pages);
+  void Vacate(const PageSet& pages, Portion portion) {
+    if (root_ != nullptr) root_ = root_->Vacate(pages, portion.Of(size_));
   }
 
  private:

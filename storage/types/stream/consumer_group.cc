@@ -87,4 +87,12 @@ bool ConsumerGroup::FreeSome() {
          names_.FreeSome() && consumers_.FreeSome();
 }
 
+void ConsumerGroup::Vacate(const PageSet& pages, Portion portion) {
+  names_.Vacate(pages, portion, [&](auto& item) { pages.VacateContents(item.key); });
+  consumers_.Vacate(pages, portion, [&](auto& item) { pages.VacateContents(item.value.name); });
+  pending_.Vacate(pages, portion);
+  by_consumer_.Vacate(pages, portion);
+  by_age_.Vacate(pages, portion);
+}
+
 }  // namespace holdfast

@@ -75,6 +75,7 @@ class ConsumerGroup {
   void SetPending(StreamId id, Delivery delivery);
   bool ErasePending(StreamId id);
   bool FreeSome();
+  void Vacate(const PageSet& pages, Portion portion);
 
  private:
   void Index(StreamId id, const Pending& pending);

@@ -201,4 +201,10 @@ size_t EntryLog::Erase(StreamId from, StreamId to) {
   return before - size_;
 }
 
+void EntryLog::Vacate(const PageSet& pages, Portion portion) {
+  blocks_.Vacate(pages, portion, [&](Blocks::Item& item) {
+    if (Block* block = item.value.Vacate(pages)) pages.VacateContents(block->bytes);
+  });
+}
+
 }  // namespace holdfast

@@ -74,6 +74,7 @@ class EntryLog {
   // Removes the entries in [from, to], and returns how many.
   size_t Erase(StreamId from, StreamId to);
   bool FreeSome() { return blocks_.FreeSome(8); }
+  void Vacate(const PageSet& pages, Portion portion);
 
  private:
   // The bytes are the first entry's names, and then for each entry its ms less the block's, its

@@ -101,4 +101,10 @@ void Receipts::Drop(OrderedMap<uint64_t, Record>::Iterator oldest_of_producer) {
   records_.Erase(oldest_of_producer);
 }
 
+void Receipts::Vacate(const PageSet& pages, Portion portion) {
+  records_.Vacate(pages, portion, [&](auto& item) { pages.VacateContents(item.value.key); });
+  ids_.Vacate(pages, portion);
+  producers_.Vacate(pages, portion);
+}
+
 }  // namespace holdfast

@@ -64,6 +64,7 @@ class Receipts {
   // There is one.
   void DropOldest() { Drop(records_.begin()); }
   bool FreeSome() { return records_.FreeSome() && ids_.FreeSome() && producers_.FreeSome(); }
+  void Vacate(const PageSet& pages, Portion portion);
 
  private:
   void Drop(OrderedMap<uint64_t, Record>::Iterator oldest_of_producer);

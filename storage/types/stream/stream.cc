@@ -156,4 +156,14 @@ bool Stream::FreeSome() {
   return groups_.empty();
 }
 
+void Stream::Vacate(const PageSet& pages, Portion portion) {
+  entries_.Vacate(pages, portion);
+  receipts_.Vacate(pages, portion);
+  // A portion of every group, since one of them may be most of the stream.
+  groups_.Vacate(pages, Portion(), [&](Groups::Item& item) {
+    pages.VacateContents(item.key);
+    if (ConsumerGroup* group = item.value.Vacate(pages)) group->Vacate(pages, portion);
+  });
+}
+
 }  // namespace holdfast

@@ -81,6 +81,7 @@ class Stream final : public Object {
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override { return std::make_unique<Stream>(*this); }
   bool FreeSome() override;
+  void Vacate(const PageSet& pages, Portion portion) override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
   // The parts are the receipts.

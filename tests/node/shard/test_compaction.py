@@ -7,13 +7,37 @@ from harness import wait_until
 TEXT = "v" * 700
 # What writes the value of a key, and what reads it.
 KINDS = {
-    "string": (lambda key: ["SET", key, key + TEXT, "EX", 9999], ["GET"]),
-    "long string": (lambda key: ["SET", key, key + 13 * TEXT], ["GET"]),
-    "packed hash": (lambda key: ["HSET", key, *words(key, 20, 60)], ["HGETALL"]),
-    "hash": (lambda key: ["HSET", key, *words(key, 6, 600)], ["HGETALL"]),
-    "list": (lambda key: ["RPUSH", key, *words(key, 15, 600)], ["LRANGE", 0, -1]),
-    "set": (lambda key: ["SADD", key, *words(key, 25, 200)], ["SMEMBERS"]),
-    "sorted set": (lambda key: ["ZADD", key, 1, key + 2 * TEXT, 2, TEXT], ["ZRANGE", 0, -1]),
+    "string": (lambda key: [["SET", key, key + TEXT, "EX", 9999]], ["GET"]),
+    "long string": (lambda key: [["SET", key, key + 13 * TEXT]], ["GET"]),
+    "packed hash": (lambda key: [["HSET", key, *words(key, 20, 60)]], ["HGETALL"]),
+    "hash": (lambda key: [["HSET", key, *words(key, 6, 600)]], ["HGETALL"]),
+    "expiring hash": (
+        lambda key: [["HSETEX", key, "EX", 9999, "FIELDS", 5, *words(key, 10, 600)]],
+        ["HGETALL"],
+    ),
+    "list": (lambda key: [["RPUSH", key, *words(key, 15, 600)]], ["LRANGE", 0, -1]),
+    "set": (lambda key: [["SADD", key, *words(key, 25, 200)]], ["SMEMBERS"]),
+    "sorted set": (lambda key: [["ZADD", key, 1, key + 2 * TEXT, 2, TEXT]], ["ZRANGE", 0, -1]),
+    "stream": (
+        lambda key: [
+            ["XADD", key, "IDMP", TEXT, key, "*", "field", key + 2 * TEXT],
+            ["XGROUP", "CREATE", key, TEXT, 0],
+            ["XREADGROUP", "GROUP", TEXT, TEXT, "STREAMS", key, ">"],
+        ],
+        ["DUMP"],
+    ),
+    "Bloom filter": (
+        lambda key: [["BF.INSERT", key, "CAPACITY", 4000, "ITEMS", key]],
+        ["BF.SCANDUMP", 1],
+    ),
+}
+# What adds some kilobytes to a key, with a text that is new to it.
+ADDITIONS = {
+    "hash": lambda key, text: ["HSET", key, *words(text, 40, 60)],
+    "hash of long values": lambda key, text: ["HSET", key, text, 10 * TEXT],
+    "list": lambda key, text: ["RPUSH", key, *words(text, 5, 600)],
+    "sorted set": lambda key, text: ["ZADD", key, 1, text + 2 * TEXT],
+    "stream": lambda key, text: ["XADD", key, "*", text, 4 * TEXT],
 }
 
 
@@ -35,7 +59,7 @@ def fill(client, write):
     keys = []
     while int(client.info("memory")["used_memory"]) < 100_000_000:
         more = [f"key{number}" for number in range(len(keys), len(keys) + 1000)]
-        client.pipeline(map(write, more))
+        client.pipeline(command for key in more for command in write(key))
         keys += more
     return keys
 
@@ -57,6 +81,20 @@ def test_scattered_survivors_move_together_unchanged(client, kind):
         client.must("DEL", *(keys[start + n] for n in range(1000) if n % 5 != 0))
     wait_until(lambda: resident(client) < full - 50_000_000)
     assert client.pipeline(reads) == values
+
+
+@pytest.mark.parametrize("kind", ADDITIONS)
+def test_a_big_value_that_grew_among_others_moves_together_unchanged(client, kind):
+    skip_under_a_sanitizer(client)
+    add = ADDITIONS[kind]
+    kept, *others = keys = [f"{{one shard}}{number}" for number in range(5)]
+    fill(client, lambda text: [add(key, text) for key in keys])
+    full = resident(client)
+    value = client("DUMP", kept)
+    assert len(value) > 100_000
+    client.must("DEL", *others)
+    wait_until(lambda: resident(client) < full - 50_000_000)
+    assert client("DUMP", kept) == value
 
 
 def test_a_purge_gives_back_what_is_too_little_to_go_unasked(client):

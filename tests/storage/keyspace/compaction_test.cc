@@ -13,6 +13,8 @@ void VacateAll(Shards& shards, const PageSet& pages) {
         cursor = keyspace->Vacate(db, cursor, pages);
       }
     }
+    while (keyspace->VacateRest(pages)) {
+    }
   }
 }
 

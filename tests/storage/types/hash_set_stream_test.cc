@@ -199,6 +199,7 @@ void CheckAgainstModel(T& object, uint64_t seed, int steps, Read read, Change ch
   std::vector<std::pair<std::unique_ptr<Object>, Model>> shares;
   for (int step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
     change(object, model, random, step);
+    VacateNowAndThen(object, step);
     if (step % (steps / 8) == 0) shares.emplace_back(object.Share(), model);
   }
   object.set_journal(nullptr);

@@ -180,6 +180,7 @@ TEST(List, MatchesAVectorThroughItsJournalItsSerialFormAndItsShares) {
     for (int step = 0; step < 8000; ++step) {
       if (step % 1000 == 0) shares.emplace_back(list.Share(), model);
       ChangeAtRandom(random, list, model);
+      VacateNowAndThen(list, step);
     }
     EXPECT_EQ(Elements(list), model);
     List replayed;
@@ -259,6 +260,7 @@ TEST(ZSet, MatchesAModelThroughItsJournalItsSerialFormAndItsShares) {
     for (int step = 0; step < 6000; ++step) {
       if (step % 1000 == 0) shares.emplace_back(zset.Share(), model.sorted);
       ASSERT_NO_FATAL_FAILURE(ChangeAtRandom(random, variety, zset, model));
+      VacateNowAndThen(zset, step);
     }
     EXPECT_EQ(Members(zset), model.sorted);
     ZSet replayed;
@@ -361,7 +363,10 @@ TEST(BloomFilter, SurvivesItsJournalItsSerialFormAndWritesToItsShare) {
   for (int i = 0; i < 3000; ++i) filter->Add(std::to_string(i));
   const std::unique_ptr<Object> share = filter->Share();
   const std::string shared_dump = Dump(*filter);
-  for (int i = 3000; i < 21'000; ++i) filter->Add(std::to_string(i));
+  for (int i = 3000; i < 21'000; ++i) {
+    filter->Add(std::to_string(i));
+    VacateNowAndThen(*filter, i);
+  }
   tape.PlayOn(replayed);
 
   EXPECT_EQ(filter->layer_count(), 3U);

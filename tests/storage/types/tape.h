@@ -5,6 +5,7 @@
 #include <string>
 
 #include "storage/effects/effect.h"
+#include "storage/page_set.h"
 #include "storage/types/object.h"
 
 namespace holdfast {
@@ -31,6 +32,21 @@ class Tape {
   std::string bytes_;
   Journal journal_;
 };
+
+// At some steps of a test, moves a portion of the object to new allocations.
+inline void VacateNowAndThen(Object& object, int step) {
+  constexpr int kEvery = 40;
+  constexpr size_t kPortions = 3;
+  static const PageSet& everywhere = *[] {
+    static PageSet pages;
+    pages.Add(nullptr, size_t{128} << 30);
+    return &pages;
+  }();
+  if (step % kEvery != 0) return;
+  const size_t memory = object.MemoryUsage();
+  object.Vacate(everywhere, Portion::Nth(step / kEvery % kPortions, kPortions));
+  EXPECT_EQ(object.MemoryUsage(), memory);
+}
 
 template <typename T>
 T Rebuilt(const T& object) {
