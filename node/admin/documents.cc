@@ -115,9 +115,12 @@ object Describe(Cluster& cluster, const MoveWatch& moves) {
 array DescribeShards(const Vitals& vitals, const History& history) {
   array shards;
   for (size_t i = 0; i < vitals.shards.size(); ++i) {
+    const auto load =
+        history.shard_loads().empty() ? History::ShardLoad() : history.shard_loads()[i];
     shards.push_back({{"keys", vitals.shards[i].keys},
                       {"memory", vitals.shards[i].memory},
-                      {"load", history.shard_loads().empty() ? 0 : history.shard_loads()[i]}});
+                      {"load", load.cpu},
+                      {"lookups_per_second", load.lookups_per_second}});
   }
   return shards;
 }

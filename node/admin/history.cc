@@ -62,7 +62,9 @@ void History::Add(Vitals now, uint64_t memory) {
     if (points_.size() > kMaxPoints) points_.pop_front();
     shard_loads_.clear();
     for (size_t i = 0; i < now.shards.size(); ++i) {
-      shard_loads_.push_back(Growth(before_->shards[i].cpu_ns, now.shards[i].cpu_ns) / ns);
+      const Vitals::OfShard& earlier = before_->shards[i];
+      shard_loads_.push_back({Growth(earlier.cpu_ns, now.shards[i].cpu_ns) / ns,
+                              Growth(earlier.lookups, now.shards[i].lookups) * 1e9 / ns});
     }
   }
   before_ = std::move(now);

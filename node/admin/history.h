@@ -23,18 +23,22 @@ class History {
     uint64_t resident = 0;
     uint64_t lag = 0;  // Of the furthest replica, or on a replica what it has yet to apply.
   };
+  struct ShardLoad {
+    double cpu = 0;  // The share of a core that its thread took.
+    double lookups_per_second = 0;
+  };
 
   // Once a second.
   void Add(Vitals now, uint64_t memory);
 
   const std::deque<Point>& points() const { return points_; }
-  // The share of a core that each shard's thread took, in the latest point.
-  const std::vector<double>& shard_loads() const { return shard_loads_; }
+  // As of the latest point.
+  const std::vector<ShardLoad>& shard_loads() const { return shard_loads_; }
 
  private:
   std::optional<Vitals> before_;
   std::deque<Point> points_;
-  std::vector<double> shard_loads_;
+  std::vector<ShardLoad> shard_loads_;
 };
 
 }  // namespace holdfast

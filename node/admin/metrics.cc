@@ -198,6 +198,8 @@ void AddResources(Exposition& out) {
   };
   by_shard("shard_keys", "A shard's keys.", [](const auto& of) { return of.keys; });
   by_shard("shard_memory_bytes", "A shard's data.", [](const auto& of) { return of.memory; });
+  by_shard("shard_lookups_total", "Lookups of keys on a shard, to read or to write them.",
+           [](const auto& of) { return of.lookups; });
   by_shard("shard_cpu_seconds_total", "The CPU time of a shard's thread.",
            [](const auto& of) { return Seconds(of.cpu_ns); });
 }

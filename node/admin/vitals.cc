@@ -53,7 +53,9 @@ Vitals::Vitals(Node& node, std::span<const clockid_t> shard_clocks)
   databases.resize(node.shard(0).census().databases.size());
   for (const int index : node.all_shards()) {
     const Census& census = node.shard(index).census();
-    OfShard shard{.memory = census.memory, .cpu_ns = ReadClockNs(shard_clocks[index])};
+    OfShard shard{.memory = census.memory,
+                  .lookups = census.lookups,
+                  .cpu_ns = ReadClockNs(shard_clocks[index])};
     for (size_t db = 0; db < databases.size(); ++db) {
       shard.keys += census.databases[db].keys;
       databases[db].db = static_cast<int>(db);

@@ -34,6 +34,7 @@ struct Vitals {
   struct OfShard {
     size_t keys = 0;
     size_t memory = 0;
+    uint64_t lookups = 0;
     int64_t cpu_ns = 0;  // Of its thread, which also serves sockets.
   };
   struct OfDatabase {

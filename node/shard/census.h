@@ -23,6 +23,7 @@ struct Census {
   Relaxed<uint64_t> changes_since_snapshot;
   Relaxed<size_t> tracked_keys;
   Relaxed<size_t> memory;
+  Relaxed<uint64_t> lookups;
 };
 
 }  // namespace holdfast

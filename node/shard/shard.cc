@@ -59,6 +59,7 @@ void Shard::TakeCensus() {
   census_.changes_since_snapshot = changes - saved_changes_;
   census_.tracked_keys = tracked_.size();
   census_.memory = keyspace_.memory();
+  census_.lookups = keyspace_.lookups();
   if (std::exchange(counted_changes_, changes) == changes) return;
   for (const int db : keyspace_.databases_in_use()) {
     if (db < 0) continue;

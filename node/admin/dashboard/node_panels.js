@@ -45,14 +45,15 @@ function showGroup({ members }) {
 }
 
 function showShards(shards) {
-  const rows = shards.map(({ load, keys, memory }, i) => [
+  const rows = shards.map(({ load, lookups_per_second, keys, memory }, i) => [
     i,
     meter(load, percent(load)),
     percent(load),
+    count(lookups_per_second),
     count(keys),
     bytes(memory),
   ]);
-  const numbers = ["CPU", "Keys", "Memory"].map((heading) => [heading, "number"]);
+  const numbers = ["CPU", "Lookups/s", "Keys", "Memory"].map((heading) => [heading, "number"]);
   show("shards", table([["Shard"], ["", "wide"], ...numbers], rows));
 }
 

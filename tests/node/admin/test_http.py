@@ -117,6 +117,17 @@ def test_it_answers_while_a_script_has_every_shard(start_server):
     assert (lock["name"], lock["owner"]) == ("job", "me")
 
 
+def test_lookups_name_the_hot_shard_whichever_thread_did_them(server, client):
+    def lookups():
+        found = metrics(server)
+        return [found[f'shard_lookups_total{{shard="{i}"}}'] for i in range(4)]
+
+    before = lookups()
+    # Their slots are 12182 and 5061, so they lie on shards 2 and 1.
+    client.pipeline(([["GET", "foo"]] * 9 + [["SET", "bar", 1]]) * 100)
+    assert [now - then for now, then in zip(lookups(), before, strict=True)] == [0, 100, 900, 0]
+
+
 def test_metrics_count_what_happened_and_name_no_key(server, client):
     client.must("SET", "secret", BIG, "EX", 1000)
     client.pipeline([["GET", "secret"]] * 3 + [["GET", "absent"], ["INCR", "secret"]])
