@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <ctime>
 #include <fstream>
 #include <map>
 #include <memory>
@@ -50,30 +51,38 @@ constexpr size_t kSegmentBytes = size_t{32} << 20;
 constexpr size_t kSlice = size_t{64} << 10;
 constexpr size_t kLargestSharingAPage = 2 * kSlice;
 
+// A heap with more is a shard's with much data. Going over it would stall, and gain little.
+constexpr size_t kMostPagesToTrim = 256;
+
+// So that no trim frees a page from under a visitor that allocates.
+bool& Visiting() {
+  thread_local bool visiting = false;
+  return visiting;
+}
+
+// Of the calling thread. Returns false if `visit` did.
+template <typename Visit>
+bool VisitPages(Visit visit) {
+  const auto call = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t,
+                       void* function) { return (*static_cast<Visit*>(function))(*page); };
+  Visiting() = true;
+  const bool whole =
+      mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, call, &visit);
+  Visiting() = false;
+  return whole;
+}
+
 // The pages of one block size that have room, in the order in which mimalloc will fill them.
 struct SizeClass {
   std::vector<std::span<const char>> pages;
   size_t free_bytes = 0;
 };
 
-using SizeClasses = std::map<size_t, SizeClass>;
-
-bool NotePage(const mi_heap_t* /*heap*/, const mi_heap_area_t* page, void* /*block*/,
-              size_t /*block_size*/, void* classes) {
-  const size_t free_bytes = page->reserved - page->used * page->full_block_size;
-  if (free_bytes == 0) return true;
-  SizeClass& size_class = (*static_cast<SizeClasses*>(classes))[page->full_block_size];
-  size_class.pages.emplace_back(static_cast<const char*>(page->blocks), page->reserved);
-  size_class.free_bytes += free_bytes;
-  return true;
-}
-
 // A page is cut into blocks as they are needed. The rest of it holds nothing, but is resident if an
 // earlier page in that place used it.
-bool ReleaseUncut(const mi_heap_t* /*heap*/, const mi_heap_area_t* page, void* /*block*/,
-                  size_t /*block_size*/, void* /*argument*/) {
-  void* start = static_cast<char*>(page->blocks) + page->committed;
-  size_t bytes = page->reserved - page->committed;
+bool ReleaseUncut(const mi_heap_area_t& page) {
+  void* start = static_cast<char*>(page.blocks) + page.committed;
+  size_t bytes = page.reserved - page.committed;
   const size_t unit = sysconf(_SC_PAGESIZE);
   if (std::align(unit, unit, start, bytes) != nullptr) {
     madvise(start, bytes / unit * unit, MADV_DONTNEED);
@@ -97,6 +106,12 @@ void ConfigureAllocator() {
   prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
   // Otherwise each page that is freed puts off the release of all the others in its segment.
   mi_option_set(mi_option_decommit_extend_delay, 0);
+  // A thread calls this whenever it runs out of blocks of some size, and with `force` when it ends.
+  // It is the only way into the threads of gRPC and RocksDB.
+  const auto trim = [](bool force, unsigned long long /*heartbeat*/, void* /*argument*/) {
+    if (!force && !Visiting()) TrimThreadHeap();
+  };
+  mi_register_deferred_free(trim, nullptr);
 }
 
 void ReleaseFreeSegments() { mi_heap_collect(mi_heap_get_default(), /*force=*/true); }
@@ -104,12 +119,15 @@ void ReleaseFreeSegments() { mi_heap_collect(mi_heap_get_default(), /*force=*/tr
 void CollectPages() { mi_collect(false); }
 
 void TrimThreadHeap() {
-  thread_local std::chrono::steady_clock::time_point due;
-  const auto now = std::chrono::steady_clock::now();
-  if (now < due) return;
-  due = now + kTrimPeriod;
+  thread_local time_t due = 0;
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  if (now.tv_sec < due) return;
+  due = now.tv_sec + kTrimPeriod.count();
+  size_t pages = 0;
+  if (!VisitPages([&](const mi_heap_area_t&) { return ++pages <= kMostPagesToTrim; })) return;
   CollectPages();
-  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, ReleaseUncut, nullptr);
+  VisitPages(ReleaseUncut);
   // Making a page releases those of its segment that have been free for long enough.
   const PromptRelease prompt;
   mi_free(mi_malloc(kLargestSharingAPage + 1));
@@ -117,8 +135,15 @@ void TrimThreadHeap() {
 
 std::vector<std::span<const char>> SurplusPages() {
   CollectPages();
-  SizeClasses classes;
-  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, NotePage, &classes);
+  std::map<size_t, SizeClass> classes;
+  VisitPages([&](const mi_heap_area_t& page) {
+    const size_t free_bytes = page.reserved - page.used * page.full_block_size;
+    if (free_bytes == 0) return true;
+    SizeClass& size_class = classes[page.full_block_size];
+    size_class.pages.emplace_back(static_cast<const char*>(page.blocks), page.reserved);
+    size_class.free_bytes += free_bytes;
+    return true;
+  });
   // The last in line, so that what moves out of them fills the others.
   std::vector<std::span<const char>> surplus;
   for (auto& [block_size, size_class] : classes) {
@@ -138,19 +163,17 @@ PromptRelease::~PromptRelease() { CountPromptReleases(-1); }
 PageSweep::PageSweep() {
   constexpr size_t kStep = size_t{1} << 20;  // Blocks of these sizes are not rounded up.
   constexpr size_t kLargestBlock = kSegmentBytes / 2;
-  using Segments = std::map<uintptr_t, std::bitset<kSegmentBytes / kSlice + 1>>;
-  Segments segments;
-  const auto note = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t, void* out) {
-    const auto start = reinterpret_cast<uintptr_t>(page->blocks);
-    if (page->reserved > kLargestBlock) return true;
-    auto& taken = (*static_cast<Segments*>(out))[start / kSegmentBytes];
-    const size_t end = std::min(start % kSegmentBytes + page->reserved, kSegmentBytes);
+  std::map<uintptr_t, std::bitset<kSegmentBytes / kSlice + 1>> segments;
+  VisitPages([&](const mi_heap_area_t& page) {
+    const auto start = reinterpret_cast<uintptr_t>(page.blocks);
+    if (page.reserved > kLargestBlock) return true;
+    auto& taken = segments[start / kSegmentBytes];
+    const size_t end = std::min(start % kSegmentBytes + page.reserved, kSegmentBytes);
     for (size_t slice = start % kSegmentBytes / kSlice; slice * kSlice < end; ++slice) {
       taken[slice] = true;
     }
     return true;
-  };
-  mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, note, &segments);
+  });
   for (auto& [segment, taken] : segments) {
     taken[0] = taken[taken.size() - 1] = true;  // Its header, and its end.
     for (size_t slice = 0, run = 0; slice < taken.size(); ++slice) {

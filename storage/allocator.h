@@ -27,10 +27,10 @@ void CollectPages();
 // anew.
 std::vector<std::span<const char>> SurplusPages();
 
-// For a thread with a small heap, which is any but a shard's. The allocator keeps for each thread
-// the most that it has ever needed of each size, so every new peak would add to the process. This
-// gives back what the caller does not use, unless it did so within kTrimPeriod. What has only just
-// become free takes a second call.
+// The allocator keeps for each thread the most that it has ever needed of each size, so every new
+// peak would add to the process. This gives back what the caller does not use, unless its heap is
+// big or it did so about kTrimPeriod ago or less. What has only just become free takes a second
+// call. Allocating calls it too, so only a thread that goes idle has to.
 void TrimThreadHeap();
 constexpr std::chrono::seconds kTrimPeriod(2);
 

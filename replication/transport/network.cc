@@ -20,7 +20,6 @@
 #include "replication/transport/peer_tls.h"
 #include "replication/transport/sockets.h"
 #include "replication/worker.h"
-#include "storage/allocator.h"
 
 namespace holdfast {
 namespace {
@@ -99,7 +98,6 @@ class StreamLink : public Link {
 
   template <typename Call>
   Status Within(Duration timeout, Call call) {
-    TrimThreadHeap();
     const Duration deadline = BootTime() + timeout;
     watched_.deadline = deadline;
     const bool done = call();

@@ -20,7 +20,7 @@ std::vector<std::string> SurvivorsOfABurst() {
   return survivors;
 }
 
-TEST(Allocator, AThreadGivesBackWhatABurstLeftAndKeepsWhatItUses) {
+TEST(Allocator, AThreadThatOnlyAllocatesGivesBackWhatABurstLeftAndKeepsWhatItUses) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "a sanitizer's allocator keeps what is freed";
 #endif
@@ -29,8 +29,9 @@ TEST(Allocator, AThreadGivesBackWhatABurstLeftAndKeepsWhatItUses) {
   std::jthread([] {
     const uint64_t before = ResidentBytes();
     const std::vector<std::string> survivors = SurvivorsOfABurst();
-    std::this_thread::sleep_for(std::chrono::milliseconds(PageSweep::kRipeMs));
-    TrimThreadHeap();
+    std::this_thread::sleep_for(kTrimPeriod + std::chrono::milliseconds(PageSweep::kRipeMs));
+    const std::string next(survivors.front());
+    EXPECT_EQ(next, survivors.front());
     EXPECT_LT(ResidentBytes(), before + kBurstBytes / 8);
     for (const std::string& survivor : survivors) {
       EXPECT_EQ(survivor.find_first_not_of('s'), std::string::npos);
