@@ -8,6 +8,7 @@ import signal
 import subprocess
 from collections.abc import Sequence
 from datetime import datetime
+from importlib import resources
 from pathlib import Path
 
 from .network import Site
@@ -25,7 +26,7 @@ class Node:
         self.data = self.directory / "data"
         self.log = run_directory / f"{site.name}.log"
         self.data.mkdir(parents=True)
-        self.shim = Shim(site.name)
+        self.shim = Shim(Path("/run", site.name), resources.files(__package__))
         self._environment = os.environ | (self.shim.environment() if shimmed else {})
         self._processes: list[subprocess.Popen[bytes]] = []
 

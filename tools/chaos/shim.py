@@ -2,7 +2,7 @@
 
 import os
 import struct
-from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 _CLOCK_OFFSET, _DISK_STALLED = range(2)
@@ -10,9 +10,10 @@ _FIELD = struct.Struct("q")
 
 
 class Shim:
-    def __init__(self, node: str) -> None:
-        self._library = Path(f"/run/{node}-shim.so")
-        self._library.write_bytes(resources.files(__package__).joinpath("shim.so").read_bytes())
+    def __init__(self, stem: Path, package: Traversable) -> None:
+        """Its files' names start with `stem`. `package` is this one, as it is built."""
+        self._library = Path(f"{stem}-shim.so")
+        self._library.write_bytes(package.joinpath("shim.so").read_bytes())
         self._controls = self._library.with_suffix(".controls")
         self._controls.write_bytes(bytes(2 * _FIELD.size))
 

@@ -2,12 +2,12 @@
 
 import itertools
 import select
-import struct
 import time
 import zipfile
 
 import pytest
 
+from chaos.shim import Shim
 from harness import BUILD_DIR, OK, Cluster, encode, is_error, slot_of, wait_until
 from harness.waiting import PATIENCE
 
@@ -85,33 +85,19 @@ def test_only_the_client_whose_replies_pass_the_limit_is_closed(start_server, th
 
 
 def test_reads_of_clean_keys_do_not_wait_for_the_sync_of_a_neighbour(start_server, tmp_path):
-    shim = zipfile.ZipFile(BUILD_DIR / "holdfast-chaos").extract("chaos/shim.so", tmp_path)
-    controls = tmp_path / "controls"
-    controls.write_bytes(bytes(16))
-
-    def stall_disk(stalled):
-        with controls.open("r+b") as file:
-            file.write(struct.pack("qq", 0, stalled))
-
-    server = start_server(
-        *("--threads", 2),
-        env={
-            "LD_PRELOAD": shim,
-            "HOLDFAST_CHAOS_CONTROLS": str(controls),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-        },
-    )
+    shim = Shim(tmp_path / "server", zipfile.Path(BUILD_DIR / "holdfast-chaos", "chaos/"))
+    server = start_server("--threads", 2, env=shim.environment())
     # A few, since a clean key may share its hash with a written one.
     writer, *readers = neighbours(server, [2] * 4)
     writes = [["SET", key, 1] for key in keys_on_two_shards("written")]
     reads = [[["GET", key] for key in keys_on_two_shards(f"clean{n}")] for n in range(3)]
-    stall_disk(True)
+    shim.stall_disk(True)
     try:
         send_together(server, [writer, *readers], [writes, *reads])
         assert select.select([reader.socket for reader in readers], [], [], PATIENCE)[0]
         assert not select.select([writer.socket], [], [], 0)[0]
     finally:
-        stall_disk(False)
+        shim.stall_disk(False)
     assert [writer.read() for _ in writes] == [OK] * PIPELINE
     for reader in readers:
         assert [reader.read() for _ in writes] == [None] * PIPELINE
