@@ -106,6 +106,9 @@ void ConfigureAllocator() {
   prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
   // Otherwise each page that is freed puts off the release of all the others in its segment.
   mi_option_set(mi_option_decommit_extend_delay, 0);
+  // Otherwise any thread that collects would release the empty segments of all, at 2 ms each.
+  constexpr long kNeverMs = INT32_MAX;
+  mi_option_set(mi_option_segment_decommit_delay, kNeverMs);
   // A thread calls this whenever it runs out of blocks of some size, and with `force` when it ends.
   // It is the only way into the threads of gRPC and RocksDB.
   const auto trim = [](bool force, unsigned long long /*heartbeat*/, void* /*argument*/) {

@@ -16,7 +16,7 @@ uint64_t ResidentBytes();
 void ConfigureAllocator();
 
 // Gives back to the system the segments, of 32 MB each, that threads have emptied. It takes time in
-// their number, and in the calling thread's free blocks.
+// their number, and in the calling thread's free blocks. Nothing else gives them back.
 void ReleaseFreeSegments();
 
 // Takes back the calling thread's blocks that other threads have freed, and frees its empty pages.

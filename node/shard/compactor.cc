@@ -17,11 +17,12 @@ constexpr uint64_t kLeastAllowance = uint64_t{4} << 20;
 // What a process takes that wastes nothing.
 constexpr uint64_t kBaseBytes = uint64_t{48} << 20;
 constexpr int64_t kSweepSliceNs = 250'000;
+constexpr int64_t kKeepUpNs = 2'000'000;
 
 }  // namespace
 
 Compactor::Compactor(Node& node, int shards) : node_(node), parts_(shards) {
-  releaser_.Start("release", std::chrono::hours(1), [this] { Release(); });
+  releaser_.Start("release", kTrimPeriod, [this] { Release(); });
 }
 
 uint64_t Compactor::Allowance(ShardWorker& from) const {
@@ -171,9 +172,9 @@ void Compactor::Survey(ShardWorker& worker) {
 
 // This thread keeps nothing allocated, so it has no blocks to go over.
 void Compactor::Release() {
-  if (!release_due_) return;
+  const bool awaited = release_due_;
   ReleaseFreeSegments();
-  release_due_ = false;
+  if (awaited) release_due_ = false;
 }
 
 void Compactor::AwaitRelease(ShardWorker& worker) {
@@ -208,21 +209,23 @@ bool Compactor::Step(Work& work, int shard) {
     if (part.cursor == 0) ++part.database;
     return true;
   }
-  part.database = part.cursor = 0;
+  part.database = part.cursor = part.steps_owed = 0;
   part.due = false;
   EndPart(work.worker());
   return false;
 }
 
 // Under load the chores get too few turns, so a pass is made to end within the eviction of half the
-// allowance.
+// allowance. What a big victim would call for is left to later evictions.
 void Compactor::KeepUp(Work& work, uint64_t bytes) {
   const uint64_t stretch = Allowance(work.worker()) / 2;
   if ((evicted_since_look_ += bytes) >= stretch / 4) Look(work.worker());
   for (const int shard : work.held()) {
-    if (!parts_[shard].due) continue;
-    uint64_t steps = node_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
-    while (Step(work, shard) && steps-- != 0) {
+    Part& part = parts_[shard];
+    if (!part.due) continue;
+    part.steps_owed += 1 + node_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
+    const int64_t deadline = MonotonicNs() + kKeepUpNs / work.held().size();
+    while (Step(work, shard) && --part.steps_owed != 0 && MonotonicNs() < deadline) {
     }
   }
 }

@@ -58,6 +58,7 @@ class Compactor {
     // For whoever has the shard.
     size_t database = 0;
     uint64_t cursor = 0;
+    uint64_t steps_owed = 0;
     int64_t turns_left = 0;
     int64_t turns_given_ns = 0;
     // For its worker.

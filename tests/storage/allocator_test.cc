@@ -39,5 +39,21 @@ TEST(Allocator, AThreadThatOnlyAllocatesGivesBackWhatABurstLeftAndKeepsWhatItUse
   }).join();
 }
 
+TEST(Allocator, EmptySegmentsAreLeftToTheThreadThatReleasesThem) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer's allocator keeps what is freed";
+#endif
+  constexpr uint64_t kBytes = uint64_t{256} << 20;
+  ConfigureAllocator();
+  std::jthread([] { std::vector<std::string>(kBytes >> 16, std::string(65'000, 'b')); }).join();
+  const uint64_t cached = ResidentBytes();
+  // Past mimalloc's own delay.
+  std::this_thread::sleep_for(std::chrono::milliseconds(600));
+  std::jthread(TrimThreadHeap).join();
+  EXPECT_GT(ResidentBytes(), cached - kBytes / 4);
+  ReleaseFreeSegments();
+  EXPECT_LT(ResidentBytes(), cached - kBytes / 2);
+}
+
 }  // namespace
 }  // namespace holdfast

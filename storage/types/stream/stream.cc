@@ -159,10 +159,13 @@ bool Stream::FreeSome() {
 void Stream::Vacate(const PageSet& pages, Portion portion) {
   entries_.Vacate(pages, portion);
   receipts_.Vacate(pages, portion);
-  // A portion of every group, since one of them may be most of the stream.
-  groups_.Vacate(pages, Portion(), [&](Groups::Item& item) {
+  // One of a few groups may be most of the stream. Many are too many to visit each time.
+  constexpr size_t kFewGroups = 256;
+  const bool few = groups_.size() <= kFewGroups;
+  groups_.Vacate(pages, few ? Portion() : portion, [&](Groups::Item& item) {
     pages.VacateContents(item.key);
-    if (ConsumerGroup* group = item.value.Vacate(pages)) group->Vacate(pages, portion);
+    ConsumerGroup* group = item.value.Vacate(pages);
+    if (group != nullptr) group->Vacate(pages, few ? portion : Portion());
   });
 }
 

@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <functional>
+
 #include "storage/page_set.h"
+#include "storage/types/list.h"
 #include "tests/storage/keyspace/shards.h"
 
 namespace holdfast {
@@ -41,6 +44,44 @@ TEST(CompactionTest, OnlyWhatLiesInThePagesMoves) {
   EXPECT_EQ(moved->string(), std::string(20'000, 'v'));
   EXPECT_EQ(moved->expiry(), 77);
   EXPECT_EQ(moved->usage(), 123);
+}
+
+TEST(CompactionTest, ABigValueMayChangeOrGoBetweenItsPortions) {
+  constexpr size_t kElements = 4000;
+  const std::string element(1000, 'e');
+  PageSet everywhere;
+  everywhere.Add(nullptr, size_t{128} << 30);
+  Shards shards(1);
+  Keyspace& keyspace = *shards.all[0];
+  const Key key(0, "key");
+  const auto push = [&](size_t count) {
+    Entry* entry = keyspace.Find(key);
+    auto& list =
+        static_cast<List&>(entry != nullptr ? keyspace.Edit(key, *entry)
+                                            : keyspace.Create(key, MakeObject(Type::kList)));
+    for (size_t i = 0; i < count; ++i) list.Push(ListEnd::kFront, element);
+    keyspace.EndEdits();
+  };
+  const auto steps_after = [&](const std::function<void()>& change) {
+    Keyspace::Flush(shards.all, std::nullopt);
+    EXPECT_EQ(keyspace.memory(), 0);
+    push(kElements);
+    EXPECT_EQ(keyspace.Vacate(0, 0, everywhere), 0);
+    EXPECT_TRUE(keyspace.VacateRest(everywhere));
+    change();
+    int steps = 0;
+    while (keyspace.VacateRest(everywhere)) ++steps;
+    return steps;
+  };
+
+  EXPECT_GT(steps_after([&] { push(100); }), 10);
+  EXPECT_EQ(keyspace.Find(key)->object()->size(), kElements + 100);
+  EXPECT_EQ(steps_after([&] { push(2 * kElements); }), 1);
+  EXPECT_EQ(steps_after([&] { keyspace.Delete(key, *keyspace.Find(key)); }), 1);
+  EXPECT_EQ(steps_after([&] { Keyspace::Flush(shards.all, 0); }), 1);
+  const std::string text(20'000, 't');
+  EXPECT_EQ(steps_after([&] { keyspace.SetString(key, keyspace.Find(key), text, kNever); }), 1);
+  EXPECT_EQ(keyspace.Find(key)->string(), text);
 }
 
 TEST(CompactionTest, MovingEverythingChangesNeitherKeysNorLogNorSnapshot) {
