@@ -17,15 +17,16 @@ READS_AT_ONCE = 100
 
 
 def measure_churn(setup: Setup, row: Row, contender: Contender) -> dict[str, float]:
-    """New keys of each size in turn, as many bytes of each as the limit, which is 256 a key."""
+    """New values of each size in turn, as many bytes of each as the limit, which is 256 a key."""
     limit = max(256 * setup.keys, LEAST_LIMIT)
+    [(request, reply)] = row.load.exchanges
     with started(setup, row, contender) as server, Link(server.port) as link:
         link.must(f"CONFIG SET maxmemory {limit}")
         link.send("CONFIG SET activedefrag yes")  # For a peer that has it.
         began = time.monotonic()
         for size in VALUE_SIZES:
             writes = replace(setup, keys=limit // (size + 50), value_size=size, connections=8)
-            load = one(f"SET {size}:{{0}} {{0=}}", "+OK")
+            load = one(request.replace("SIZE", str(size)), reply)
             pipeline = max(1, min(32, 65_536 // size))
             run_load(writes, server, replace(load, order="each", pipeline=pipeline))
         seconds = time.monotonic() - began

@@ -45,6 +45,10 @@ BIG_RPUSH = one("RPUSH big {0=}")
 BIG_SADD = one("SADD big member:{0}")
 BIG_ZADD = one("ZADD big {1} member:{0}")
 
+# The row puts each size of value in place of SIZE. Ten hashes grow side by side.
+SIZED_SET = one("SET SIZE:{0} {0=}", "+OK")
+SIZED_HSET = one("HSET SIZE:{0%} {0} {0=}")
+
 # Takes a free lock, or else gives it back. Both happen equally often.
 LOCK_SCRIPT = (
     "if redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', 30000) then return 1 end "
