@@ -42,6 +42,7 @@ def test_every_panel_fills_and_key_names_stay_text(browser, start_group):
     browser.wait_for("#failovers", f"{former.address} → {node.address}")
     browser.wait_for("#expiries", "1 keys a minute")
     browser.wait_for("#shards", " KB")
+    assert "Lookups/s" in browser.text("#shards") and "NaN" not in browser.text("#shards")
     for chart in ("throughput", "latency", "hit-rate", "memory", "lag"):
         browser.wait_for(f"#{chart}", "s ago")
     wait_until(lambda: client("GET", MARKUP) and "100%" in browser.text("#hit-rate .figure"))
