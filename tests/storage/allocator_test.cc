@@ -30,7 +30,7 @@ TEST(Allocator, AThreadThatOnlyAllocatesGivesBackWhatABurstLeftAndKeepsWhatItUse
     const uint64_t before = ResidentBytes();
     const std::vector<std::string> survivors = SurvivorsOfABurst();
     std::this_thread::sleep_for(kTrimPeriod + std::chrono::milliseconds(PageSweep::kRipeMs));
-    const std::string next(survivors.front());
+    const std::string next(survivors.front().size(), 's');
     EXPECT_EQ(next, survivors.front());
     EXPECT_LT(ResidentBytes(), before + kBurstBytes / 8);
     for (const std::string& survivor : survivors) {

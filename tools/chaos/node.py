@@ -26,7 +26,8 @@ class Node:
         self.data = self.directory / "data"
         self.log = run_directory / f"{site.name}.log"
         self.data.mkdir(parents=True)
-        self.shim = Shim(Path("/run", site.name), resources.files(__package__))
+        library = resources.files(__package__).joinpath("shim.so").read_bytes()
+        self.shim = Shim(Path("/run", site.name), library)
         self._environment = os.environ | (self.shim.environment() if shimmed else {})
         self._processes: list[subprocess.Popen[bytes]] = []
 

@@ -2,7 +2,6 @@
 
 import os
 import struct
-from importlib.resources.abc import Traversable
 from pathlib import Path
 
 _CLOCK_OFFSET, _DISK_STALLED = range(2)
@@ -10,10 +9,10 @@ _FIELD = struct.Struct("q")
 
 
 class Shim:
-    def __init__(self, stem: Path, package: Traversable) -> None:
-        """Its files' names start with `stem`. `package` is this one, as it is built."""
+    def __init__(self, stem: Path, library: bytes) -> None:
+        """Its files' names start with `stem`."""
         self._library = Path(f"{stem}-shim.so")
-        self._library.write_bytes(package.joinpath("shim.so").read_bytes())
+        self._library.write_bytes(library)
         self._controls = self._library.with_suffix(".controls")
         self._controls.write_bytes(bytes(2 * _FIELD.size))
 

@@ -85,7 +85,8 @@ def test_only_the_client_whose_replies_pass_the_limit_is_closed(start_server, th
 
 
 def test_reads_of_clean_keys_do_not_wait_for_the_sync_of_a_neighbour(start_server, tmp_path):
-    shim = Shim(tmp_path / "server", zipfile.Path(BUILD_DIR / "holdfast-chaos", "chaos/"))
+    library = zipfile.Path(BUILD_DIR / "holdfast-chaos", "chaos/shim.so").read_bytes()
+    shim = Shim(tmp_path / "server", library)
     server = start_server("--threads", 2, env=shim.environment())
     # A few, since a clean key may share its hash with a written one.
     writer, *readers = neighbours(server, [2] * 4)
