@@ -162,7 +162,7 @@ PromptRelease::PromptRelease() { CountPromptReleases(+1); }
 
 PromptRelease::~PromptRelease() { CountPromptReleases(-1); }
 
-// The runs are a guess at the allocator's layout. A wrong one only releases less.
+// The runs are a guess at the allocator's layout. A wrong one costs only memory.
 PageSweep::PageSweep() {
   constexpr size_t kStep = size_t{1} << 20;  // Blocks of these sizes are not rounded up.
   constexpr size_t kLargestBlock = kSegmentBytes / 2;

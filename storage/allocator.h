@@ -51,7 +51,8 @@ class PageSweep {
  public:
   static constexpr int64_t kRipeMs = 30;
 
-  // Takes time in the number of the thread's pages.
+  // Takes time in the number of the thread's pages. Begin at once: for a run that is no longer
+  // free, the thread takes on another segment, and may never be rid of it.
   PageSweep();
   // Returns false when it has finished.
   bool Step();

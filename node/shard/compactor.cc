@@ -116,7 +116,7 @@ void Compactor::Begin(ShardWorker& from, Phase phase) {
       releaser_.Notify();
       return AwaitRelease(from);
     case kSweeping:
-      return OnEveryWorker(&Compactor::Sweep);
+      return OnEveryWorker(&Compactor::SweepWhenRipe);
     case kResting:
       pages_.Clear();
       // What was deleted during this round is left to the next.
@@ -182,20 +182,20 @@ void Compactor::AwaitRelease(ShardWorker& worker) {
       1, [this, &worker] { release_due_ ? AwaitRelease(worker) : EndPart(worker); });
 }
 
+void Compactor::SweepWhenRipe(ShardWorker& worker) {
+  parts_[worker.index()].timer =
+      worker.loop().After(PageSweep::kRipeMs, [this, &worker] { Sweep(worker); });
+}
+
 void Compactor::Sweep(ShardWorker& worker) {
   Part& part = parts_[worker.index()];
-  int64_t rest_ms = 0;
-  if (!part.sweep) {
-    part.sweep.emplace();
-    rest_ms = PageSweep::kRipeMs;
-  } else {
-    const int64_t deadline = MonotonicNs() + kSweepSliceNs;
-    while (part.sweep && MonotonicNs() < deadline) {
-      if (!part.sweep->Step()) part.sweep.reset();
-    }
-    if (!part.sweep) return EndPart(worker);
+  if (!part.sweep) part.sweep.emplace();
+  const int64_t deadline = MonotonicNs() + kSweepSliceNs;
+  while (part.sweep && MonotonicNs() < deadline) {
+    if (!part.sweep->Step()) part.sweep.reset();
   }
-  part.timer = worker.loop().After(rest_ms, [this, &worker] { Sweep(worker); });
+  if (!part.sweep) return EndPart(worker);
+  part.timer = worker.loop().After(0, [this, &worker] { Sweep(worker); });
 }
 
 bool Compactor::Step(Work& work, int shard) {

@@ -82,6 +82,7 @@ class Compactor {
   void Survey(ShardWorker& worker);
   void Release();
   void AwaitRelease(ShardWorker& worker);
+  void SweepWhenRipe(ShardWorker& worker);
   void Sweep(ShardWorker& worker);
 
   Node& node_;
