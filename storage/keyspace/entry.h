@@ -48,7 +48,7 @@ class [[gnu::packed]] alignas(2) Entry {
   char* InlineBytes() { return const_cast<char*>(ValueBytes()); }
   // Returns this entry, or the one that replaces it after freeing it.
   Entry* WithExpiry(int64_t expiry);
-  // The same, after moving it and its object out of `pages`. What the object owns is left to that.
+  // The same, after moving it and its object out of `pages`. Object::Vacate does the rest.
   Entry* Vacate(const PageSet& pages);
 
   // What eviction knows of the key's use. See Usage.

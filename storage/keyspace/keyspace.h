@@ -167,7 +167,7 @@ class Keyspace {
   // Moves some keys of a database in use, from a Table::Scan cursor on, to new allocations if they
   // lie in `pages`. Returns the next cursor. No command is using the keyspace.
   uint64_t Vacate(int db, uint64_t cursor, const PageSet& pages);
-  // Goes on with the big values that Vacate has only begun. False if there were none.
+  // Moves a portion of one of the big values that Vacate has put off. False if there were none.
   bool VacateRest(const PageSet& pages);
   // About how many calls of those two go over every key.
   size_t StepsToVacate() const;

@@ -62,7 +62,7 @@ void BitArray::Vacate(const PageSet& pages, Portion portion) {
   for (size_t index = some.first; index < some.end(); ++index) {
     const Segment& segment = segments_[index];
     if (segment.use_count() != 1 || !pages.Has(segment.get())) continue;
-    const Segment second_owner = segment;
+    const Segment second_owner = segment;  // So that Writable copies it.
     Writable(index);
   }
 }
