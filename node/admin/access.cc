@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
-#include "node/acl/acl.h"
-#include "node/acl/user.h"
+#include "node/features/acl/acl.h"
+#include "node/features/acl/user.h"
 #include "node/config/settings.h"
-#include "node/node.h"
+#include "node/engine/engine.h"
 
 namespace holdfast {
 namespace {

@@ -8,10 +8,10 @@
 #include "node/admin/documents.h"
 #include "node/admin/metrics.h"
 #include "node/config/settings.h"
-#include "node/group_options.h"
-#include "node/log.h"
-#include "node/node.h"
-#include "node/tls/certificates.h"
+#include "node/features/replication/group_options.h"
+#include "node/logging/log.h"
+#include "node/engine/engine.h"
+#include "node/config/certificates.h"
 
 namespace holdfast {
 namespace {

@@ -9,9 +9,9 @@
 #include "base/result.h"
 #include "node/admin/history.h"
 #include "node/admin/http_server.h"
-#include "node/admin/lock_survey.h"
+#include "node/features/locks/lock_survey.h"
 #include "node/admin/move_watch.h"
-#include "node/net/event_loop.h"
+#include "node/engine/runtime.h"
 
 namespace holdfast {
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "node/cluster/cluster.h"
-#include "node/move/mover.h"
-#include "node/node.h"
+#include "node/features/cluster/cluster.h"
+#include "node/features/cluster/moves/mover.h"
+#include "node/engine/engine.h"
 #include "node/resp/reply.h"
 
 namespace holdfast {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "node/commands/command_table.h"
-#include "node/introspection/traffic.h"
-#include "node/node.h"
-#include "node/shard/shard.h"
-#include "node/shard/shard_worker.h"
+#include "node/command/command_table.h"
+#include "node/features/diagnostics/traffic.h"
+#include "node/engine/engine.h"
+#include "node/engine/shard.h"
+#include "node/engine/shard_worker.h"
 #include "replication/group.h"
 
 namespace holdfast {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/introspection/stats.h"
+#include "node/command/stats.h"
 #include "replication/group_status.h"
 
 namespace holdfast {

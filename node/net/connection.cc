@@ -5,16 +5,16 @@
 
 #include "base/allocator.h"
 #include "base/clock.h"
-#include "node/acl/acl.h"
-#include "node/client/buffer_memory.h"
-#include "node/client/client_registry.h"
+#include "node/features/acl/acl.h"
+#include "node/command/buffer_memory.h"
+#include "node/command/client_registry.h"
 #include "node/config/settings.h"
-#include "node/log.h"
-#include "node/node.h"
-#include "node/shard/batch.h"
-#include "node/shard/blocking.h"
-#include "node/shard/shard_worker.h"
-#include "node/tls/tls_socket.h"
+#include "node/logging/log.h"
+#include "node/engine/engine.h"
+#include "node/command/batch/batch.h"
+#include "node/engine/blocking.h"
+#include "node/engine/shard_worker.h"
+#include "node/net/tls_socket.h"
 
 namespace holdfast {
 namespace {

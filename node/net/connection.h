@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "node/client/client.h"
-#include "node/net/event_loop.h"
+#include "node/command/client.h"
+#include "node/engine/runtime.h"
 #include "node/net/input_buffer.h"
 #include "node/net/output_queue.h"
 #include "node/net/socket.h"

@@ -1,15 +1,15 @@
 // Connection: from bytes to batches.
 #include <fmt/core.h>
 
-#include "node/client/gate.h"
-#include "node/commands/command_table.h"
+#include "node/command/batch/gate.h"
+#include "node/command/command_table.h"
 #include "node/config/settings.h"
-#include "node/locks/guard.h"
+#include "node/features/locks/guard.h"
 #include "node/net/connection.h"
-#include "node/node.h"
-#include "node/shard/batch.h"
-#include "node/shard/blocking.h"
-#include "node/shard/shard_worker.h"
+#include "node/engine/engine.h"
+#include "node/command/batch/batch.h"
+#include "node/engine/blocking.h"
+#include "node/engine/shard_worker.h"
 
 namespace holdfast {
 

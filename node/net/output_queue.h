@@ -6,7 +6,7 @@
 
 #include "node/net/socket.h"
 #include "node/resp/reply.h"
-#include "node/shard/commit_marks.h"
+#include "node/engine/commit_marks.h"
 
 namespace holdfast {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "node/net/connection.h"
-#include "node/shard/shard_worker.h"
+#include "node/engine/shard_worker.h"
 
 namespace holdfast {
 

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/descriptor_budget.h"
 #include "node/config/settings.h"
-#include "node/log.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {

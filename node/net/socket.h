@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "node/net/event_loop.h"
+#include "node/engine/runtime.h"
 
 namespace holdfast {
 

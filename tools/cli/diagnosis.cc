@@ -8,7 +8,7 @@
 #include <map>
 #include <thread>
 
-#include "node/log.h"
+#include "node/logging/log.h"
 #include "tools/cli/differences.h"
 #include "tools/cli/table.h"
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "node/config/setting_table.h"
-#include "node/log.h"
+#include "node/logging/log.h"
 
 namespace holdfast::cli {
 namespace {

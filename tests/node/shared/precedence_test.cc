@@ -1,4 +1,4 @@
-#include "node/shared/precedence.h"
+#include "node/features/sharing/precedence.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "node/config/settings.h"
-#include "node/log.h"
+#include "node/logging/log.h"
 #include "tools/benchmark/flags.h"
 #include "tools/benchmark/shard_load/shard_load.h"
 

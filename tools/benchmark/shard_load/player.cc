@@ -1,9 +1,9 @@
 #include "tools/benchmark/shard_load/player.h"
 
-#include "node/acl/acl.h"
+#include "node/features/acl/acl.h"
 #include "node/net/connection.h"
-#include "node/node.h"
-#include "node/shard/shard_worker.h"
+#include "node/engine/engine.h"
+#include "node/engine/shard_worker.h"
 #include "tools/benchmark/pattern.h"
 
 namespace holdfast {

@@ -7,11 +7,11 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "node/acl/acl.h"
+#include "node/features/acl/acl.h"
 #include "node/config/settings.h"
-#include "node/node.h"
-#include "node/shard/machine.h"
-#include "node/shard/shard_worker.h"
+#include "node/engine/engine.h"
+#include "node/engine/machine.h"
+#include "node/engine/shard_worker.h"
 #include "replication/group.h"
 #include "storage/effects/key.h"
 #include "tools/benchmark/shard_load/cores.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "node/commands/command.h"
+#include "node/command/command.h"
 #include "storage/rdb/file_reader.h"
 #include "tools/cli/transfer/file.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/commands/command_table.h"
+#include "node/command/command_table.h"
 #include "tools/cli/transfer/dump.h"
 #include "tools/cli/transfer/library_check.h"
 #include "tools/cli/transfer/progress.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "node/transfer/import_batch.h"
+#include "node/features/transfer/import_batch.h"
 #include "tools/cli/transfer/ownership.h"
 
 namespace holdfast::cli {

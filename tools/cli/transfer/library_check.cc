@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "node/script/library.h"
-#include "node/script/sandbox.h"
+#include "node/features/scripting/library.h"
+#include "node/features/scripting/sandbox.h"
 
 namespace holdfast::cli {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "node/locks/fencing.h"
+#include "node/features/locks/fencing.h"
 #include "storage/effects/type.h"
 
 namespace holdfast::cli {

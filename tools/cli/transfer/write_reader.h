@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "node/commands/command.h"
+#include "node/command/command.h"
 #include "node/resp/request_parser.h"
 #include "storage/rdb/reader.h"
 

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/relaxed.h"
+#include "node/features/acl/login.h"
+#include "node/command/request.h"
+#include "node/net/socket.h"
+#include "node/command/subscriptions.h"
+#include "node/resp/reply.h"
+#include "node/engine/commit_marks.h"
+
+namespace holdfast {
+
+class Client;
+class PieceReader;
+class ShardWorker;
+struct Tracker;
+struct Waiter;
+struct Watch;
+
+// Something for a client that does not come from its own running command.
+struct Mail {
+  // Runs on the client's thread, between commands.
+  std::function<void(Client&, Reply&)> write;
+  Hold hold = {};
+  size_t bytes = 0;      // Roughly what it will write.
+  bool answers = false;  // It is the reply that the client is waiting for.
+};
+
+// What MULTI has queued.
+struct Transaction {
+  std::vector<Request> requests;
+  uint32_t flags = 0;  // Of all the commands together.
+  size_t bytes = 0;
+  bool failed = false;
+};
+
+// What a client has said about itself.
+struct ClientLabels {
+  std::string name;
+  std::string library;
+  std::string library_version;
+  std::string user;
+};
+
+// The state of one client's conversation. It belongs to the client's thread, and to the thread that
+// is running its command. Fields that are const or Relaxed may be read from anywhere.
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  enum class Replies : uint8_t { kOn, kOff, kSkipNext, kSkipThis };
+  enum class Caching : uint8_t { kUnsaid, kYes, kNo };
+
+  Client(ShardWorker& home, uint64_t client_id, Endpoints ends, bool on_sentinel_port);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  virtual ~Client();
+
+  // Any thread may call these.
+
+  void Send(Mail mail);
+  // Ends a wait with this reply, or with the error that it returns.
+  void Answer(std::function<Status(Reply&)> answer);
+  // Ends a blocked command with a null array or an error. False if none was blocked.
+  bool Unblock(const Status& error);
+  // Closes the connection soon, without sending what is pending.
+  void Kill();
+  ClientLabels labels() const;
+  void ChangeLabels(const std::function<void(ClientLabels&)>& change);
+  std::shared_ptr<Waiter> waiter() const;
+
+  // The rest is for the thread that the client belongs to.
+
+  // Reads its mail, and does whatever else it can.
+  virtual void Proceed() = 0;
+  virtual void EverySecond() = 0;
+  // Sends what may be sent without waiting, and closes.
+  virtual void Close() = 0;
+
+  // No further command runs until mail answers. `waiter` is null unless it waits for keys.
+  void BeginWait(std::shared_ptr<Waiter> blocked);
+  // No further command runs, and no reply leaves, until the result has been called, once and from
+  // any thread. Given false, it closes the connection instead.
+  std::function<void(bool)> WithholdReplies();
+  // Ends MULTI and WATCH.
+  void EndTransaction();
+  // Ends everything that the node keeps for this client, as RESET does.
+  void EndEverything();
+  bool TracksReads() const { return tracker != nullptr && TrackingWanted(); }
+
+  ShardWorker& worker;
+  const uint64_t id;
+  const Endpoints endpoints;
+  const bool is_sentinel;
+  const int64_t created_ms;  // Monotonic, like `active_ms`.
+
+  Relaxed<int> db;
+  Relaxed<bool> resp3;
+  Login login;
+  std::unique_ptr<Transaction> transaction;
+  std::shared_ptr<Watch> watch;
+  Subscriptions subscriptions;
+  std::shared_ptr<Tracker> tracker;
+  Caching caching = Caching::kUnsaid;
+  Replies replies = Replies::kOn;
+  Relaxed<bool> reads_from_replica;  // READONLY, in a cluster.
+  Relaxed<bool> no_touch;
+  Relaxed<bool> no_evict;
+  Relaxed<bool> monitoring;
+  Relaxed<bool> waiting;
+  Relaxed<bool> took_fill_lease;
+  // Whether its traffic renews locks. If so, `heard_ms` is when it last sent any, on the monotonic
+  // clock. Leases share that time, since they outlive the connection.
+  Relaxed<bool> keeps_locks_alive;
+  const std::shared_ptr<std::atomic<int64_t>> heard_ms = std::make_shared<std::atomic<int64_t>>();
+  bool close_after_reply = false;
+  // Called if the connection closes while a suspended command has not answered.
+  std::function<void()> on_abandon;
+  // For HOLDFAST IMPORT: the front of its next batch, and whether a live one is running.
+  std::string staged;
+  bool mirroring = false;
+  // What HOLDFAST SNAPSHOT has opened.
+  std::shared_ptr<PieceReader> snapshot;
+  // All that its replies so far have waited for.
+  Hold hold;
+
+  // For CLIENT LIST and INFO.
+  struct Report {
+    Relaxed<int64_t> active_ms;
+    Relaxed<const Command*> last_command;
+    Relaxed<uint64_t> commands;
+    Relaxed<uint64_t> bytes_in;
+    Relaxed<uint64_t> bytes_out;
+    Relaxed<size_t> input_size;
+    Relaxed<size_t> input_capacity;
+    Relaxed<size_t> output_size;
+    Relaxed<size_t> output_chunks;
+    Relaxed<size_t> queued_bytes;
+    Relaxed<int64_t> queued = -1;  // Outside MULTI.
+    Relaxed<size_t> watched;
+    Relaxed<bool> delayed;           // By a pause, or by a log that lags.
+    Relaxed<int64_t> redirect = -1;  // Without tracking.
+
+    size_t memory() const { return input_capacity + output_size + queued_bytes; }
+  } report;
+
+ protected:
+  bool has_mail() const { return has_mail_.load(std::memory_order_acquire); }
+  std::vector<Mail> TakeMail();
+  void EndWait();
+  bool withholds_replies() const { return withholds_ != 0; }
+
+ private:
+  bool TrackingWanted() const;
+
+  mutable std::mutex mutex_;
+  ClientLabels labels_;
+  std::shared_ptr<Waiter> waiter_;
+  std::vector<Mail> mail_;
+  size_t mail_bytes_ = 0;
+  std::atomic<bool> has_mail_ = false;
+  std::atomic<bool> killed_ = false;
+  int withholds_ = 0;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "node/engine/runtime.h"
+#include "node/engine/scheduler.h"
+
+namespace holdfast {
+
+class Shard;
+
+// A shard's background work: snapshots, freeing, expiry and compaction. It takes short turns in the
+// inbox like any other job, so that no client waits long for it.
+class BackgroundWork final : private Job {
+ public:
+  BackgroundWork(Shard& shard, ShardWorker& worker);
+
+  // On the shard's own thread, ten times a second.
+  void Tick();
+  // There is something to do now. Any thread.
+  void Wake(ShardWorker& from);
+
+ private:
+  void Run(Work& work) override;
+  void Done(ShardWorker& worker) override;
+
+  Shard& shard_;
+  std::atomic<bool> scheduled_ = false;
+  // The rest is touched only on the shard's own thread.
+  bool expiry_due_ = false;
+  bool more_ = false;
+  std::optional<int64_t> rest_ms_;  // Until a snapshot can go on, or a lock's lease may end.
+  EventLoop::Timer rest_;
+};
+
+}  // namespace holdfast

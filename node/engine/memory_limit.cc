@@ -1,0 +1,67 @@
+#include "node/engine/memory_limit.h"
+
+#include <algorithm>
+
+#include "node/command/errors.h"
+#include "node/config/settings.h"
+#include "node/engine/engine.h"
+#include "node/engine/compactor.h"
+#include "node/engine/shard.h"
+#include "node/engine/work.h"
+#include "storage/keyspace/eviction.h"
+
+namespace holdfast {
+namespace {
+
+// One eviction frees at most this much beyond what was added since the last.
+constexpr uint64_t kStepBytes = uint64_t{128} << 10;
+
+uint64_t Less(uint64_t bytes, uint64_t step) { return bytes - std::min(bytes, step); }
+
+}  // namespace
+
+uint64_t MemoryLimit::used() const {
+  uint64_t bytes = 0;
+  for (const Share& share : shares_) bytes += share.bytes;
+  return bytes;
+}
+
+void MemoryLimit::Report(int shard, uint64_t bytes) {
+  constexpr uint64_t kSlackBytes = uint64_t{64} << 10;
+  Share& share = shares_[shard];
+  share.bytes = bytes;
+  if (bytes <= share.bound && share.bound <= bytes + 2 * kSlackBytes) return;
+  bound_.fetch_add(bytes + kSlackBytes - share.bound, std::memory_order_relaxed);
+  share.bound = bytes + kSlackBytes;
+}
+
+void MemoryLimit::NotePeak() { peak_ = std::max(peak(), used()); }
+
+Status MemoryLimit::MakeRoom(Work& work) {
+  const Settings& settings = work.settings();
+  const uint64_t limit = settings.maxmemory;
+  uint64_t unreported = 0;
+  for (const int shard : work.held()) unreported += work.node().shard(shard).unreported_memory();
+  if (!MayPass(limit, unreported)) return Ok();
+  uint64_t now = used() + unreported;
+  if (now <= limit) return Ok();
+
+  const bool evicts = settings.maxmemory_policy != EvictionPolicy::kNoEviction;
+  // Work that crossed the limit unforeseen leaves a small excess to the next, which has all shards.
+  const bool has_all = work.held().size() == work.node().shard_count();
+  if (evicts && !has_all && now - limit <= kStepBytes) return Ok();
+
+  if (evicts && !work.held().empty() && work.DeletesKeys()) {
+    // Going a little under the limit spreads the cost of the loan over many writes.
+    const uint64_t target = std::max(Less(limit, std::min(limit / 256, kStepBytes)),
+                                     Less(std::min(level_.load(), now), kStepBytes));
+    const uint64_t freed = EvictKeys(work.Keyspaces(), settings.maxmemory_policy,
+                                     settings.maxmemory_samples, now - target);
+    work.node().compactor().KeepUp(work, freed);
+    level_ = now = Less(now, freed);
+    if (now <= std::max(limit, target)) return Ok();
+  }
+  return OutOfMemoryError();
+}
+
+}  // namespace holdfast

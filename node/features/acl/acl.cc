@@ -1,0 +1,196 @@
+#include "node/features/acl/acl.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+#include "node/features/acl/user.h"
+#include "node/command/client.h"
+#include "node/command/client_registry.h"
+#include "node/command/client_list.h"
+#include "node/config/settings.h"
+#include "node/engine/engine.h"
+#include "node/features/pubsub/broker.h"
+
+namespace holdfast {
+namespace {
+
+std::string_view NameOf(Denial::Kind kind) {
+  return kind == Denial::Kind::kCommand ? "command"
+         : kind == Denial::Kind::kKey   ? "key"
+                                        : "channel";
+}
+
+// A node that is behind its group lets in clients that the others refuse already.
+bool CameTooLate(const Login& login, const User& user) {
+  return user.changed_ms != 0 && login.since_ms > user.changed_ms &&
+         !user.AcceptsHash(login.password_hash);
+}
+
+// On the client's thread.
+void CloseIfItHearsTooMuch(Client& client, const User& user) {
+  for (const Space space : kSpaces) {
+    for (const std::string& name : client.subscriptions.names(space)) {
+      if (user.AllowsChannel(name, space == Space::kPatterns)) continue;
+      client.EndEverything();
+      client.Kill();
+      return;
+    }
+  }
+}
+
+// It leaves CLIENT LIST at once, though only its own thread can close it.
+void Dismiss(Node& node, Client& client) {
+  node.clients().Remove(client);
+  client.Kill();
+}
+
+void DismissForbiddenSubscribers(Node& node, const Users& users, const Client* asker) {
+  for (const Space space : kSpaces) {
+    for (const auto& [id, name] : node.broker().NamesByClient(space)) {
+      const std::shared_ptr<Client> client = node.clients().Find(id);
+      if (client == nullptr || client.get() == asker) continue;
+      const auto user = users.find(client->labels().user);
+      if (user != users.end() && !user->second->AllowsChannel(name, space == Space::kPatterns)) {
+        Dismiss(node, *client);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string DescribeDenial(const Denial& denial, const User& user, const Command& command,
+                           Args args, bool names_object) {
+  if (denial.kind == Denial::Kind::kCommand) {
+    return fmt::format("User {} has no permissions to run the '{}' command", user.name,
+                       command.name);
+  }
+  if (!names_object) return fmt::format("No permissions to access a {}", NameOf(denial.kind));
+  return fmt::format("User {} has no permissions to access the '{}' {}", user.name, args[denial.at],
+                     NameOf(denial.kind));
+}
+
+bool Acl::OpenToAll() const {
+  const std::lock_guard lock(mutex_);
+  const User& user = *users_.at("default");
+  return user.no_password && user.enabled;
+}
+
+void Acl::LogIn(Client& client, std::shared_ptr<const User> user, std::string password_hash) const {
+  client.ChangeLabels([&](ClientLabels& labels) { labels.user = user->name; });
+  client.login.user = std::move(user);
+  client.login.version = version_;
+  client.login.password_hash = std::move(password_hash);
+  client.login.since_ms = UnixMs();
+}
+
+void Acl::Welcome(Client& client) const {
+  const std::lock_guard lock(mutex_);
+  LogIn(client, users_.at("default"), "");
+  client.login.authenticated = client.login.user->no_password && client.login.user->enabled;
+}
+
+Status Acl::Authenticate(Client& client, std::string_view user, std::string_view password) {
+  {
+    const std::string hash = PasswordHash(password);
+    const std::lock_guard lock(mutex_);
+    if (const auto found = users_.find(user);
+        found != users_.end() && found->second->AcceptsHash(hash)) {
+      LogIn(client, found->second, hash);
+      client.login.authenticated = true;
+      return Ok();
+    }
+  }
+  Log(client, "auth", AclContext::kTopLevel, "AUTH", user);
+  return Error("WRONGPASS invalid username-password pair or user is disabled.");
+}
+
+bool Acl::Restricts(Client& client) const {
+  Login& login = client.login;
+  if (login.version != version_.load(std::memory_order_acquire)) {
+    const std::lock_guard lock(mutex_);
+    const auto found = users_.find(login.user->name);
+    login.user = found != users_.end()
+                     ? found->second
+                     : std::make_shared<User>(login.user->name, node_.commands(), false);
+    login.version = version_;
+    if (login.authenticated && CameTooLate(login, *login.user)) {
+      login.authenticated = false;
+      client.Kill();
+    }
+  }
+  return !login.user->unrestricted;
+}
+
+Status Acl::Check(Client& client, const Command& command, Args args, AclContext context) {
+  if (!Restricts(client)) return Ok();
+  const User& user = *client.login.user;
+  const std::optional<Denial> denial = user.Check(command, args);
+  if (!denial) return Ok();
+  if (context != AclContext::kDryRun) {
+    Log(client, NameOf(denial->kind), context, denial->at == 0 ? command.name : args[denial->at],
+        user.name);
+  }
+  const bool in_script = context == AclContext::kScript;
+  return Error((in_script ? "ERR ACL failure in script: " : "NOPERM ") +
+               DescribeDenial(*denial, user, command, args, false));
+}
+
+Status Acl::Recheck(const Login& login, const Command& command, Args args) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = users_.find(login.user->name);
+  if (found == users_.end() || CameTooLate(login, *found->second)) {
+    return Error("NOAUTH Authentication required.");
+  }
+  const std::optional<Denial> denial = found->second->Check(command, args);
+  return denial ? Error("NOPERM " + DescribeDenial(*denial, *found->second, command, args, false))
+                : Ok();
+}
+
+void Acl::Log(const Client& client, std::string_view reason, AclContext context,
+              std::string_view object, std::string_view user) {
+  std::string described = DescribeClient(client);
+  described.pop_back();
+  log_.Add({.reason = reason,
+            .context = context == AclContext::kScript  ? "lua"
+                       : context == AclContext::kMulti ? "multi"
+                                                       : "toplevel",
+            .object = std::string(object),
+            .user = std::string(user),
+            .client = std::move(described)},
+           node_.settings()->acllog_max_len);
+}
+
+Users Acl::users() const {
+  const std::lock_guard lock(mutex_);
+  return users_;
+}
+
+void Acl::Replace(Users users, const Client* asker) {
+  const std::lock_guard lock(mutex_);
+  const Users former = std::exchange(users_, std::move(users));
+  ++version_;
+  DismissForbiddenSubscribers(node_, users_, asker);
+  for (const std::shared_ptr<Client>& client : node_.clients().All()) {
+    const std::string name = client->labels().user;
+    const auto found = users_.find(name);
+    if (found == users_.end() && client.get() == asker) {
+      client->Send({.write = [](Client& to, Reply&) { to.close_after_reply = true; }});
+    } else if (found == users_.end()) {
+      Dismiss(node_, *client);
+    } else if (!former.contains(name) || former.at(name) != found->second) {
+      // It may be subscribing at this moment, under its former rules.
+      client->Send({.write = [this](Client& to, Reply&) {
+        if (Restricts(to)) CloseIfItHearsTooMuch(to, *to.login.user);
+      }});
+    }
+  }
+}
+
+Status Acl::Load(const Settings& settings) {
+  TRY(Users loaded, ReadUsers(settings, node_.commands()));
+  Replace(std::move(loaded), nullptr);
+  return Ok();
+}
+
+}  // namespace holdfast

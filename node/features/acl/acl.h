@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "node/features/acl/acl_log.h"
+#include "node/features/acl/user_file.h"
+#include "node/command/command.h"
+
+namespace holdfast {
+
+class Client;
+class Node;
+struct Denial;
+struct Login;
+
+// Where a command was asked for. A dry run logs no refusal.
+enum class AclContext : uint8_t { kTopLevel, kMulti, kScript, kDryRun };
+
+// Who may connect, and what they may do. Any thread that has the client may call it.
+class Acl {
+ public:
+  explicit Acl(Node& node) : node_(node) {}
+
+  // Whether a client needs no password.
+  bool OpenToAll() const;
+  // Makes the client the default user, authenticated if that takes no password.
+  void Welcome(Client& client) const;
+  Status Authenticate(Client& client, std::string_view user, std::string_view password);
+  // Whether Check could refuse this client anything. Cheap enough to call once per batch.
+  bool Restricts(Client& client) const;
+  Status Check(Client& client, const Command& command, Args args, AclContext context);
+  // Whether a request that was let in a while ago still would be. Any thread.
+  Status Recheck(const Login& login, const Command& command, Args args) const;
+
+  Users users() const;
+  // Clients lose their connection if their user is gone, or may no longer hear a channel that they
+  // listen to. So do those that this node let in after the group had shut them out. `asker`, if
+  // any, first gets its reply.
+  void Replace(Users users, const Client* asker);
+  // At the start.
+  Status Load(const Settings& settings);
+
+  AclLog& log() { return log_; }
+
+ private:
+  void LogIn(Client& client, std::shared_ptr<const User> user, std::string password_hash) const;
+  void Log(const Client& client, std::string_view reason, AclContext context,
+           std::string_view object, std::string_view user);
+
+  Node& node_;
+  AclLog log_;
+  mutable std::mutex mutex_;
+  Users users_;
+  std::atomic<uint64_t> version_ = 1;
+};
+
+// Why a request is refused. Only `names_object` lets it say which key or channel.
+std::string DescribeDenial(const Denial& denial, const User& user, const Command& command,
+                           Args args, bool names_object);
+
+}  // namespace holdfast

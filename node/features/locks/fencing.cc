@@ -1,0 +1,111 @@
+// A slot's counter is stored under a hash tag of that slot, and a former holder's receipts under
+// the same tag, followed by the lock's name and the owner.
+#include "node/features/locks/fencing.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "storage/effects/wire.h"
+#include "storage/keyspace/keyspace.h"
+
+namespace holdfast {
+namespace {
+
+constexpr int64_t kRememberMs = 60'000;
+
+using Tag = std::array<char, 4>;
+
+// The checksum maps pairs of bytes one to one, so each slot has four. The choice is stored.
+std::vector<Tag> FindTags() {
+  std::vector<Tag> tags(kSlotCount);
+  for (unsigned pair = 0; pair <= UINT16_MAX; ++pair) {
+    const Tag tag{'{', static_cast<char>(pair >> 8), static_cast<char>(pair), '}'};
+    if (tag[1] != '}' && tag[2] != '}') tags[SlotOf({tag.data(), tag.size()})] = tag;
+  }
+  INVARIANT(std::ranges::count(tags, Tag{}) == 0);
+  return tags;
+}
+
+std::string_view TagOf(uint16_t slot) {
+  static const std::vector<Tag> tags = FindTags();
+  return {tags[slot].data(), sizeof(Tag)};
+}
+
+std::string ReceiptsName(const Key& lock, std::string_view owner) {
+  std::string name(TagOf(lock.slot()));
+  PutField(name, lock.name);
+  return name.append(owner);
+}
+
+}  // namespace
+
+Key FencingCounterKey(uint16_t slot) { return {kFencingDb, TagOf(slot), slot}; }
+
+int64_t TakeFencingToken(Keyspace& keyspace, uint16_t slot) {
+  const Key key = FencingCounterKey(slot);
+  Entry* entry = keyspace.FindStored(key);
+  const int64_t last = entry == nullptr ? 0 : FieldReader(entry->string()).Signed();
+  const int64_t token = std::max(last + 1, UnixUs());
+  std::string value;
+  PutField(value, token);
+  keyspace.SetString(key, entry, value, kNever);
+  return token;
+}
+
+LockReceipts FormerHolders::Find(const Key& lock, std::string_view owner) const {
+  if (stored_ns_.empty()) return {};
+  const Entry* entry = keyspace_.FindStored(Key(kFencingDb, ReceiptsName(lock, owner)));
+  return entry == nullptr ? LockReceipts() : LockReceipts::Decode(entry->string());
+}
+
+void FormerHolders::Store(const Key& lock, std::string_view owner, const LockReceipts& receipts) {
+  if (receipts.empty() && stored_ns_.empty()) return;
+  const std::string name = ReceiptsName(lock, owner);
+  const Key key(kFencingDb, name, lock.slot());
+  Entry* entry = keyspace_.FindStored(key);
+  if (!receipts.empty()) {
+    keyspace_.SetString(key, entry, receipts.Encode(), kNever);
+  } else if (entry != nullptr) {
+    keyspace_.Delete(key, *entry);
+  }
+  Reread(name);
+}
+
+bool FormerHolders::ForgetOne(int64_t now_ms, size_t limit) {
+  if (by_age_.empty()) return false;
+  const auto& [stored_ns, oldest] = *by_age_.begin();
+  if (by_age_.size() <= limit &&
+      now_ms < std::max(stored_ns / 1'000'000, restarted_ms_) + kRememberMs) {
+    return false;
+  }
+  const std::string name(oldest);
+  const Key key(kFencingDb, name);
+  const bool still = keyspace_.IsStill(key);
+  if (Entry* entry = keyspace_.FindStored(key); entry != nullptr && !still) {
+    keyspace_.Delete(key, *entry);
+  }
+  // One whose slot is on the move goes to the back.
+  Reread(name);
+  return !still;
+}
+
+void FormerHolders::Reread(const std::string& name) {
+  if (name.size() == sizeof(Tag)) return;
+  if (const auto known = stored_ns_.find(name); known != stored_ns_.end()) {
+    by_age_.erase({known->second, name});
+    stored_ns_.erase(known);
+  }
+  if (keyspace_.FindStored(Key(kFencingDb, name)) == nullptr) return;
+  const auto added = stored_ns_.emplace(name, MonotonicNs()).first;
+  by_age_.emplace(added->second, added->first);
+}
+
+void FormerHolders::Clear() {
+  by_age_.clear();
+  stored_ns_.clear();
+}
+
+}  // namespace holdfast

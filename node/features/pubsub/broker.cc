@@ -1,0 +1,126 @@
+#include "node/features/pubsub/broker.h"
+
+#include <optional>
+
+#include "base/text/glob.h"
+#include "node/command/client.h"
+#include "node/features/pubsub/relay.h"
+
+namespace holdfast {
+namespace {
+
+// Longer messages are shared by their subscribers' output, not copied into each.
+constexpr size_t kCopiedBytes = 4096;
+
+struct Delivery {
+  Space space;
+  std::string subscribed;  // The channel itself, or a pattern.
+  std::string channel;
+  std::shared_ptr<const std::string> message;
+};
+
+void Write(const Delivery& delivery, const Client& client, Reply& reply) {
+  // Once UNSUBSCRIBE is answered, a RESP2 client would take a message for a reply.
+  if (!client.subscriptions.names(delivery.space).contains(delivery.subscribed)) return;
+  const bool by_pattern = delivery.space == Space::kPatterns;
+  reply.Push(by_pattern ? 4 : 3);
+  reply.Bulk(by_pattern ? "pmessage" : delivery.space == Space::kChannels ? "message" : "smessage");
+  if (by_pattern) reply.Bulk(delivery.subscribed);
+  reply.Bulk(delivery.channel);
+  delivery.message->size() > kCopiedBytes ? reply.Bulk(delivery.message)
+                                          : reply.Bulk(*delivery.message);
+}
+
+}  // namespace
+
+void Broker::Subscribe(Client& client, Space space, std::string_view name) {
+  if (!client.subscriptions.Add(space, name)) return;
+  const std::lock_guard lock(mutex_);
+  tables_[static_cast<size_t>(space)][std::string(name)].insert(&client);
+  ++subscriptions_;
+}
+
+void Broker::Unsubscribe(Client& client, Space space, std::string_view name) {
+  const std::string copy(name);
+  if (!client.subscriptions.Remove(space, copy)) return;
+  const std::lock_guard lock(mutex_);
+  Table& names = tables_[static_cast<size_t>(space)];
+  const auto found = names.find(copy);
+  found->second.erase(&client);
+  if (found->second.empty()) names.erase(found);
+  --subscriptions_;
+}
+
+void Broker::UnsubscribeFromAll(Client& client) {
+  for (const Space space : kSpaces) {
+    const Subscriptions::Names& names = client.subscriptions.names(space);
+    while (!names.empty()) Unsubscribe(client, space, *names.begin());
+  }
+}
+
+bool Broker::MayBeHeard() const {
+  return subscriptions_ != 0 || (relay_ != nullptr && relay_->wanted());
+}
+
+size_t Broker::Publish(Space space, std::string_view channel, std::string_view message,
+                       const Hold& hold) {
+  if (relay_ != nullptr && relay_->wanted()) relay_->Send(space, channel, message, hold);
+  return Deliver(space, channel, message, hold);
+}
+
+size_t Broker::Deliver(Space space, std::string_view channel, std::string_view message,
+                       const Hold& hold) {
+  // Even a shared lock is a cache line that every publisher writes.
+  if (subscriptions_ == 0) return 0;
+  size_t count = 0;
+  std::shared_ptr<const std::string> shared;
+  const auto send = [&](Space by, const Table::value_type& subscription) {
+    if (shared == nullptr) shared = std::make_shared<const std::string>(message);
+    const auto delivery = std::make_shared<const Delivery>(
+        Delivery{by, subscription.first, std::string(channel), shared});
+    for (Client* client : subscription.second) {
+      client->Send({.write = [delivery](Client& to, Reply& reply) { Write(*delivery, to, reply); },
+                    .hold = hold,
+                    .bytes = channel.size() + message.size()});
+    }
+    count += subscription.second.size();
+  };
+  const std::shared_lock lock(mutex_);
+  if (const auto found = table(space).find(channel); found != table(space).end())
+    send(space, *found);
+  if (space == Space::kChannels) {
+    for (const auto& subscription : table(Space::kPatterns)) {
+      if (GlobMatch(subscription.first, channel)) send(Space::kPatterns, subscription);
+    }
+  }
+  return count;
+}
+
+std::vector<std::string> Broker::Names(Space space) const {
+  const std::shared_lock lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& [name, clients] : table(space)) names.push_back(name);
+  return names;
+}
+
+std::multimap<uint64_t, std::string> Broker::NamesByClient(Space space) const {
+  const std::shared_lock lock(mutex_);
+  std::multimap<uint64_t, std::string> names;
+  for (const auto& [name, clients] : table(space)) {
+    for (const Client* client : clients) names.emplace(client->id, name);
+  }
+  return names;
+}
+
+size_t Broker::CountNames(Space space) const {
+  const std::shared_lock lock(mutex_);
+  return table(space).size();
+}
+
+size_t Broker::CountSubscribers(Space space, std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = table(space).find(name);
+  return found == table(space).end() ? 0 : found->second.size();
+}
+
+}  // namespace holdfast

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/command/subscriptions.h"
+#include "node/engine/commit_marks.h"
+
+namespace holdfast {
+
+class Client;
+class Relay;
+
+// Who listens to which channels. Any thread may publish or ask; only a client's own thread changes
+// its subscriptions.
+class Broker {
+ public:
+  // `relay` takes what is published to the other nodes, and may be null.
+  explicit Broker(Relay* relay) : relay_(relay) {}
+
+  void Subscribe(Client& client, Space space, std::string_view name);
+  void Unsubscribe(Client& client, Space space, std::string_view name);
+  void UnsubscribeFromAll(Client& client);
+
+  bool MayBeHeard() const;
+  // `space` is not kPatterns. No subscriber sees the message before `hold` allows. Returns the
+  // number of deliveries on this node.
+  size_t Publish(Space space, std::string_view channel, std::string_view message, const Hold& hold);
+  // The same for a message that came from another node.
+  size_t Deliver(Space space, std::string_view channel, std::string_view message, const Hold& hold);
+
+  std::vector<std::string> Names(Space space) const;
+  // The same, under the ID of each client that listens.
+  std::multimap<uint64_t, std::string> NamesByClient(Space space) const;
+  size_t CountNames(Space space) const;
+  size_t CountSubscribers(Space space, std::string_view name) const;
+
+ private:
+  using Table = std::map<std::string, std::set<Client*>, std::less<>>;
+
+  const Table& table(Space space) const { return tables_[static_cast<size_t>(space)]; }
+
+  Relay* relay_;
+  std::atomic<size_t> subscriptions_ = 0;
+  mutable std::shared_mutex mutex_;
+  std::array<Table, kSpaces.size()> tables_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,189 @@
+#include "base/text/glob.h"
+#include "node/command/client.h"
+#include "node/features/cluster/fanout.h"
+#include "node/command/call.h"
+#include "node/engine/engine.h"
+#include "node/features/pubsub/broker.h"
+#include "node/engine/work.h"
+
+namespace holdfast {
+namespace {
+
+using enum Space;
+
+void Confirm(Call& call, Space space, const std::string_view* name) {
+  const Subscriptions& subscriptions = call.client().subscriptions;
+  Reply& reply = call.reply();
+  reply.Push(3);
+  reply.Bulk(call.command().name);
+  name != nullptr ? reply.Bulk(*name) : reply.Null();
+  reply.Integer(static_cast<int64_t>(space == kShardChannels ? subscriptions.count(kShardChannels)
+                                                             : subscriptions.count(kChannels) +
+                                                                   subscriptions.count(kPatterns)));
+}
+
+template <Space kSpace>
+Status Subscribe(Call& call) {
+  for (const std::string_view& name : call.ArgsFrom(1)) {
+    call.node().BrokerFor(call.client()).Subscribe(call.client(), kSpace, name);
+    Confirm(call, kSpace, &name);
+  }
+  return Ok();
+}
+
+template <Space kSpace>
+Status Unsubscribe(Call& call) {
+  const Subscriptions::Names& subscribed = call.client().subscriptions.names(kSpace);
+  const Args given = call.ArgsFrom(1);
+  const std::vector<std::string> names = given.empty()
+                                             ? std::vector(subscribed.begin(), subscribed.end())
+                                             : std::vector<std::string>(given.begin(), given.end());
+  if (names.empty()) Confirm(call, kSpace, nullptr);
+  for (const std::string_view name : names) {
+    call.node().BrokerFor(call.client()).Unsubscribe(call.client(), kSpace, name);
+    Confirm(call, kSpace, &name);
+  }
+  return Ok();
+}
+
+template <Space kSpace>
+Status Publish(Call& call) {
+  // The message may speak of anything that its publisher has written or read.
+  Hold hold = call.work().HoldSoFar();
+  hold.Add(call.client().hold);
+  if (Cluster* cluster = call.node().cluster()) {
+    cluster->fanout().Send(kSpace, call.Arg(1), call.Arg(2), hold);
+  }
+  return call.ReplyInteger(call.node().broker().Publish(kSpace, call.Arg(1), call.Arg(2), hold));
+}
+
+template <Space kSpace>
+Status ListChannels(Call& call) {
+  if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
+  std::vector<std::string> names = call.node().broker().Names(kSpace);
+  if (call.ArgCount() == 3) {
+    std::erase_if(names, [&](const std::string& name) { return !GlobMatch(call.Arg(2), name); });
+  }
+  call.reply().Array(names.size());
+  for (const std::string& name : names) call.reply().Bulk(name);
+  return Ok();
+}
+
+template <Space kSpace>
+Status CountSubscribers(Call& call) {
+  call.reply().Array(2 * (call.ArgCount() - 2));
+  for (const std::string_view name : call.ArgsFrom(2)) {
+    call.reply().Bulk(name);
+    call.reply().Integer(static_cast<int64_t>(call.node().broker().CountSubscribers(kSpace, name)));
+  }
+  return Ok();
+}
+
+Status CountPatterns(Call& call) {
+  return call.ReplyInteger(call.node().broker().CountNames(kPatterns));
+}
+
+constexpr uint32_t kAlways = kWhileLoading | kWhileStale;
+constexpr uint32_t kListens = kAlways | kNoScript | kWhileSubscribed;
+constexpr Family kFamily = Family::kPubSub;
+
+constexpr Command kCommands[] = {
+    {.name = "subscribe",
+     .run = Subscribe<kChannels>,
+     .arity = -2,
+     .flags = kListens | kSentinel,
+     .family = kFamily,
+     .syntax = "channel [channel ...]",
+     .summary = "Listens to channels."},
+    {.name = "psubscribe",
+     .run = Subscribe<kPatterns>,
+     .arity = -2,
+     .flags = kListens | kSentinel,
+     .family = kFamily,
+     .syntax = "pattern [pattern ...]",
+     .summary = "Listens to the channels that match patterns."},
+    {.name = "ssubscribe",
+     .run = Subscribe<kShardChannels>,
+     .arity = -2,
+     .flags = kListens,
+     .family = kFamily,
+     .syntax = "channel [channel ...]",
+     .summary = "Listens to sharded channels."},
+    {.name = "unsubscribe",
+     .run = Unsubscribe<kChannels>,
+     .arity = -1,
+     .flags = kListens | kSentinel,
+     .family = kFamily,
+     .syntax = "[channel ...]",
+     .summary = "Stops listening to some channels, or to all."},
+    {.name = "punsubscribe",
+     .run = Unsubscribe<kPatterns>,
+     .arity = -1,
+     .flags = kListens | kSentinel,
+     .family = kFamily,
+     .syntax = "[pattern ...]",
+     .summary = "Stops listening to some patterns, or to all."},
+    {.name = "sunsubscribe",
+     .run = Unsubscribe<kShardChannels>,
+     .arity = -1,
+     .flags = kListens,
+     .family = kFamily,
+     .syntax = "[channel ...]",
+     .summary = "Stops listening to some sharded channels, or to all."},
+    {.name = "publish",
+     .run = Publish<kChannels>,
+     .arity = 3,
+     .flags = kAlways | kFast | kMayReplicate,
+     .family = kFamily,
+     .syntax = "channel message",
+     .summary =
+         "Sends a message to a channel's subscribers, on every node of the group or cluster.",
+     .differs = "Subscribers get it once the publisher's earlier writes are acknowledged."},
+    {.name = "spublish",
+     .run = Publish<kShardChannels>,
+     .arity = 3,
+     .flags = kAlways | kFast | kMayReplicate,
+     .family = kFamily,
+     .syntax = "channel message",
+     .summary = "Sends a message to a sharded channel's subscribers."},
+    {.name = "pubsub|channels",
+     .run = ListChannels<kChannels>,
+     .arity = -2,
+     .flags = kAlways,
+     .family = kFamily,
+     .syntax = "[pattern]",
+     .summary = "Lists the channels that have subscribers."},
+    {.name = "pubsub|shardchannels",
+     .run = ListChannels<kShardChannels>,
+     .arity = -2,
+     .flags = kAlways,
+     .family = kFamily,
+     .syntax = "[pattern]",
+     .summary = "Lists the sharded channels that have subscribers."},
+    {.name = "pubsub|numsub",
+     .run = CountSubscribers<kChannels>,
+     .arity = -2,
+     .flags = kAlways,
+     .family = kFamily,
+     .syntax = "[channel ...]",
+     .summary = "Counts the subscribers of channels."},
+    {.name = "pubsub|shardnumsub",
+     .run = CountSubscribers<kShardChannels>,
+     .arity = -2,
+     .flags = kAlways,
+     .family = kFamily,
+     .syntax = "[channel ...]",
+     .summary = "Counts the subscribers of sharded channels."},
+    {.name = "pubsub|numpat",
+     .run = CountPatterns,
+     .arity = 2,
+     .flags = kAlways,
+     .family = kFamily,
+     .summary = "Counts the patterns that have subscribers."},
+};
+
+}  // namespace
+
+std::span<const Command> PubSubCommands() { return kCommands; }
+
+}  // namespace holdfast

@@ -1,0 +1,100 @@
+#include "node/features/scripting/engine.h"
+
+#include "node/config/settings.h"
+#include "node/engine/engine.h"
+#include "node/engine/work.h"
+
+namespace holdfast {
+
+ScriptEngine::Use::Use(Call& call)
+    : call_(call),
+      scripts_(call.node().scripts()),
+      is_main_(call.work().held().HasAll(call.node().all_shards())),
+      engine_(is_main_ ? scripts_.main() : scripts_.OfShard(*call.work().held().begin())) {
+  engine_.sandbox_.interpreter().set_memory_limit(call.settings().lua_memory_limit);
+}
+
+ScriptEngine::Use::~Use() {
+  engine_.TakeStock();
+  if (is_main_) scripts_.ShareLibraries(call_.work());
+}
+
+Result<const ScriptCache::Cached*> ScriptEngine::Use::Compile(std::string_view source) {
+  const size_t compiled_before = cache().size() + cache().evicted();
+  TRY(const ScriptCache::Cached* cached, cache().Add(source, /*pin=*/false));
+  const bool is_new = cache().size() + cache().evicted() != compiled_before;
+  if (is_new && !is_main_) scripts_.ShareScript(call_.work(), source);
+  return cached;
+}
+
+Result<const ScriptCache::Cached*> ScriptEngine::Use::Recall(std::string_view sha) {
+  const ScriptCache::Cached* cached = cache().Find(sha);
+  if (cached != nullptr || is_main_) return cached;
+  const std::optional<std::string> source = scripts_.SharedScript(sha);
+  if (!source) return cached;
+  return cache().Add(*source, /*pin=*/false);
+}
+
+Status ScriptEngine::Use::RefreshLibraries() {
+  if (is_main_) return libraries().Refresh(call_);
+  call_.work().AwaitCommit(scripts_.shared_libraries().epoch);
+  return libraries().Refresh(scripts_.shared_libraries());
+}
+
+void ScriptEngine::FollowLibraries(Work& work) {
+  Node& node = work.node();
+  if (work.ticket().loading || !work.held().Has(node.ShardOfSlot(LibrariesStampKey().slot())) ||
+      LibrariesStamp(work) == followed_stamp_) {
+    return;
+  }
+  followed_stamp_ = LibrariesStamp(work);
+  node.scheduler().Submit(&work.worker(), Job::Kind::kBorrow, node.all_shards(), [this](Work& all) {
+    if (all.ticket().loading) return followed_stamp_.reset();
+    sandbox_.interpreter().set_memory_limit(all.settings().lua_memory_limit);
+    // The next FCALL reports a library that does not fit.
+    static_cast<void>(libraries_.Refresh(ReadLibraries(all)));
+    TakeStock();
+  });
+}
+
+void ScriptEngine::TakeStock() {
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  Interpreter& interpreter = sandbox_.interpreter();
+  interpreter.Tidy();
+  lua_bytes_.store(interpreter.used_bytes(), kRelaxed);
+  cached_scripts_.store(cache_.size(), kRelaxed);
+  cached_script_bytes_.store(cache_.source_bytes(), kRelaxed);
+  evicted_scripts_.store(cache_.evicted(), kRelaxed);
+  library_count_.store(libraries_.all().size(), kRelaxed);
+  function_count_.store(libraries_.function_count(), kRelaxed);
+}
+
+Status ScriptEngine::Use::Run(const Script& script, size_t key_count, bool read_only_command) {
+  ScriptRun run(call_, script, engine_.slow_script_, engine_.buffers_);
+  return run.Execute(engine_.sandbox_, key_count, read_only_command);
+}
+
+ScriptStats ScriptEngine::stats() const {
+  return {.lua_bytes = lua_bytes_,
+          .cached_scripts = cached_scripts_,
+          .cached_script_bytes = cached_script_bytes_,
+          .evicted_scripts = evicted_scripts_,
+          .libraries = library_count_,
+          .functions = function_count_};
+}
+
+Result<size_t> ScriptKeyCount(const Call& call, std::string_view error) {
+  TRY(const int64_t count, call.Integer(2, error));
+  if (count < 0) return Error("ERR Number of keys can't be negative");
+  if (static_cast<size_t>(count) > call.ArgCount() - 3) {
+    return Error("ERR Number of keys can't be greater than number of args");
+  }
+  return static_cast<size_t>(count);
+}
+
+bool HasValidFlushMode(const Call& call) {
+  return call.ArgCount() == 2 ||
+         (call.ArgCount() == 3 && (call.ArgIs(2, "sync") || call.ArgIs(2, "async")));
+}
+
+}  // namespace holdfast

@@ -1,0 +1,166 @@
+#include <array>
+
+#include "node/command/call.h"
+#include "node/engine/engine.h"
+#include "node/features/scripting/engine.h"
+#include "node/features/scripting/sha1.h"
+#include "node/features/sharing/sharing.h"
+
+namespace holdfast {
+namespace {
+
+Status NoScript() { return Error("NOSCRIPT No matching script. Please use EVAL."); }
+
+// EVAL script numkeys [key ...] [arg ...]
+template <bool kReadOnlyForm>
+Status Eval(Call& call) {
+  TRY(const size_t key_count, ScriptKeyCount(call));
+  ScriptEngine::Use engine(call);
+  TRY(const ScriptCache::Cached* cached, engine.Compile(call.Arg(1)));
+  return engine.Run(cached->script, key_count, kReadOnlyForm);
+}
+
+// EVALSHA sha1 numkeys [key ...] [arg ...]
+template <bool kReadOnlyForm>
+Status EvalSha(Call& call) {
+  if (call.Arg(1).size() != kSha1HexSize) return NoScript();
+  TRY(const size_t key_count, ScriptKeyCount(call));
+  ScriptEngine::Use engine(call);
+  TRY(const ScriptCache::Cached* cached, engine.Recall(call.Arg(1)));
+  return cached == nullptr ? NoScript() : engine.Run(cached->script, key_count, kReadOnlyForm);
+}
+
+// SCRIPT LOAD script
+Status ScriptLoad(Call& call) {
+  ScriptEngine::Use engine(call);
+  TRY(const ScriptCache::Cached* cached, engine.cache().Add(call.Arg(2), /*pin=*/true));
+  return call.node().sharing().ScriptLoaded(call, cached->script.name, call.Arg(2));
+}
+
+// SCRIPT EXISTS sha1 [sha1 ...]
+Status ScriptExists(Call& call) {
+  ScriptEngine::Use engine(call);
+  call.reply().Array(call.ArgCount() - 2);
+  for (const std::string_view sha : call.ArgsFrom(2)) {
+    call.reply().Integer(engine.cache().Find(sha) != nullptr ? 1 : 0);
+  }
+  return Ok();
+}
+
+// SCRIPT SHOW sha1
+Status ScriptShow(Call& call) {
+  ScriptEngine::Use engine(call);
+  const ScriptCache::Cached* cached = engine.cache().Find(call.Arg(2));
+  if (cached == nullptr) return NoScript();
+  cached->source.Push(engine.lua());
+  return call.ReplyBulk(ViewAt(engine.lua(), -1));
+}
+
+// SCRIPT FLUSH [ASYNC|SYNC]
+Status ScriptFlush(Call& call) {
+  if (!HasValidFlushMode(call)) return Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
+  return call.node().sharing().FlushScripts(call);
+}
+
+// SCRIPT KILL
+Status ScriptKill(Call& call) {
+  TRY(call.node().scripts().Kill(ScriptKind::kEval));
+  return call.ReplyOk();
+}
+
+// SCRIPT DEBUG YES|SYNC|NO
+Status ScriptDebug(Call& call) {
+  if (call.ArgIs(2, "no")) return call.ReplyOk();
+  if (call.ArgIs(2, "yes") || call.ArgIs(2, "sync")) {
+    return Error("ERR The Lua debugger is not supported");
+  }
+  return Error("ERR Use SCRIPT DEBUG YES/SYNC/NO");
+}
+
+constexpr uint32_t kUsesEngine = kAllShards | kNoScript;
+
+constexpr auto kCommands = std::to_array<Command>({
+    {.name = "eval",
+     .run = Eval<false>,
+     .arity = -3,
+     .flags = kUsesEngine | kMayWrite,
+     .family = Family::kScripting,
+     .keys = CountedKeys(2),
+     .syntax = "script numkeys [key ...] [arg ...]",
+     .summary = "Runs a Lua script atomically.",
+     .differs = "See [Scripting](scripting.md#differences-from-redis)."},
+    {.name = "eval_ro",
+     .run = Eval<true>,
+     .arity = -3,
+     .flags = kUsesEngine | kReadOnly,
+     .family = Family::kScripting,
+     .keys = CountedKeys(2),
+     .syntax = "script numkeys [key ...] [arg ...]",
+     .summary = "Runs a Lua script that may not write."},
+    {.name = "evalsha",
+     .run = EvalSha<false>,
+     .arity = -3,
+     .flags = kUsesEngine | kMayWrite,
+     .family = Family::kScripting,
+     .keys = CountedKeys(2),
+     .syntax = "sha1 numkeys [key ...] [arg ...]",
+     .summary = "Runs a cached script."},
+    {.name = "evalsha_ro",
+     .run = EvalSha<true>,
+     .arity = -3,
+     .flags = kUsesEngine | kReadOnly,
+     .family = Family::kScripting,
+     .keys = CountedKeys(2),
+     .syntax = "sha1 numkeys [key ...] [arg ...]",
+     .summary = "Runs a cached script that may not write."},
+    {.name = "script|load",
+     .run = ScriptLoad,
+     .arity = 3,
+     .flags = kUsesEngine | kWhileStale | kOwnThread,
+     .family = Family::kScripting,
+     .syntax = "script",
+     .summary = "Caches a script on the whole group, and returns its SHA-1."},
+    {.name = "script|exists",
+     .run = ScriptExists,
+     .arity = -3,
+     .flags = kUsesEngine,
+     .family = Family::kScripting,
+     .syntax = "sha1 [sha1 ...]",
+     .summary = "Tells which scripts are cached."},
+    {.name = "script|show",
+     .run = ScriptShow,
+     .arity = 3,
+     .flags = kUsesEngine,
+     .family = Family::kScripting,
+     .syntax = "sha1",
+     .summary = "Returns the source of a cached script.",
+     .differs = "From Valkey; Redis lacks it."},
+    {.name = "script|flush",
+     .run = ScriptFlush,
+     .arity = -2,
+     .flags = kUsesEngine | kOwnThread,
+     .family = Family::kScripting,
+     .syntax = "[ASYNC|SYNC]",
+     .summary = "Empties the group's script caches."},
+    {.name = "script|kill",
+     .run = ScriptKill,
+     .arity = 2,
+     .flags = kNoScript | kWhileBusy | kWhileStale,
+     .family = Family::kScripting,
+     .summary = "Stops the running script, unless it has written.",
+     .differs = "Works once the script has run for 5 ms, without waiting for `BUSY`."},
+    {.name = "script|debug",
+     .run = ScriptDebug,
+     .arity = 3,
+     .flags = kNoScript,
+     .family = Family::kScripting,
+     .syntax = "NO",
+     .summary = "Leaves debugging off.",
+     .differs = "There is no debugger: `YES` and `SYNC` are errors."},
+});
+
+}  // namespace
+
+std::span<const Command> ScriptCommands() { return kCommands; }
+
+}  // namespace holdfast

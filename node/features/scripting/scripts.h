@@ -1,0 +1,71 @@
+// A node's Lua interpreters and the scripts that they have compiled.
+//
+// The main engine serves whoever has every shard. In a cluster a script with keys has only their
+// shard, so each shard has an engine too, which compiles for itself what the main one knows.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/features/scripting/slow_script.h"
+#include "node/features/scripting/stored_libraries.h"
+
+namespace holdfast {
+
+class ScriptEngine;
+class Work;
+
+// Figures for INFO.
+struct ScriptStats {
+  size_t lua_bytes = 0;
+  size_t cached_scripts = 0;
+  size_t cached_script_bytes = 0;
+  size_t evicted_scripts = 0;
+  size_t libraries = 0;
+  size_t functions = 0;
+};
+
+class Scripts {
+ public:
+  explicit Scripts(int shard_engines);
+  Scripts(const Scripts&) = delete;
+  Scripts& operator=(const Scripts&) = delete;
+  ~Scripts();
+
+  // Any thread may call these three.
+  ScriptStats stats() const;
+  // Stops every slow script of that kind that has not written.
+  Status Kill(ScriptKind kind);
+  std::optional<SlowScript::Description> DescribeSlow(ScriptKind kind) const;
+
+  // For work that has every shard.
+
+  ScriptEngine& main() { return *engines_.front(); }
+  void FlushCaches();
+  // As SCRIPT LOAD. If it does not fit, clients get NOSCRIPT and send it again.
+  void Pin(Work& work, std::string_view source) { AddToMain(work, source, true); }
+  // Call it whenever the stored libraries may have changed.
+  void ShareLibraries(Work& work);
+
+  // For work that has one shard or more.
+
+  ScriptEngine& OfShard(int shard) { return *engines_[1 + shard]; }
+  const StoredLibraries& shared_libraries() const { return libraries_; }
+  // These two reach the main engine's cache.
+  void ShareScript(Work& work, std::string_view source) { AddToMain(work, source, false); }
+  std::optional<std::string> SharedScript(std::string_view sha);
+
+ private:
+  void AddToMain(Work& work, std::string_view source, bool pin);
+
+  std::vector<std::unique_ptr<ScriptEngine>> engines_;
+  StoredLibraries libraries_;
+  std::mutex main_mutex_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "base/worker.h"
+#include "node/features/acl/user_file.h"
+#include "node/command/command.h"
+#include "node/features/sharing/group_exchange.h"
+
+namespace holdfast {
+
+class Call;
+class Reply;
+
+// The interface to the state that a group shares: users, the settings that concern its data, and
+// loaded scripts. A member has its primary log a change, and answers once that has taken effect. A
+// single node and a read replica make it at once, and the first passes it on to those that follow
+// it. docs/shared-state.md has the rules.
+class Sharing {
+ public:
+  // What a command's change starts from.
+  struct Basis {
+    Args args;
+    const Users& users;
+    bool in_group;  // The same command may have come through another member already.
+  };
+  // It may run more than once, and on any thread. An error is the command's.
+  using Plan = std::function<Result<SharedValues>(const Basis&)>;
+  using Answer = std::function<Status(Reply&)>;
+
+  explicit Sharing(Node& node);
+
+  // For commands with kOwnThread, as in `return sharing.Change(...)`. `answer` comes on success.
+  Status Change(Call& call, Plan plan, Answer answer);
+  // It follows the change to this node's cache, and succeeds without the group.
+  Status ScriptLoaded(Call& call, const std::string& sha, std::string_view source);
+  // With the main engine.
+  Status FlushScripts(Call& call);
+  // Whether this node is a member of a group, or is to become one.
+  bool IsMember() const;
+
+  SharedState& state() { return state_; }
+
+  // For the server and the machine.
+
+  std::string AnswerMember(std::string_view request) { return log_.Answer(request); }
+  void StatusChanged() { upkeep_.Notify(); }
+  void Start();
+  // Before the group stops, and after.
+  void AskToStop();
+  void Stop();
+
+ private:
+  using Deadline = std::chrono::nanoseconds;
+  using Task = std::function<void(Deadline)>;
+
+  void Post(Task task);
+  void RunTasks();
+  // Tries `attempt` while the group has a primary, until it gives true or the time is up.
+  Status Persist(Deadline deadline, const std::function<Result<bool>()>& attempt);
+  Status StoreChange(Deadline deadline, const std::function<Result<SharedValues>()>& plan);
+  Status ShareOverrides(Deadline deadline);
+  Status ShareScripts(Deadline deadline);
+  Status ChangeInTransaction(Call& call, const std::function<Status()>& change);
+
+  void Upkeep();
+  void SettleAfterReplay();
+  void ShareAgreedEdits(const GroupStatus& status);
+  void MakePeerKey(const GroupStatus& status);
+
+  Node& node_;
+  SharedState state_;
+  SharedLog log_;
+  std::unique_ptr<GroupExchange> exchange_;  // Null outside a cluster.
+
+  std::mutex mutex_;
+  std::deque<std::pair<Task, Deadline>> tasks_;  // Each has a client that waits for it.
+  Worker commands_;
+  Worker upkeep_;
+  bool save_failed_ = false;
+};
+
+}  // namespace holdfast

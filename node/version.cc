@@ -1,7 +1,0 @@
-#include "node/version.h"
-
-namespace holdfast {
-
-std::string_view Version() { return HOLDFAST_VERSION; }
-
-}  // namespace holdfast
