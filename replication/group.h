@@ -98,13 +98,13 @@ struct CallOutcome {
 // This node's part in a replica group: the stored log, its snapshots, and the peers. A single node
 // is a group of one. Any thread may call it, and only Open, Stop and the two calls block. Callbacks
 // come on the group's threads, exactly once, and must not block.
-class Group {
+class Group : public MachineLog {
  public:
   using Done = std::function<void(Status)>;
 
   // Takes the directory and checks what it can at once. On an error nothing on disk has changed.
   static Result<std::unique_ptr<Group>> Open(GroupOptions options, StateMachine& machine);
-  virtual ~Group() = default;
+
 
   // Loads the stored data into the machine in the background, then takes part in the group.
   virtual void Start() = 0;
@@ -112,11 +112,6 @@ class Group {
   // must still be running.
   virtual void Stop() = 0;
 
-  // The open epoch has effects, or a reply waits for it: cut it soon, and report it even if empty.
-  // Cheap enough to call once per batch.
-  virtual void Wake() = 0;
-  // Whether no other node can have been elected by now. Cheap enough to call once per batch.
-  virtual bool HoldsLease() const = 0;
   virtual GroupStatus status() const = 0;
 
   // `done` comes once a snapshot that began after this call is stored.
@@ -135,8 +130,6 @@ class Group {
   // and waits for its answer. The timeout is for each step, after at most some seconds to connect.
   virtual CallOutcome Call(const Address& node, std::string_view request,
                            std::chrono::nanoseconds timeout) = 0;
-  // A reply waits for a real commit, so sync what is written without delay.
-  virtual void SyncSoon() = 0;
   // The same for another member of this group, whose revision is 1 or more.
   virtual CallOutcome CallMember(const Address& member, std::string_view request,
                                  std::chrono::nanoseconds timeout) = 0;

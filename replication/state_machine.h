@@ -17,6 +17,19 @@ struct Cut {
   std::string effects;  // May be empty, and may be far larger than one log entry.
 };
 
+// The log, as the work of a primary sees it. Any thread may call it, once for each batch.
+class MachineLog {
+ public:
+  virtual ~MachineLog() = default;
+
+  // The open epoch has effects, or a reply waits for it: cut it soon, and report it even if empty.
+  virtual void Wake() = 0;
+  // A reply waits for a real commit, so sync what is written without delay.
+  virtual void SyncSoon() = 0;
+  // Whether no other node can have been elected by now.
+  virtual bool HoldsLease() const = 0;
+};
+
 // The data that a Group keeps in step with its log. A primary executes first and logs afterwards;
 // a replica applies what has committed.
 //

@@ -11,7 +11,7 @@
 #include "node/admin/http_server.h"
 #include "node/features/locks/lock_survey.h"
 #include "node/admin/move_watch.h"
-#include "node/engine/runtime.h"
+#include "node/engine/event_loop.h"
 
 namespace holdfast {
 

@@ -5,59 +5,36 @@
 #include <memory>
 #include <string_view>
 
-#include "base/random.h"
 #include "base/result.h"
 #include "base/text/ascii.h"
 #include "node/command/command.h"
 #include "node/command/errors.h"
+#include "node/command/key_view.h"
 #include "node/config/keyspace_events.h"
 #include "node/resp/reply.h"
-#include "storage/effects/key.h"
-#include "storage/keyspace/entry.h"
 
 namespace holdfast {
 
-class Client;
-class Keyspace;
-class Node;
-class Usage;
-class Work;
+class CommandTable;
+class Runner;
 struct Settings;
 
-// For SetString: it updates the key, which keeps its expiry and is not announced as overwritten.
-constexpr int64_t kKeepExpiry = -1;
-
 // One run of one command: its arguments, its view of the keys, and its reply.
-//
-// The view reaches the keys that the command's row declares, on whichever shards they are. Every
-// change through it is logged, counted, saved for a running snapshot, and told to WATCH, blocked
-// clients and trackers. Nothing is rolled back, so a command checks everything before it writes.
-class Call {
+class Call : public KeyView {
  public:
-  // The position of an argument, or a Key.
-  class KeyArg {
-   public:
-    KeyArg(size_t position) : position_(position) {}
-    KeyArg(const Key& key) : key_(&key) {}
-
-   private:
-    friend class Call;
-    size_t position_ = 0;
-    const Key* key_ = nullptr;
-  };
-
   // Takes the reply of a command that answers later. Call it once, from any thread.
   using Resume = std::function<void(std::function<Status(Reply&)>)>;
 
+  struct BlockOptions {
+    // These two are as in Waiter.
+    bool runs_without_key = false;
+    bool blocks_line = false;
+    void (*write_timeout)(Reply& reply) = nullptr;  // If not, a timeout gives a null array.
+  };
+
   // `first_key`, if given, is argument 1, hashed already.
-  Call(Work& work, Client& client, const Command& command, Args args, Reply& reply,
-       const Key* first_key = nullptr)
-      : work_(work),
-        client_(client),
-        command_(command),
-        args_(args),
-        reply_(reply),
-        first_key_(first_key) {}
+  Call(Runner& runner, Client& client, const Command& command, Args args, Reply& reply,
+       const Key* first_key = nullptr);
 
   // Arguments. Position 0 is the command's name.
 
@@ -73,69 +50,6 @@ class Call {
   Result<int64_t> TimeoutMs(size_t at) const;
   // A database number, checked against `databases`.
   Result<int> Database(size_t at, std::string_view error = {}) const;
-  // The argument as a key of the selected database.
-  Key KeyAt(size_t at) const {
-    return at == 1 && first_key_ != nullptr ? *first_key_ : Key(db(), args_[at]);
-  }
-
-  // Reading. A missing or expired key gives null, and one of another type gives WRONGTYPE. Hits,
-  // misses and the "keymiss" and "expired" events are taken care of.
-
-  const Entry* Find(KeyArg key);
-  // Does not count as a use of the key.
-  const Entry* Peek(KeyArg key);
-  Result<const Entry*> FindString(KeyArg key);
-  template <typename T>
-  Result<const T*> Read(KeyArg key) {
-    TRY(const Object* object, ReadObject(key, T::kType));
-    return static_cast<const T*>(object);
-  }
-
-  // Writing. An object may be changed until the command returns, or until its key is deleted or
-  // replaced. If it is empty by then its key is deleted, with a "del" event if it existed before.
-
-  template <typename T>
-  Result<T*> Write(KeyArg key) {
-    TRY(Object * object, WriteObject(key, T::kType, false));
-    return static_cast<T*>(object);
-  }
-  template <typename T>
-  Result<T*> WriteOrCreate(KeyArg key) {
-    TRY(Object * object, WriteObject(key, T::kType, true));
-    return static_cast<T*>(object);
-  }
-  // These replace a value of any type. `expiry` is in Unix milliseconds, and after now_ms().
-  void SetString(KeyArg which, std::string_view value, int64_t expiry = kNever);
-  void Store(KeyArg which, std::unique_ptr<Object> object, int64_t expiry = kNever);
-  // Overwrites part of a string, or of a new one, padding with zero bytes. Only `bytes` are logged.
-  // They must not point into the value.
-  void PatchString(KeyArg which, size_t offset, std::string_view bytes);
-  // The key exists. kNever takes its expiry away.
-  void SetExpiry(KeyArg which, int64_t expiry);
-  bool Delete(KeyArg which);
-  // `from` exists and differs from `to`, which is replaced. The expiry goes along.
-  void Move(KeyArg from, KeyArg to) { Transfer(Resolve(from), Resolve(to), false); }
-  void Copy(KeyArg from, KeyArg to) { Transfer(Resolve(from), Resolve(to), true); }
-  // A keyspace notification. `kind` is one of the bits in keyspace_events.h.
-  void Notify(uint32_t kind, std::string_view event, KeyArg key);
-
-  // What eviction knows, for OBJECT and RESTORE. Which of the two is kept depends on the policy.
-  int64_t IdleSeconds(const Entry& entry) const;
-  int Frequency(const Entry& entry) const;
-  void SetIdleSeconds(KeyArg which, int64_t seconds);
-  void SetFrequency(KeyArg which, int frequency);
-
-  // The whole keyspace, for commands with kAllShards.
-
-  size_t DatabaseSize(int db);
-  // Visits about `count` live keys of the selected database, and returns the next cursor, or 0 at
-  // the end. `visit` must not use this Call's view.
-  uint64_t Scan(uint64_t cursor, size_t count, const std::function<void(const Entry&)>& visit);
-  const Entry* RandomEntry();
-  void Flush(int db);
-  void FlushAll();
-  void SwapDatabases(int a, int b);
-
   // Replying. The short forms are for `return call.ReplyOk();`.
 
   Reply& reply() { return reply_; }
@@ -158,9 +72,12 @@ class Call {
   // False inside MULTI and scripts.
   bool CanWait() const { return !nested_; }
   // For `return call.Block(...)`, having written no reply. The command runs again whenever one of
-  // the `count` keys from position `first` changes and holds a `type`, and may block again. A
-  // stream's waiters also run when it is deleted or replaced. On timeout the reply is a null array.
-  Status Block(size_t first, size_t count, Type type, int64_t timeout_ms);
+  // the `count` keys from position `first` changes and holds a `type`, and may block again.
+  Status Block(size_t first, size_t count, Type type, int64_t timeout_ms,
+               const BlockOptions& options);
+  Status Block(size_t first, size_t count, Type type, int64_t timeout_ms) {
+    return Block(first, count, type, timeout_ms, {});
+  }
   // Changes an argument for those later runs. Call it after Block.
   void ReplaceArg(size_t at, std::string_view value);
   // Has it run again at this Unix time too, whether or not a key has changed. Call it after Block.
@@ -174,6 +91,10 @@ class Call {
   Status Invoke(const Command& command, Args args, Reply& out);
   // Whether the client's user may run a request. A refusal is not logged.
   Status Permits(const Command& command, Args args) const;
+  // Counts the refusal of a command that this one would have run, and returns it.
+  Status Reject(const Command& command, Status error);
+  // Asks a row's `condition`. This command has the shards of that request.
+  Result<bool> ConditionHolds(const Command& command, Args args);
   // The row for a request, with its arity checked. The error is what a client would be told.
   Result<const Command*> Lookup(Args args) const;
   // The error that a kWrite or a kGrows command would get now.
@@ -182,20 +103,19 @@ class Call {
 
   // Surroundings.
 
-  const Command& command() const { return command_; }
-  int db() const;
-  // Fixed for the whole of a command, transaction or script.
-  int64_t now_ms() const;
+  // What the row's feature has given to CommandTable::Bind.
+  template <typename State>
+  State& state() const {
+    INVARIANT(command_.state_type == &typeid(State));
+    return *static_cast<State*>(command_.state);
+  }
+  const CommandTable& commands() const;
   // What has expired by now is gone. That is nothing while an import repeats another server's
   // writes, since a later one of them may extend it.
   int64_t expiry_clock_ms() const;
   // Whether it repeats such a write.
   bool mirrored() const;
-  Random& random();
   const Settings& settings() const;
-  Client& client() { return client_; }
-  Node& node();
-  Work& work() { return work_; }
   bool from_script() const { return from_script_; }
 
   // Runs the command and ends its write access. An error is returned, not written.
@@ -204,25 +124,11 @@ class Call {
   void RunsAgain() { again_ = true; }
 
  private:
-  Key Resolve(KeyArg key) const { return key.key_ != nullptr ? *key.key_ : KeyAt(key.position_); }
-  Entry* FindEntry(const Key& key, bool touch);
-  void NoteRead(const Key& key, bool hit);
-  void NoteOverwrite(const Key& key, const Entry* old, Type type);
-  void Transfer(const Key& from, const Key& to, bool keep_source);
-  const Usage& usage() const;
-  Result<const Object*> ReadObject(KeyArg key, Type type);
-  Result<Object*> WriteObject(KeyArg which, Type type, bool create);
-
-  Work& work_;
-  Client& client_;
-  const Command& command_;
-  Args args_;
+  Runner& runner_;
   Reply& reply_;
-  const Key* first_key_;
   bool nested_ = false;
   bool from_script_ = false;
   bool again_ = false;
-  bool edited_ = false;
 };
 
 }  // namespace holdfast

@@ -9,20 +9,21 @@
 #include <vector>
 
 #include "base/relaxed.h"
-#include "node/features/acl/login.h"
-#include "node/command/request.h"
-#include "node/net/socket.h"
+#include "node/command/client_extension.h"
+#include "node/command/command.h"
+#include "node/command/endpoints.h"
 #include "node/command/subscriptions.h"
-#include "node/resp/reply.h"
 #include "node/engine/commit_marks.h"
+#include "node/engine/session.h"
+#include "node/resp/reply.h"
 
 namespace holdfast {
 
+class BlockedCommand;
 class Client;
-class PieceReader;
-class ShardWorker;
-struct Tracker;
-struct Waiter;
+class Dispatcher;
+class Stats;
+struct Transaction;
 struct Watch;
 
 // Something for a client that does not come from its own running command.
@@ -32,14 +33,6 @@ struct Mail {
   Hold hold = {};
   size_t bytes = 0;      // Roughly what it will write.
   bool answers = false;  // It is the reply that the client is waiting for.
-};
-
-// What MULTI has queued.
-struct Transaction {
-  std::vector<Request> requests;
-  uint32_t flags = 0;  // Of all the commands together.
-  size_t bytes = 0;
-  bool failed = false;
 };
 
 // What a client has said about itself.
@@ -52,15 +45,13 @@ struct ClientLabels {
 
 // The state of one client's conversation. It belongs to the client's thread, and to the thread that
 // is running its command. Fields that are const or Relaxed may be read from anywhere.
-class Client : public std::enable_shared_from_this<Client> {
+class Client : public Session, public std::enable_shared_from_this<Client> {
  public:
   enum class Replies : uint8_t { kOn, kOff, kSkipNext, kSkipThis };
   enum class Caching : uint8_t { kUnsaid, kYes, kNo };
 
-  Client(ShardWorker& home, uint64_t client_id, Endpoints ends, bool on_sentinel_port);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  virtual ~Client();
+  Client(Dispatcher& owner, ShardWorker& home, Endpoints ends, bool on_sentinel_port);
+  ~Client() override;
 
   // Any thread may call these.
 
@@ -73,60 +64,56 @@ class Client : public std::enable_shared_from_this<Client> {
   void Kill();
   ClientLabels labels() const;
   void ChangeLabels(const std::function<void(ClientLabels&)>& change);
-  std::shared_ptr<Waiter> waiter() const;
+  std::shared_ptr<BlockedCommand> waiter() const;
 
   // The rest is for the thread that the client belongs to.
 
   // Reads its mail, and does whatever else it can.
   virtual void Proceed() = 0;
-  virtual void EverySecond() = 0;
-  // Sends what may be sent without waiting, and closes.
-  virtual void Close() = 0;
-
   // No further command runs until mail answers. `waiter` is null unless it waits for keys.
-  void BeginWait(std::shared_ptr<Waiter> blocked);
+  void BeginWait(std::shared_ptr<BlockedCommand> blocked);
   // No further command runs, and no reply leaves, until the result has been called, once and from
   // any thread. Given false, it closes the connection instead.
   std::function<void(bool)> WithholdReplies();
+  // Makes one if there is none.
+  Watch& BeginWatch();
   // Ends MULTI and WATCH.
   void EndTransaction();
+  // For every request of its own that gets an error. See Command::condition.
+  void NoteFailure(const Command& command);
   // Ends everything that the node keeps for this client, as RESET does.
   void EndEverything();
-  bool TracksReads() const { return tracker != nullptr && TrackingWanted(); }
 
-  ShardWorker& worker;
-  const uint64_t id;
+  Dispatcher& dispatcher;
+  Stats& stats;  // Of its worker, and so for that thread alone.
   const Endpoints endpoints;
   const bool is_sentinel;
   const int64_t created_ms;  // Monotonic, like `active_ms`.
 
   Relaxed<int> db;
   Relaxed<bool> resp3;
-  Login login;
+  bool authenticated = true;  // Unless a PermissionFilter says otherwise.
   std::unique_ptr<Transaction> transaction;
   std::shared_ptr<Watch> watch;
   Subscriptions subscriptions;
-  std::shared_ptr<Tracker> tracker;
-  Caching caching = Caching::kUnsaid;
+  ClientExtensions extensions;
+  ReadObserver* read_observer = nullptr;
+  Caching caching = Caching::kUnsaid;  // For that observer. It holds for one request.
   Replies replies = Replies::kOn;
   Relaxed<bool> reads_from_replica;  // READONLY, in a cluster.
   Relaxed<bool> no_touch;
   Relaxed<bool> no_evict;
   Relaxed<bool> monitoring;
   Relaxed<bool> waiting;
-  Relaxed<bool> took_fill_lease;
-  // Whether its traffic renews locks. If so, `heard_ms` is when it last sent any, on the monotonic
-  // clock. Leases share that time, since they outlive the connection.
-  Relaxed<bool> keeps_locks_alive;
+  // Whether its traffic renews leases, so that only a primary with its own lease may answer it. If
+  // so, `heard_ms` is when it last sent any, on the monotonic clock. The leases share that time,
+  // since they outlive the connection.
+  Relaxed<bool> renews_leases;
   const std::shared_ptr<std::atomic<int64_t>> heard_ms = std::make_shared<std::atomic<int64_t>>();
   bool close_after_reply = false;
   // Called if the connection closes while a suspended command has not answered.
   std::function<void()> on_abandon;
-  // For HOLDFAST IMPORT: the front of its next batch, and whether a live one is running.
-  std::string staged;
-  bool mirroring = false;
-  // What HOLDFAST SNAPSHOT has opened.
-  std::shared_ptr<PieceReader> snapshot;
+  bool mirroring = false;  // See Call::mirrored.
   // All that its replies so far have waited for.
   Hold hold;
 
@@ -157,11 +144,9 @@ class Client : public std::enable_shared_from_this<Client> {
   bool withholds_replies() const { return withholds_ != 0; }
 
  private:
-  bool TrackingWanted() const;
-
   mutable std::mutex mutex_;
   ClientLabels labels_;
-  std::shared_ptr<Waiter> waiter_;
+  std::shared_ptr<BlockedCommand> waiter_;
   std::vector<Mail> mail_;
   size_t mail_bytes_ = 0;
   std::atomic<bool> has_mail_ = false;

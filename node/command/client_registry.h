@@ -7,13 +7,12 @@
 #include <mutex>
 #include <vector>
 
-#include "node/engine/linked_keys.h"
 
 namespace holdfast {
 
 class Client;
 
-// The node's connected clients, the memory of their buffers, and what they wait for. Any thread.
+// The node's connected clients. Any thread.
 class ClientRegistry {
  public:
   uint64_t NextId() { return ++last_id_; }
@@ -25,18 +24,11 @@ class ClientRegistry {
   // In the order of their IDs.
   std::vector<std::shared_ptr<Client>> All() const;
 
-  // Returns the new total.
-  uint64_t AddMemory(int64_t bytes) { return memory_ += bytes; }
-  uint64_t memory() const { return memory_; }
   // Kills the clients with the biggest buffers until the others fit, and returns how many.
   size_t Shed(uint64_t limit);
 
-  LinkedKeys& linked_keys() { return linked_keys_; }
-
  private:
-  LinkedKeys linked_keys_;
   std::atomic<uint64_t> last_id_ = 0;
-  std::atomic<uint64_t> memory_ = 0;
   mutable std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<Client>> clients_;
 };

@@ -1,11 +1,13 @@
 // A row of the command table. Routing, ACLs, COMMAND and the command reference all derive from it.
 //
-// Every file NAME_commands.cc below this folder defines `std::span<const Command> NameCommands()`,
+// Every file NAME_commands.cc in a feature defines `std::span<const Command> NameCommands()`,
 // and the build puts those rows in the table.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <typeinfo>
 #include <string_view>
 #include <vector>
 
@@ -48,6 +50,14 @@ enum CommandFlag : uint32_t {
   kSecret = 1 << 21,     // Its arguments stay out of MONITOR and the slow log.
   kRunsQueue = 1 << 22,  // EXEC: it needs the shards of what was queued and watched.
   kNotBuilt = 1 << 23,   // Redis has it. Only ACL rules and `rename-command` know its name here.
+  kRunsScript = 1 << 24,
+  kFlushes = 1 << 25,        // It empties a database, or all.
+  kShardChannels = 1 << 26,  // Its channels belong to slots, as keys do.
+  kTakesDump = 1 << 27,      // An argument is a whole serialised value.
+  kAlwaysTouches = 1 << 28,  // It counts as a use of its keys, even after CLIENT NO-TOUCH.
+  kUsesExpired = 1 << 29,    // Though kReadOnly, it makes something of a key that has expired.
+  kSeldomBlocks = 1 << 30,   // It blocks only with an option, so others may follow it in a batch.
+  kSetsNextRequest = 1U << 31,  // What it sets in the client holds for the request after it.
 };
 
 // The heading in the command reference, and the ACL category that goes with it.
@@ -160,6 +170,16 @@ enum class Scatter : uint8_t {
   kAllOk,     // MSET
 };
 
+// What a command does with the channels among its arguments.
+enum class Channels : uint8_t {
+  kNone,
+  kPublishes,  // To argument 1.
+  // To or from all its arguments. These answer with pushes, not with replies.
+  kSubscribes,
+  kSubscribesToPatterns,
+  kUnsubscribes,
+};
+
 struct Command {
   // In lower case. A subcommand is "parent|child"; the parent's row and its HELP are derived.
   std::string_view name;
@@ -173,20 +193,34 @@ struct Command {
   KeyAccess first_key = KeyAccess::kByFlags;
   KeyAccess other_keys = KeyAccess::kByFlags;
   Scatter scatter = Scatter::kNo;
+  Channels channels = Channels::kNone;
+  // Too quick to be worth timing every call. The table sets it if it is kFast and not kBlocking.
+  bool quick = false;
+  // For kRunsScript: whether this request would write, and so waits out CLIENT PAUSE WRITE.
+  bool (*would_write)(Call& call) = nullptr;
+  // Makes the request a condition of its transaction: EXEC asks this before it runs anything. If
+  // the request itself fails, the next EXEC does not run, since a client that pipelines sends that
+  // before it has seen the error.
+  Result<bool> (*condition)(Call& call) = nullptr;
+  // The ACL categories that replace its family's, with spaces between.
+  std::optional<std::string_view> categories = {};
   std::string_view syntax = {};   // The arguments, as in "key field increment".
   std::string_view summary = {};  // One short sentence.
   std::string_view differs = {};  // How it differs from Redis, if it does.
 
   // Set by the table: the rows are numbered from 0.
   uint32_t id = 0;
-  bool quick = false;    // Too quick to be worth timing every call.
   bool one_key = false;  // Argument 1 is its only key, and it needs no other shard.
   // The first word of a request for it, after `rename-command`. Empty if no request reaches it.
   std::string_view request_name = {};
+  // See CommandTable::Bind.
+  void* state = nullptr;
+  const std::type_info* state_type = nullptr;
 
   bool Has(uint32_t any_of) const { return (flags & any_of) != 0; }
   bool HasKeys() const { return keys.first != 0 || keys.count_at != 0 || keys.find != nullptr; }
   bool NeedsShards() const { return HasKeys() || Has(kAllShards | kRunsQueue); }
+  bool Pushes() const { return channels > Channels::kPublishes; }
   bool Accepts(size_t words) const {
     return arity >= 0 ? words == static_cast<size_t>(arity) : words >= static_cast<size_t>(-arity);
   }

@@ -8,22 +8,26 @@
 
 #include "base/text/ascii.h"
 #include "node/command/command.h"
+#include "node/config/settings.h"
 
 namespace holdfast {
 
-struct RenamedCommand;
 
-// Every command that the server has, and those of Redis that it lacks. Once a node has it, it never
+// Every command that the server has, and those of Redis that it lacks. Once a worker runs, it never
 // changes, so any thread may use it.
 class CommandTable {
  public:
-  CommandTable();
-  // Skips what Rename refuses.
-  explicit CommandTable(std::span<const RenamedCommand> renamed);
+  // It skips what Rename refuses.
+  explicit CommandTable(std::vector<Command> rows, std::span<const RenamedCommand> renamed = {});
   CommandTable(const CommandTable&) = delete;
   CommandTable& operator=(const CommandTable&) = delete;
   ~CommandTable() = default;
 
+  // Gives the functions of these rows their feature's state, as Call::state.
+  template <typename State>
+  void Bind(std::span<const Command> rows, State& state) {
+    Bind(rows, &state, typeid(State));
+  }
   // `rename-command`. An empty `to` disables the command. An error has no code.
   Status Rename(std::string_view from, std::string_view to);
 
@@ -76,6 +80,7 @@ class CommandTable {
     return FindSubcommand(*command, args[1]);
   }
   const Command* FindSubcommand(const Command& parent, std::string_view name) const;
+  void Bind(std::span<const Command> rows, void* state, const std::type_info& type);
   void AddParents();
   void FillBuckets();
 
@@ -85,6 +90,9 @@ class CommandTable {
   std::vector<const Command*> buckets_;
   size_t longest_name_ = 0;
 };
+
+// PARENT HELP. The table adds such a row for each parent that has none.
+Status ListSubcommands(Call& call);
 
 // "CONFIG GET" for "config|get".
 std::string DisplayName(std::string_view name);

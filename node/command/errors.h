@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "node/engine/admission.h"
+#include "node/engine/memory_limit.h"
 
 namespace holdfast {
 
@@ -13,13 +15,6 @@ inline Status NotAFloat() { return Error("ERR value is not a valid float"); }
 inline Status NoSuchKey() { return Error("ERR no such key"); }
 inline Status WrongType() {
   return Error("WRONGTYPE Operation against a key holding the wrong kind of value");
-}
-inline Status ReadOnlyError() {
-  return Error("READONLY You can't write against a read only replica.");
-}
-inline Status LoadingError() { return Error("LOADING Redis is loading the dataset in memory"); }
-inline Status OutOfMemoryError() {
-  return Error("OOM command not allowed when used memory > 'maxmemory'.");
 }
 Status WrongArity(std::string_view command);
 // `command` is "parent|child".

@@ -24,19 +24,10 @@ enum class Counter : uint8_t {
   kWrites,
   kHits,
   kMisses,
-  kExpiredKeys,
-  kExpiredParts,
-  kEvictedKeys,
   kEvictedClients,
   kErrorReplies,
   kInputLimitCloses,
   kOutputLimitCloses,
-  kLockGrants,
-  kLockWaits,
-  kLockLapses,
-  kLockBreaks,
-  kLockRetries,
-  kGuardRefusals,
   kCount,
 };
 
@@ -76,8 +67,8 @@ class Stats {
   // Counts an error reply under its code.
   void AddError(std::string_view message);
   void AddErrorsTo(std::map<std::string, uint64_t>& totals) const;
-  // The largest buffers that its clients have now. For each second.
-  void NoteBuffers(BufferSizes largest);
+  // The buffers that one of its clients has now. For each second.
+  void NoteBuffers(BufferSizes sizes);
   // The largest of the last 8 seconds.
   BufferSizes RecentBuffers() const;
   void Reset();
@@ -86,8 +77,7 @@ class Stats {
   std::array<Relaxed<uint64_t>, static_cast<size_t>(Counter::kCount)> counters_;
   std::vector<CommandStats> commands_;
   mutable std::mutex mutex_;  // Guards the rest.
-  std::array<BufferSizes, 8> buffers_;
-  size_t seconds_ = 0;
+  std::array<std::pair<int64_t, BufferSizes>, 8> buffers_;  // With their monotonic seconds.
   std::map<std::string, uint64_t, std::less<>> errors_;
 };
 

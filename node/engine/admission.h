@@ -1,55 +1,67 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
+
+#include "base/result.h"
+#include "node/engine/scheduler.h"
 
 namespace holdfast {
 
-// CLIENT PAUSE, and the wait of FAILOVER. Any thread.
-class ClientPause {
+class Engine;
+
+// Errors for work whose ticket does not allow what it asks, in Redis's words.
+inline Status ReadOnlyError() {
+  return Error("READONLY You can't write against a read only replica.");
+}
+inline Status LoadingError() { return Error("LOADING Redis is loading the dataset in memory"); }
+
+// Decides what tickets say: the node's role, and what is paused or refused. It keeps hints of that
+// for those who have no ticket yet. Any thread.
+class Admission {
  public:
-  bool writes() const { return writes_.load(std::memory_order_relaxed); }
-  bool all() const { return all_.load(std::memory_order_relaxed); }
+  // Who has stopped all commands. Neither ends the pause of the other.
+  enum class Pauser : uint8_t { kGroup = 1, kShutdown = 2 };
 
-  // A pause that is running only gets longer and stricter.
-  void Begin(int64_t until_ms, bool pause_all) {
-    const std::lock_guard lock(mutex_);
-    until_ms_ = std::max(until_ms_, until_ms);
-    writes_ = begun_ = true;
-    all_ = all_ || pause_all;
-  }
+  explicit Admission(Engine& engine) : engine_(engine) {}
 
-  // Returns whether it ended one.
-  bool EndIfDue(int64_t now_ms) {
-    const std::lock_guard lock(mutex_);
-    if (!begun_ || now_ms < until_ms_) return false;
-    until_ms_ = 0;
-    all_ = begun_ = false;
-    writes_ = held_;
-    return true;
-  }
+  bool loading() const { return loading_.load(std::memory_order_relaxed); }
+  bool leading() const { return leading_.load(std::memory_order_relaxed); }
+  // As Scheduler::Change, but the hints follow, and connections that wait look again.
+  Ticket ChangeRole(const std::function<void(Ticket&)>& change, Job* first = nullptr);
+  void Pause(Pauser who, bool paused);
 
-  // Apart from the above, so that neither ends the other.
-  void HoldWrites(bool held) {
-    const std::lock_guard lock(mutex_);
-    held_ = held;
-    writes_ = held || begun_;
-  }
+  // CLIENT PAUSE. One that is running only gets longer and stricter. Times are monotonic.
+  void PauseClients(int64_t until_ms, bool reads_too);
+  void EndClientPauseIfDue(int64_t now_ms);
+  // The same pause of writes for a handover. Neither ends the other.
+  void HoldWrites(bool held);
+  bool writes_paused() const { return writes_paused_.load(std::memory_order_relaxed); }
+  bool reads_paused() const { return reads_paused_.load(std::memory_order_relaxed); }
+
+  // Writes fail with this error, until a call with Ok().
+  void RefuseWrites(Status why);
+  // Why they fail under a ticket that says so.
+  Status refusal() const;
 
  private:
-  std::mutex mutex_;
-  int64_t until_ms_ = 0;
-  bool begun_ = false;
-  bool held_ = false;
-  std::atomic<bool> writes_ = false;
-  std::atomic<bool> all_ = false;
+  // So that work which is on its way to the shards heeds it.
+  void AnnounceWritePause();
+
+  Engine& engine_;
+  std::atomic<bool> loading_ = true;
+  std::atomic<bool> leading_ = false;
+  std::atomic<bool> writes_paused_ = false;
+  std::atomic<bool> reads_paused_ = false;
+  unsigned pausers_ = 0;  // Changed with the ticket, under its locks.
+
+  mutable std::mutex mutex_;
+  int64_t clients_paused_until_ms_ = 0;
+  bool clients_paused_ = false;
+  bool writes_held_ = false;
+  Status refusal_;
 };
-
-class Node;
-
-// After each beginning and end, so that work which is on its way to the shards heeds it.
-void AnnouncePause(Node& node);
 
 }  // namespace holdfast

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "node/engine/runtime.h"
+#include "node/engine/event_loop.h"
 #include "node/engine/scheduler.h"
 
 namespace holdfast {

@@ -1,5 +1,5 @@
-// Blocked clients. A blocked command is simply run again, by whoever has just changed its key. That
-// work has the command's other shards too, thanks to LinkedKeys.
+// The lines in which waiters stand. The work that changes a waiter's key has its other shards too,
+// thanks to LinkedKeys.
 #pragma once
 
 #include <deque>
@@ -10,63 +10,20 @@
 #include <unordered_map>
 #include <vector>
 
-#include "node/command/request.h"
-#include "node/engine/runtime.h"
 #include "node/engine/owned_key.h"
-#include "node/engine/shard_set.h"
+#include "node/engine/shard_extension.h"
+#include "node/engine/waiter.h"
 #include "storage/effects/type.h"
 
 namespace holdfast {
 
-class Client;
 class Entry;
 class Keyspace;
-class Reply;
-class Work;
 class ShardWorker;
-
-// One blocked command.
-struct Waiter {
-  // Its place in the line for one key. For whoever has that key's shard.
-  struct Place {
-    OwnedKey key;
-    std::list<std::pair<std::shared_ptr<Waiter>, Place*>>::iterator in_line = {};
-    bool queued = false;
-  };
-
-  // True for the one caller that ends the wait without serving it. Any thread.
-  bool Cancel();
-
-  std::shared_ptr<Client> client;
-  Request request;
-  Type type = Type::kList;
-  int64_t timeout_ms = 0;
-  void (*write_timeout)(Reply& reply) = nullptr;  // If not, a timeout gives a null array.
-  ShardSet shards;  // Of all the command's keys, a destination included.
-  std::vector<Place> places;
-  EventLoop::Timer alarm;  // For the client's thread.
-
-  // Held while the command runs again, so that no timeout ends the wait meanwhile.
-  std::mutex mutex;
-  bool ended = false;
-
-  // As in Redis, the command counts as a call once it has answered, unless it was then refused.
-  bool uncounted = false;
-  int64_t first_run_ns = 0;
-};
-
-// Whether it is an XREADGROUP, which has to learn that its stream is gone.
-bool ReadsGroup(const Waiter& waiter);
-
-// Runs the command again, with the waiter's mutex held, and sends the reply. False if it blocks
-// again.
-bool ServeWaiter(Work& work, Waiter& waiter);
+class Work;
 
 // Puts a waiter in the lines for its keys. `work` has their shards.
 void EnqueueWaiter(Work& work, const std::shared_ptr<Waiter>& waiter);
-
-// Treats the waiter's keys as changed after some time. Any thread.
-void SetAlarm(const std::shared_ptr<Waiter>& waiter, int64_t ms);
 
 // Takes a waiter that has ended out of the lines that it is still in, some time later.
 void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter);
@@ -83,7 +40,7 @@ class BlockedTable {
   bool Written(const Keyspace& keyspace, const Key& key, uint64_t order);
   bool Changed(const Key& key);
   bool DatabaseChanged(int db);
-  bool ChangedIf(const std::function<bool(const Key&)>& changed);
+  bool ChangedIf(const KeyChooser& changed);
 
   // Serves the ready keys of all the shards that `work` has, in the order in which they became so,
   // and each key's waiters in theirs.

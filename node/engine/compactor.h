@@ -9,11 +9,11 @@
 #include "base/allocator.h"
 #include "base/page_set.h"
 #include "base/worker.h"
-#include "node/engine/runtime.h"
+#include "node/engine/event_loop.h"
 
 namespace holdfast {
 
-class Node;
+class Engine;
 class ShardWorker;
 class Work;
 
@@ -25,7 +25,7 @@ class Work;
 // system. Any thread.
 class Compactor {
  public:
-  Compactor(Node& node, int shards);
+  explicit Compactor(Engine& engine);
 
   // Begins a round if one is due. It costs nothing unless the data's size has changed.
   void Look(ShardWorker& from);
@@ -85,7 +85,7 @@ class Compactor {
   void SweepWhenRipe(ShardWorker& worker);
   void Sweep(ShardWorker& worker);
 
-  Node& node_;
+  Engine& engine_;
   std::vector<Part> parts_;
   PageSet pages_;
   std::atomic<Phase> phase_ = Phase::kResting;

@@ -1,87 +1,64 @@
+// The engine runs work on shards, in epochs, and says when its results may be seen. It knows no
+// command, client or feature.
+//
+// Work is a Job in the Scheduler's inboxes. It gets a Ticket there, which Admission writes, and
+// runs as a Work that has some Shards. Its effects gather in their buffers until the replica group
+// cuts the epoch through the Machine. Its reply carries a Hold, whose fate CommitMarks knows.
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "base/result.h"
 #include "node/engine/admission.h"
 #include "node/engine/commit_marks.h"
+#include "node/engine/commits.h"
+#include "node/engine/engine_observer.h"
+#include "node/engine/linked_keys.h"
 #include "node/engine/memory_limit.h"
 #include "node/engine/scheduler.h"
 
 namespace holdfast {
 
-class Acl;
-class Broker;
-class Certificates;
-class Client;
-class ClientRegistry;
-class Cluster;
-class CommandTable;
 class Compactor;
-class Group;
-class Machine;
-class Monitors;
-class PrimaryChanges;
-class Relay;
-class Saver;
-class Scripts;
+class LiveSettings;
+class MachineLog;
+class Runtime;
+class Session;
 class Shard;
-class Sharing;
-class Shutdown;
-class SlowLog;
-class Trackers;
-class Traffic;
-class Trouble;
-struct Settings;
+class SlotSet;
 
-// The parts of one server, and the little state that all its threads consult. Any thread may call
-// it; each part says who may call that.
-class Node {
+// Any thread may call it, except where a method says otherwise; each part says who may call that.
+class Engine {
  public:
-  explicit Node(const Settings& settings);
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node();
+  // It has a shard and a worker for each of `threads`.
+  Engine(LiveSettings& settings, Runtime& runtime, uint64_t seed);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
 
-  // Takes the data directory. It must succeed before any worker runs.
-  Status OpenGroup();
-  // After the workers have stopped.
-  void CloseGroup();
+  // Before any worker runs. Only the log is required.
+  void set_log(MachineLog& log) { log_ = &log; }
+  void set_key_events(KeyEventSink& sink) { key_events_ = &sink; }
+  void set_compactor(Compactor& compactor) { compactor_ = &compactor; }
+  void Observe(EngineObserver& observer) { observers_.push_back(&observer); }
 
-  const CommandTable& commands() const { return *commands_; }
+  LiveSettings& settings() const { return settings_; }
+  Runtime& runtime() const { return runtime_; }
+  MachineLog& log() const { return *log_; }
+  KeyEventSink* key_events() const { return key_events_; }
+  Compactor* compactor() const { return compactor_; }
+  std::span<EngineObserver* const> observers() const { return observers_; }
+
   Scheduler& scheduler() { return *scheduler_; }
-  Group& group() { return *group_; }
-  // Null on a standalone node.
-  Cluster* cluster() const { return cluster_.get(); }
-  Machine& machine() { return *machine_; }
+  Admission& admission() { return admission_; }
   CommitMarks& marks() { return marks_; }
+  Commits& commits() { return commits_; }
   MemoryLimit& memory() { return memory_; }
-  ClientRegistry& clients() { return *clients_; }
-  ClientPause& pause() { return pause_; }
-  Acl& acl() { return *acl_; }
-  Certificates& certificates() { return *certificates_; }
-  Broker& broker() { return *broker_; }
-  // The Sentinel port has channels of its own, on which no client can publish.
-  Broker& sentinel_broker() { return *sentinel_broker_; }
-  Broker& BrokerFor(const Client& client);
-  Relay& relay() { return *relay_; }
-  Trackers& trackers() { return *trackers_; }
-  Monitors& monitors() { return *monitors_; }
-  SlowLog& slow_log() { return *slow_log_; }
-  Traffic& traffic() { return *traffic_; }
-  Trouble& trouble() { return *trouble_; }
-  PrimaryChanges& primary_changes() { return *primary_changes_; }
-  Scripts& scripts() { return *scripts_; }
-  Compactor& compactor() { return *compactor_; }
-  Saver& saver() { return *saver_; }
-  Sharing& sharing() { return *sharing_; }
-  Shutdown& shutdown() { return *shutdown_; }
+  LinkedKeys& linked_keys() { return linked_keys_; }
 
   int shard_count() const { return static_cast<int>(shards_.size()); }
   Shard& shard(int index) const { return *shards_[index]; }
@@ -94,99 +71,59 @@ class Node {
     return static_cast<int>((fraction * shards_.size()) >> 32);
   }
 
-  std::shared_ptr<const Settings> settings() const;
-  uint64_t settings_version() const { return settings_version_.load(std::memory_order_acquire); }
-  // On this node alone. `names_and_values` alternates between the two.
-  Status ChangeSettings(std::span<const std::string_view> names_and_values);
-  // Writes these to the node's file, one call at a time.
-  Status RewriteSettings(const Settings& stored);
-
-  // The one that is open, or 0. It is set before any worker runs.
-  uint16_t http_port() const { return http_port_; }
-  void set_http_port(uint16_t port) { http_port_ = port; }
-
   // These are hints for turning a command away early. What counts is the ticket of its work.
-  bool loading() const { return loading_.load(std::memory_order_relaxed); }
-  bool leading() const { return leading_.load(std::memory_order_relaxed); }
-  // It is misplaced; or it does not lead, hears from no primary, and may not serve reads so.
-  bool stale() const {
-    return (misplaced_ && !Misplacement().empty()) || (!leading() && !link_up_ && !serves_stale_);
-  }
-  Status StaleError() const;
-  void SetRole(bool is_loading, bool is_leading);
-  void SetLinkUp(bool up) { link_up_ = up; }
-  // Whether GroupStatus::misplaced was set at its last report.
-  void SetMisplaced(bool misplaced) { misplaced_ = misplaced; }
+  bool loading() const { return admission_.loading(); }
+  bool leading() const { return admission_.leading(); }
 
-  // While a script is overdue, most commands get this error. Ok() ends that.
-  void SetBusy(Status error);
-  bool busy() const { return busy_.load(std::memory_order_relaxed); }
-  Status BusyError() const;
-  // Why writes fail under a ticket that says so.
-  void SetRefusal(Status error);
-  Status refusal() const;
+  // Waiters for the keys of other slots are sent away. Without a call, it has every slot. Call it
+  // within work that has every shard, and keep the set until the next call.
+  void set_owned_slots(const SlotSet& slots) { owned_slots_ = &slots; }
+  // Within work that has a shard.
+  bool Owns(const Key& key) const;
+
+  // Until then, keys expire only when a command writes them.
+  void PutOffExpiry(int64_t unix_ms) { expiry_put_off_ms_ = unix_ms; }
+  int64_t expiry_put_off_ms() const { return expiry_put_off_ms_.load(std::memory_order_relaxed); }
 
   // Grows whenever the log has moved on or a pause has ended: what connections wait for.
   uint64_t progress() const { return progress_; }
   void NoteProgress();
-
-  // Has blocked clients served that need more shards than the work that woke them had.
+  // Has waiters served that need more shards than the work that woke them had.
   void ServePutOffWaiters(ShardWorker& from);
   // On worker 0, ten times a second.
   void Tick();
 
+  // The node cannot go on.
+  void Fail(const Status& why);
+  bool failed() const { return failed_; }
+
+  // These two block, so they are not for a worker's thread.
+  void RunAndWait(Job::Kind kind, const ShardSet& shards, std::function<void(Work&)> run);
+  void CloseSessions(const std::function<bool(const Session&)>& chosen);
+
  private:
-  std::string Misplacement() const;
-
-  void EvictInBackground();
-
-  std::unique_ptr<const CommandTable> commands_;
-  const uint32_t shard_reciprocal_;  // 2^32 / shard_count(), rounded up.
+  LiveSettings& settings_;
+  Runtime& runtime_;
+  MachineLog* log_ = nullptr;
+  KeyEventSink* key_events_ = nullptr;
+  Compactor* compactor_ = nullptr;
+  const SlotSet* owned_slots_ = nullptr;
+  std::vector<EngineObserver*> observers_;
+  uint32_t shard_reciprocal_;  // 2^32 / shard_count(), rounded up.
   std::vector<std::unique_ptr<ShardWorker>> workers_;
   std::unique_ptr<Scheduler> scheduler_;
-  std::unique_ptr<Certificates> certificates_;
-  std::unique_ptr<Machine> machine_;
-  std::unique_ptr<Group> group_;
-  std::unique_ptr<ClientRegistry> clients_;
-  std::unique_ptr<Acl> acl_;
-  std::unique_ptr<Relay> relay_;
-  std::unique_ptr<Broker> broker_;
-  std::unique_ptr<Broker> sentinel_broker_;
-  std::unique_ptr<Trackers> trackers_;
-  std::unique_ptr<Monitors> monitors_;
-  std::unique_ptr<SlowLog> slow_log_;
-  std::unique_ptr<Traffic> traffic_;
-  std::unique_ptr<Trouble> trouble_;
-  std::unique_ptr<PrimaryChanges> primary_changes_;
-  std::unique_ptr<Scripts> scripts_;
-  std::unique_ptr<Compactor> compactor_;
-  std::unique_ptr<Saver> saver_;
-  std::unique_ptr<Shutdown> shutdown_;
   std::vector<std::unique_ptr<Shard>> shards_;
-  uint16_t http_port_ = 0;
-  std::unique_ptr<Cluster> cluster_;
-  std::unique_ptr<Sharing> sharing_;
+  std::atomic<int64_t> expiry_put_off_ms_ = 0;
+  Commits commits_{*this};
 
-  std::mutex change_mutex_;  // One change of the settings at a time.
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Settings> settings_;
-  Status busy_error_;
-  Status refusal_;
-
-  alignas(64) std::atomic<uint64_t> settings_version_ = 1;
-  std::atomic<bool> loading_ = true;
-  std::atomic<bool> leading_ = false;
-  std::atomic<bool> link_up_ = false;
-  std::atomic<bool> misplaced_ = false;
-  std::atomic<bool> serves_stale_ = false;
-  std::atomic<bool> busy_ = false;
-  std::atomic<bool> serving_put_off_ = false;
-  std::atomic<bool> evicting_ = false;
+  alignas(64) std::atomic<bool> serving_put_off_ = false;
+  std::atomic<bool> failed_ = false;
   std::atomic<uint64_t> fence_counter_ = 0;
-  ClientPause pause_;
+  Admission admission_{*this};
   alignas(64) std::atomic<uint64_t> progress_ = 0;
   CommitMarks marks_;
   MemoryLimit memory_;
+  LinkedKeys linked_keys_;
 };
 
 }  // namespace holdfast

@@ -11,23 +11,22 @@
 
 namespace holdfast {
 
-class Node;
-struct Waiter;
+class Waiter;
 
-// The keys on which commands with several keys are blocked. A write to one of them has to serve
-// such a command before anything else runs, and so needs its shards too. Keys go by the hash of
+// The keys on which waiters with several keys are blocked. A write to one of them has to serve
+// such a waiter before anything else runs, and so needs its shards too. Keys go by the hash of
 // their name, in any database: taking one key for another only borrows too much. Any thread.
 class LinkedKeys {
  public:
-  // Both ignore a waiter that has one key, and a node on which no command can span shards.
-  void Add(const Node& node, const Waiter& waiter) { Count(node, waiter, +1); }
-  void Remove(const Node& node, const Waiter& waiter) { Count(node, waiter, -1); }
+  // Both ignore a waiter that is not `linked`.
+  void Add(const Waiter& waiter) { Count(waiter, +1); }
+  void Remove(const Waiter& waiter) { Count(waiter, -1); }
 
   bool empty() const { return !any_.load(std::memory_order_relaxed); }
   // Adds the shards that serving the key's waiters may take. False if it has no such waiters.
-  bool AddShardsFor(const Node& node, uint64_t hash, ShardSet& shards) const {
+  bool AddShardsFor(uint64_t hash, const ShardSet& all, ShardSet& shards) const {
     return filter_[hash % kFilterSize].load(std::memory_order_relaxed) != 0 &&
-           Look(node, hash, shards);
+           Look(hash, all, shards);
   }
 
  private:
@@ -42,10 +41,10 @@ class LinkedKeys {
     int feeders = 0;  // Waiters for other keys, whose destination it is.
   };
 
-  void Count(const Node& node, const Waiter& waiter, int step);
+  void Count(const Waiter& waiter, int step);
   template <typename Change>
   void Update(uint64_t hash, const Change& change);
-  bool Look(const Node& node, uint64_t hash, ShardSet& shards) const;
+  bool Look(uint64_t hash, const ShardSet& all, ShardSet& shards) const;
 
   // Every write reads it, so it is apart from what changes often.
   alignas(64) std::atomic<bool> any_ = false;

@@ -1,42 +1,54 @@
+// All that the engine takes from the operating system: threads and time. The server passes in real
+// ones, and the simulation its own.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
-#include <functional>
-#include <memory>
+#include <mutex>
 
-namespace boost::asio {
-class io_context;
-}
+#include "node/engine/event_loop.h"
 
 namespace holdfast {
 
-// One thread's queue of I/O completions, timers and posted functions.
-class EventLoop {
+// Any thread may call it.
+class Runtime {
  public:
-  // Destroying it, on the loop's thread, cancels it.
-  using Timer = std::shared_ptr<void>;
+  virtual ~Runtime() = default;
 
-  EventLoop();
-  EventLoop(const EventLoop&) = delete;
-  EventLoop& operator=(const EventLoop&) = delete;
-  ~EventLoop();
+  virtual EventLoop& loop(int worker) = 0;
+  virtual int64_t MonotonicNs() = 0;
+  virtual int64_t UnixMs() = 0;
+  // Blocks a thread that is no worker until `signal` is notified. It may return sooner.
+  virtual void Wait(std::condition_variable& signal, std::unique_lock<std::mutex>& lock) = 0;
 
-  // Any thread may call these two.
-  void Post(std::function<void()> function);
-  void Stop();
+  int64_t MonotonicMs() { return MonotonicNs() / 1'000'000; }
+  template <typename Condition>
+  void WaitUntil(std::condition_variable& signal, std::unique_lock<std::mutex>& lock,
+                 const Condition& condition) {
+    while (!condition()) Wait(signal, lock);
+  }
+};
 
-  // The rest is for the loop's own thread.
+// Lets a thread that is no worker wait until others have counted down to zero.
+class Countdown {
+ public:
+  Countdown(Runtime& runtime, int count) : runtime_(runtime), left_(count) {}
 
-  // Returns after Stop.
-  void Run();
-  // From within a function that the loop is running: runs some of what is ready.
-  void RunReady();
-  [[nodiscard]] Timer After(int64_t ms, std::function<void()> function);
-
-  boost::asio::io_context& context() { return *context_; }
+  void Done() {
+    // Notified under the lock, since the waiter destroys it on its return.
+    const std::lock_guard lock(mutex_);
+    if (--left_ == 0) zero_.notify_all();
+  }
+  void Wait() {
+    std::unique_lock lock(mutex_);
+    runtime_.WaitUntil(zero_, lock, [this] { return left_ == 0; });
+  }
 
  private:
-  std::unique_ptr<boost::asio::io_context> context_;
+  Runtime& runtime_;
+  std::mutex mutex_;
+  std::condition_variable zero_;
+  int left_;
 };
 
 }  // namespace holdfast

@@ -10,6 +10,7 @@
 
 namespace holdfast {
 
+class Runtime;
 class Work;
 class ShardWorker;
 
@@ -17,6 +18,7 @@ class ShardWorker;
 // point that every shard sees in the same place.
 struct Ticket {
   uint64_t epoch = 1;
+  uint64_t term = 0;  // While leading: see CommitMarks.
   bool loading = true;
   bool leading = false;
   bool logging = false;
@@ -82,7 +84,7 @@ class Scheduler {
   };
 
   // Shard i belongs to workers[i].
-  explicit Scheduler(std::vector<ShardWorker*> workers);
+  Scheduler(Runtime& runtime, std::vector<ShardWorker*> workers);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
@@ -133,6 +135,7 @@ class Scheduler {
   // Goes on to the jobs behind it, up to `in_a_row` in all.
   void Run(ShardWorker& worker, Ready ready, int in_a_row);
 
+  Runtime& runtime_;
   std::vector<ShardWorker*> workers_;
   std::vector<Inbox> inboxes_;
   std::vector<HomeQueue> home_queues_;

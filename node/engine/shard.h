@@ -3,37 +3,33 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <span>
+#include <vector>
 
-#include "node/features/tracking/tracking.h"
 #include "node/engine/background_work.h"
 #include "node/engine/blocking.h"
-#include "node/features/cache/fill_leases.h"
+#include "node/engine/shard_extension.h"
 #include "node/engine/shard_figures.h"
-#include "node/features/transactions/watch.h"
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
 
-class LockTable;
-class SlotExport;
-
-// A keyspace, and the clients that have an interest in its keys. Only the Work that has the shard
-// may use it, except where a method says otherwise.
+// A keyspace, those who wait for its keys, and the state that features keep beside it. Only the
+// Work that has the shard may use it, except where a method says otherwise.
 class Shard final : private KeyObserver {
  public:
   Shard(ShardWorker& worker, int databases, uint64_t seed, std::atomic<uint64_t>& fence_counter);
 
   Keyspace& keyspace() { return keyspace_; }
-  WatchTable& watches() { return watches_; }
   BlockedTable& blocked() { return blocked_; }
-  FillLeases& fill_leases() { return fill_leases_; }
-  TrackedKeys& tracked() { return tracked_; }
-  LockTable& locks() { return *locks_; }
-  // Null unless slots are on their way out. It is given the effects of every turn.
-  std::shared_ptr<SlotExport>& slot_export() { return slot_export_; }
+
   // Any thread.
+  int index() const { return index_; }
+  ShardWorker& worker() const { return worker_; }
   BackgroundWork& background() { return background_; }
-  const ShardFigures& figures() const { return figures_; }
+  ShardFigures& figures() { return figures_; }
+  std::span<ShardExtension* const> extensions() const { return extensions_; }
 
   // Only two epochs are ever open. The log takes the older one's effects once its work has ended.
   EffectBuffer& effects(uint64_t epoch) { return effects_[epoch % 2].buffer; }
@@ -44,33 +40,40 @@ class Shard final : private KeyObserver {
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink);
   // See Keyspace::SetAside.
   void SetAside(const SlotSet& still, const SlotSet& hidden);
+  // See ShardExtension.
+  void DeletedMissing(const Key& key);
+
   // Growth that the node's total does not have yet.
   int64_t unreported_memory() const {
     return static_cast<int64_t>(keyspace_.memory() - reported_memory_);
   }
 
  private:
-  void UpdateFigures();
-  // Tells the clients that may have the key in their caches.
-  void Invalidate(const Key& key, const Client* writer);
-  void Changed(const Key& key) override;
-  void Happened(KeyEvent event, const Key& key) override;
-  void Replacing(int db, std::optional<int> swapped_with) override;
-  void Large(const Key& key, const Entry& entry) override;
+  friend class ShardExtension;
 
   struct alignas(64) PaddedBuffer {
     EffectBuffer buffer;
   };
 
+  // Calls `tell` for each extension whose bit is set.
+  template <typename Tell>
+  void TellEach(uint32_t bits, const Tell& tell);
+  void UpdateFigures();
+
+  void Changed(const Key& key) override;
+  void Happened(KeyEvent event, const Key& key) override;
+  void Replacing(int db, std::optional<int> swapped_with) override;
+  void Large(const Key& key, const Entry& entry) override;
+
   const int index_;
+  ShardWorker& worker_;
   Work* work_ = nullptr;
+  // A bit for each extension.
+  std::atomic<uint32_t> hearing_keys_ = 0;
+  std::atomic<uint32_t> hearing_turn_ends_ = 0;
   Keyspace keyspace_;
-  WatchTable watches_;
   BlockedTable blocked_;
-  TrackedKeys tracked_;
-  std::shared_ptr<LockTable> locks_;
-  FillLeases fill_leases_;
-  std::shared_ptr<SlotExport> slot_export_;
+  std::vector<ShardExtension*> extensions_;
   BackgroundWork background_;
   size_t reported_memory_ = 0;
   size_t effects_before_ = 0;

@@ -23,6 +23,10 @@ struct ShardFigures {
   Relaxed<uint64_t> changes_since_snapshot;
   Relaxed<size_t> memory;
   Relaxed<uint64_t> lookups;
+  // Any thread may also reset these.
+  Relaxed<uint64_t> expired_keys;
+  Relaxed<uint64_t> expired_parts;
+  Relaxed<uint64_t> evicted_keys;
 };
 
 }  // namespace holdfast

@@ -9,20 +9,10 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "node/engine/runtime.h"
+#include "node/command/endpoints.h"
+#include "node/net/asio_loop.h"
 
 namespace holdfast {
-
-// The two ends of an accepted connection.
-struct Endpoints {
-  std::string remote;  // "address:port"
-  std::string local;
-  int fd = -1;
-  bool unix_socket = false;
-  bool loopback = false;  // The client is on this machine.
-  bool tls = false;
-  bool primary_only = false;  // It came to `primary-port`.
-};
 
 // A client's byte stream. Only the thread of its loop may use it.
 class Socket {
@@ -79,16 +69,16 @@ class Listener {
   using Accepted = std::function<void(const Endpoints&)>;
 
   // Null if an optional address is missing. `accepted` runs on the loop, and owns the descriptor.
-  static Result<std::unique_ptr<Listener>> Open(EventLoop& loop, const ListenOptions& options,
+  static Result<std::unique_ptr<Listener>> Open(AsioLoop& loop, const ListenOptions& options,
                                                 Accepted accepted);
   virtual ~Listener() = default;
 };
 
 // These take over an accepted descriptor. Null, having closed it, if the kernel refuses to watch
 // it.
-std::unique_ptr<Socket> AdoptSocket(EventLoop& loop, const Endpoints& endpoints,
+std::unique_ptr<Socket> AdoptSocket(AsioLoop& loop, const Endpoints& endpoints,
                                     int keepalive_seconds);
-std::unique_ptr<Descriptor> WatchDescriptor(EventLoop& loop, const Endpoints& endpoints,
+std::unique_ptr<Descriptor> WatchDescriptor(AsioLoop& loop, const Endpoints& endpoints,
                                             int keepalive_seconds);
 
 }  // namespace holdfast

@@ -87,7 +87,7 @@ void Acl::LogIn(Client& client, std::shared_ptr<const User> user, std::string pa
 void Acl::Welcome(Client& client) const {
   const std::lock_guard lock(mutex_);
   LogIn(client, users_.at("default"), "");
-  client.login.authenticated = client.login.user->no_password && client.login.user->enabled;
+  client.authenticated = client.login.user->no_password && client.login.user->enabled;
 }
 
 Status Acl::Authenticate(Client& client, std::string_view user, std::string_view password) {
@@ -97,11 +97,11 @@ Status Acl::Authenticate(Client& client, std::string_view user, std::string_view
     if (const auto found = users_.find(user);
         found != users_.end() && found->second->AcceptsHash(hash)) {
       LogIn(client, found->second, hash);
-      client.login.authenticated = true;
+      client.authenticated = true;
       return Ok();
     }
   }
-  Log(client, "auth", AclContext::kTopLevel, "AUTH", user);
+  Log(client, "auth", Origin::kTopLevel, "AUTH", user);
   return Error("WRONGPASS invalid username-password pair or user is disabled.");
 }
 
@@ -114,24 +114,24 @@ bool Acl::Restricts(Client& client) const {
                      ? found->second
                      : std::make_shared<User>(login.user->name, node_.commands(), false);
     login.version = version_;
-    if (login.authenticated && CameTooLate(login, *login.user)) {
-      login.authenticated = false;
+    if (authenticated && CameTooLate(login, *login.user)) {
+      authenticated = false;
       client.Kill();
     }
   }
   return !login.user->unrestricted;
 }
 
-Status Acl::Check(Client& client, const Command& command, Args args, AclContext context) {
+Status Acl::Check(Client& client, const Command& command, Args args, Origin context) {
   if (!Restricts(client)) return Ok();
   const User& user = *client.login.user;
   const std::optional<Denial> denial = user.Check(command, args);
   if (!denial) return Ok();
-  if (context != AclContext::kDryRun) {
+  if (context != Origin::kDryRun) {
     Log(client, NameOf(denial->kind), context, denial->at == 0 ? command.name : args[denial->at],
         user.name);
   }
-  const bool in_script = context == AclContext::kScript;
+  const bool in_script = context == Origin::kScript;
   return Error((in_script ? "ERR ACL failure in script: " : "NOPERM ") +
                DescribeDenial(*denial, user, command, args, false));
 }
@@ -147,13 +147,13 @@ Status Acl::Recheck(const Login& login, const Command& command, Args args) const
                 : Ok();
 }
 
-void Acl::Log(const Client& client, std::string_view reason, AclContext context,
+void Acl::Log(const Client& client, std::string_view reason, Origin context,
               std::string_view object, std::string_view user) {
   std::string described = DescribeClient(client);
   described.pop_back();
   log_.Add({.reason = reason,
-            .context = context == AclContext::kScript  ? "lua"
-                       : context == AclContext::kMulti ? "multi"
+            .context = context == Origin::kScript  ? "lua"
+                       : context == Origin::kMulti ? "multi"
                                                        : "toplevel",
             .object = std::string(object),
             .user = std::string(user),

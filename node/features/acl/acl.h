@@ -18,7 +18,7 @@ struct Denial;
 struct Login;
 
 // Where a command was asked for. A dry run logs no refusal.
-enum class AclContext : uint8_t { kTopLevel, kMulti, kScript, kDryRun };
+enum class Origin : uint8_t { kTopLevel, kMulti, kScript, kDryRun };
 
 // Who may connect, and what they may do. Any thread that has the client may call it.
 class Acl {
@@ -32,7 +32,7 @@ class Acl {
   Status Authenticate(Client& client, std::string_view user, std::string_view password);
   // Whether Check could refuse this client anything. Cheap enough to call once per batch.
   bool Restricts(Client& client) const;
-  Status Check(Client& client, const Command& command, Args args, AclContext context);
+  Status Check(Client& client, const Command& command, Args args, Origin context);
   // Whether a request that was let in a while ago still would be. Any thread.
   Status Recheck(const Login& login, const Command& command, Args args) const;
 
@@ -48,7 +48,7 @@ class Acl {
 
  private:
   void LogIn(Client& client, std::shared_ptr<const User> user, std::string password_hash) const;
-  void Log(const Client& client, std::string_view reason, AclContext context,
+  void Log(const Client& client, std::string_view reason, Origin context,
            std::string_view object, std::string_view user);
 
   Node& node_;

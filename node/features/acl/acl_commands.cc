@@ -148,7 +148,7 @@ Status Categories(Call& call) {
     return Error(fmt::format("ERR Unknown category '{}'", call.Arg(2).substr(0, 128)));
   }
   std::vector<std::string_view> names;
-  for (const Command& command : call.node().commands().all()) {
+  for (const Command& command : call.commands().all()) {
     if (command.Has(kNotBuilt)) continue;
     if (std::ranges::any_of(CategoriesOf(command), asked)) names.push_back(command.name);
   }
@@ -178,7 +178,7 @@ Status DryRun(Call& call) {
   const std::shared_ptr<const User> user = call.node().acl().users()[std::string(call.Arg(2))];
   if (user == nullptr) return Error(fmt::format("ERR User '{}' not found", call.Arg(2)));
   const Args args = call.ArgsFrom(3);
-  const CommandTable& table = call.node().commands();
+  const CommandTable& table = call.commands();
   const Command* own = table.ResolveOwnName(args);
   const Command* command = table.Resolve(args);
   if (command == nullptr && own != nullptr && own->Has(kNotBuilt)) command = own;
@@ -237,7 +237,7 @@ Status Load(Call& call) {
   TRY(NeedFile(call));
   SharedState& state = call.node().sharing().state();
   const Result<Users> users =
-      ReadUsers(call.settings(), call.node().commands(), state.PasswordHashInEffect());
+      ReadUsers(call.settings(), call.commands(), state.PasswordHashInEffect());
   TRY(WithCode(users.status()));
   const auto plan = [loaded = ValuesOf(*users)](const Sharing::Basis& basis) {
     SharedValues values = loaded;

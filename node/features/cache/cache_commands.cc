@@ -77,7 +77,7 @@ bool MayFill(Call& call) {
   // Call::Permits may update the login, and the parts of a batch run on several threads.
   const User& user = *call.client().login.user;
   return call.MayWrite().ok() &&
-         (user.unrestricted || !user.Check(*call.node().commands().FindByName(fill[0]), fill));
+         (user.unrestricted || !user.Check(*call.commands().FindByName(fill[0]), fill));
 }
 
 std::optional<std::string_view> FindStale(Keyspace& keyspace, const Key& key, const Entry* shadow) {

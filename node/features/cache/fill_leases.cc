@@ -30,8 +30,8 @@ void WakeWaiters(Work& work, const Key& key) {
 Status CheckLimits(Work& work, const Key& key) {
   size_t count = 1;
   size_t bytes = LeaseBytes(key);
-  for (const int shard : work.node().all_shards()) {
-    const FillLeases& leases = work.node().shard(shard).fill_leases();
+  for (const int shard : work.engine().all_shards()) {
+    const FillLeases& leases = work.engine().shard(shard).fill_leases();
     count += leases.count();
     bytes += leases.bytes();
   }
@@ -129,7 +129,7 @@ void FillLeases::Sweep(Work& work) {
 }
 
 void VoidFillLeases(Work& work, const std::function<bool(const Key&)>& chosen) {
-  for (const int shard : work.held()) work.node().shard(shard).fill_leases().VoidIf(work, chosen);
+  for (const int shard : work.held()) work.engine().shard(shard).fill_leases().VoidIf(work, chosen);
 }
 
 void DisownFillLeases(Client& client) {

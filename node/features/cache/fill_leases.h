@@ -9,7 +9,7 @@
 
 #include "base/relaxed.h"
 #include "base/result.h"
-#include "node/engine/runtime.h"
+#include "node/engine/event_loop.h"
 #include "node/engine/owned_key.h"
 
 namespace holdfast {

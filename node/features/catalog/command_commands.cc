@@ -17,7 +17,7 @@ using Rows = std::vector<const Command*>;
 
 Rows RowsOnThisPort(Call& call, bool with_subcommands) {
   Rows rows;
-  for (const Command& command : call.node().commands().all()) {
+  for (const Command& command : call.commands().all()) {
     if (call.client().is_sentinel ? !command.Has(kSentinel | kSentinelOnly)
                                   : command.Has(kSentinelOnly) || command.request_name.empty())
       continue;
@@ -195,7 +195,7 @@ Rows NamedRows(Call& call) {
   if (call.ArgCount() <= 2) return RowsOnThisPort(call, false);
   Rows rows;
   for (const std::string_view name : call.ArgsFrom(2))
-    rows.push_back(call.node().commands().FindByRequestName(name));
+    rows.push_back(call.commands().FindByRequestName(name));
   return rows;
 }
 
@@ -203,7 +203,7 @@ Rows NamedRows(Call& call) {
 Status Info(Call& call) {
   const Rows rows = NamedRows(call);
   call.reply().Array(rows.size());
-  for (const Command* command : rows) WriteInfo(call.reply(), call.node().commands(), command);
+  for (const Command* command : rows) WriteInfo(call.reply(), call.commands(), command);
   return Ok();
 }
 
@@ -212,7 +212,7 @@ Status Docs(Call& call) {
   Rows rows = NamedRows(call);
   std::erase(rows, nullptr);
   call.reply().Map(rows.size());
-  for (const Command* command : rows) WriteDocs(call.reply(), call.node().commands(), *command);
+  for (const Command* command : rows) WriteDocs(call.reply(), call.commands(), *command);
   return Ok();
 }
 
@@ -242,7 +242,7 @@ Status List(Call& call) {
 template <bool kWithFlags>
 Status GetKeys(Call& call) {
   const Args args = call.ArgsFrom(2);
-  const Command* command = call.node().commands().Resolve(args);
+  const Command* command = call.commands().Resolve(args);
   if (command == nullptr) return Error("ERR Invalid command specified");
   if (!command->HasKeys()) return Error("ERR The command has no key arguments");
   if (!command->Accepts(args.size()))

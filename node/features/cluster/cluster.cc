@@ -139,7 +139,7 @@ void Cluster::Adopt(Work& work, View record, uint64_t commits_in) {
     const std::lock_guard lock(mutex_);
     uncommitted_.emplace_back(commits_in, record_);
   }
-  node_.machine().commits().After(commits_in, [this, shrunk = !lost.empty()](bool) {
+  node_.commits().After(commits_in, [this, shrunk = !lost.empty()](bool) {
     upkeep_->Notify();
     if (shrunk) fanout_->EndForeignSubscriptions();
   });
@@ -205,7 +205,7 @@ void Cluster::SetLeading(bool leading) {
 }
 
 Status Cluster::Commit(const std::function<Status(Work&)>& change) {
-  return node_.machine().commits().Run(change);
+  return node_.commits().Run(change);
 }
 
 Result<std::string> Cluster::Ask(GroupId group, Topic topic, std::string_view request,

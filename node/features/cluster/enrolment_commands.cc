@@ -55,7 +55,7 @@ Status ReportMap(Call& call, Cluster& cluster) {
 }
 
 Status Enrol(Call& call, Cluster& cluster, std::function<Status(Enrolment&)> operation) {
-  if (!call.node().leading()) return ReadOnlyError();
+  if (!call.work().engine().leading()) return ReadOnlyError();
   Enrolment& enrolment = cluster.enrolment();
   enrolment.Post([&enrolment, operation = std::move(operation)] { return operation(enrolment); },
                  AnswerLater(call));

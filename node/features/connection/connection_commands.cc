@@ -74,7 +74,7 @@ void Introduce(Call& call) {
   text("mode", client.is_sentinel                ? "sentinel"
                : call.settings().cluster_enabled ? "cluster"
                                                  : "standalone");
-  if (!client.is_sentinel) text("role", call.node().leading() ? "master" : "replica");
+  if (!client.is_sentinel) text("role", call.work().engine().leading() ? "master" : "replica");
   reply.Bulk("modules");
   reply.Array(0);
 }
@@ -101,7 +101,7 @@ Status Hello(Call& call) {
   }
   if (user_at != 0)
     TRY(call.node().acl().Authenticate(client, call.Arg(user_at), call.Arg(user_at + 1)));
-  if (!client.login.authenticated) {
+  if (!client.authenticated) {
     return Error(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
         "<proto> AUTH <user> <pass> option can be used to authenticate the client and select the "

@@ -106,7 +106,7 @@ bool AddHistogram(Call& call, const Command& command) {
 
 // LATENCY HISTOGRAM [command ...]
 Status LatencyHistograms(Call& call) {
-  const CommandTable& table = call.node().commands();
+  const CommandTable& table = call.commands();
   std::vector<bool> wanted(table.size(), call.ArgCount() == 2);
   for (const std::string_view name : call.ArgsFrom(2)) {
     if (const Command* command = table.FindByName(name)) {

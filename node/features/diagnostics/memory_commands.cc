@@ -57,7 +57,7 @@ Status MemoryStats(Call& call) {
 Status MemoryDoctor(Call& call) {
   constexpr uint64_t kMegabyte = 1 << 20;
   constexpr uint64_t kNotable = 128 * kMegabyte;
-  const uint64_t data = call.node().memory().used();
+  const uint64_t data = call.work().engine().memory().used();
   const uint64_t buffers = call.node().clients().memory();
   const uint64_t resident = ResidentBytes();
   const uint64_t limit = call.settings().maxmemory;

@@ -24,7 +24,7 @@ void NoteBiggestKey(Call& call, SlowLog::Entry& entry) {
     const Key key = call.KeyAt(at);
     if (!entry.key) entry.key.emplace(key);
     if (call.command().family == Family::kLock ||
-        !call.work().held().Has(call.node().ShardOfSlot(key.slot()))) {
+        !call.work().held().Has(call.work().engine().ShardOfSlot(key.slot()))) {
       continue;
     }
     const Entry* stored = call.work().KeyspaceOf(key).FindStored(key);

@@ -55,7 +55,7 @@ Result<bool> QueuedGuardsHold(Call& exec, const Transaction& transaction) {
 void AddGuard(Work& work, Client& client, Args args) {
   Watch& watch = WatchOf(client);
   watch.guards.emplace(args[1], TokenIn(args));
-  watch.shards.Add(work.node().ShardOfSlot(SlotOf(args[1])));
+  watch.shards.Add(work.engine().ShardOfSlot(SlotOf(args[1])));
 }
 
 bool GuardsHold(Work& work, const Watch& watch) {

@@ -98,7 +98,7 @@ void Grant(Call& call, const Claim& claim, Holder holder) {
   Client& client = call.client();
   std::optional<Lease::Pulse> pulse;
   if (claim.keep_alive) {
-    client.keeps_locks_alive = true;
+    client.renews_leases = true;
     pulse = {client.weak_from_this(), client.heard_ms};
   }
   holder.ttl_ms = claim.ttl_ms;
@@ -126,7 +126,7 @@ Status WaitInLine(Call& call, const Claim& claim) {
   waiter->request = Request(call.command(), call.ArgsFrom(0));
   waiter->timeout_ms = claim.wait_ms;
   waiter->write_timeout = [](Reply& reply) { reply.Null(); };
-  waiter->shards = ShardSet(call.node().ShardOfSlot(claim.key.slot()));
+  waiter->shards = ShardSet(call.work().engine().ShardOfSlot(claim.key.slot()));
   waiter->places.push_back({OwnedKey(claim.key)});
   table.Enqueue(claim.key, waiter);
   call.client().BeginWait(waiter);

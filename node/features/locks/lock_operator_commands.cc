@@ -71,10 +71,10 @@ Status List(Call& call) {
       return SyntaxError();
     }
   }
-  const Command& info = *call.node().commands().FindByName("lock.info");
+  const Command& info = *call.commands().FindByName("lock.info");
   std::vector<const Lock*> found;
   for (const int index : call.work().held()) {
-    Shard& shard = call.node().shard(index);
+    Shard& shard = call.work().engine().shard(index);
     const LockTable::Locks& locks = shard.locks().All(call.work());
     const size_t before = found.size();
     for (auto next = locks.upper_bound(after); next != locks.end() && found.size() - before < count;

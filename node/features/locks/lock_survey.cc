@@ -54,7 +54,7 @@ std::optional<std::vector<HeldLock>> LockSurvey::Take(Node& node,
       nullptr, Job::Kind::kScatter, node.all_shards(),
       [parts, user = std::move(user)](Work& work) {
         const int index = *work.held().begin();
-        (*parts)[index] = LocksOf(work, work.node().shard(index), *user);
+        (*parts)[index] = LocksOf(work, work.engine().shard(index), *user);
       },
       [done] { done->set_value(); });
   if (unfinished_.wait_for(200ms) != std::future_status::ready) return std::nullopt;

@@ -22,7 +22,7 @@ constexpr int64_t kNoReview = INT64_MAX;
 constexpr int64_t kStillReviewMs = 250;
 
 // A log that lags stops background work, but must not make a command see a lease that is over.
-bool MayLapse(const Work& work) { return work.DeletesKeys() && !work.node().pause().writes(); }
+bool MayLapse(const Work& work) { return work.DeletesKeys() && !work.node().admission().writes_paused(); }
 
 }  // namespace
 
@@ -159,7 +159,7 @@ void LockTable::Erase(Work& work, Lock& lock, std::string_view owner,
 }
 
 size_t LockTable::FormerHoldersLimit(const Work& work) const {
-  const int shards = work.node().shard_count();
+  const int shards = work.engine().shard_count();
   return (work.settings().lock_remembered_owners - 1) / shards + 1;
 }
 

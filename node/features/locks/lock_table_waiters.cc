@@ -39,7 +39,7 @@ void LockTable::WakeIf(Work& work, const std::function<bool(const Key&)>& chosen
 }
 
 void LockTable::ServeReady(Work& work) {
-  if (work.ticket().paused || work.node().pause().writes()) return;
+  if (work.ticket().paused || work.node().admission().writes_paused()) return;
   for (const std::string& name : std::exchange(ready_, {})) {
     const auto found = locks_.find(name);
     if (found == locks_.end()) continue;

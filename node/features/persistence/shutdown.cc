@@ -65,7 +65,7 @@ Status Shutdown::Await() {
     node_.machine().PauseForShutdown(false);
     for (const Request& asked : requests) asked.refused();
   }
-  node_.machine().commits().Stop();
+  node_.commits().Stop();
   node_.sharing().AskToStop();
   if (node_.cluster() != nullptr) node_.cluster()->Stop();
   node_.group().Stop();

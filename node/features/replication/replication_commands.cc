@@ -182,7 +182,7 @@ Status Listed(Call& call) {
       secret.ok() && !secret->empty()
           ? std::vector{*secret}
           : PeerPasswords(call.node().acl().users(), call.settings().requirepass, false, {},
-                          call.node().commands());
+                          call.commands());
   if (!secret.ok() || !ProvesListing(call.Arg(4), primary, secrets)) {
     return Error("ERR the peer secrets differ");
   }

@@ -9,7 +9,7 @@ namespace holdfast {
 ScriptEngine::Use::Use(Call& call)
     : call_(call),
       scripts_(call.node().scripts()),
-      is_main_(call.work().held().HasAll(call.node().all_shards())),
+      is_main_(call.work().held().HasAll(call.work().engine().all_shards())),
       engine_(is_main_ ? scripts_.main() : scripts_.OfShard(*call.work().held().begin())) {
   engine_.sandbox_.interpreter().set_memory_limit(call.settings().lua_memory_limit);
 }

@@ -158,7 +158,7 @@ Result<std::string> SharedLog::Serve(Asked asked, std::string_view body) {
 
 Result<SharedLog::Receipt> SharedLog::Commit(const std::function<Result<bool>(Work&)>& change) {
   Receipt receipt;
-  TRY(node_.machine().commits().Run([&](Work& work) -> Status {
+  TRY(node_.commits().Run([&](Work& work) -> Status {
     TRY(receipt.stored, change(work));
     receipt.serial = StoredSerial(work);
     state_.Notice(work);

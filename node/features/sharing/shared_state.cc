@@ -115,7 +115,7 @@ void SharedState::Notice(Work& work, bool reloaded) {
     Apply(spared_);
   };
   if (!work.ticket().leading) return adopt(true);
-  node_.machine().commits().AfterWork(work, adopt);
+  node_.commits().AfterWork(work, adopt);
 }
 
 void SharedState::Settle() {

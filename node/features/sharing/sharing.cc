@@ -273,7 +273,7 @@ void Sharing::Upkeep() {
   if (!state_.With([](const Precedence& now) { return now.settled(); })) return SettleAfterReplay();
   if (state_.has_leftovers()) {
     static_cast<void>(
-        node_.machine().commits().Run([this](Work& work) { return state_.DropLeftovers(work); }));
+        node_.commits().Run([this](Work& work) { return state_.DropLeftovers(work); }));
   }
   const Status saved = state_.Save();
   if (!std::exchange(save_failed_, !saved.ok()) && !saved.ok()) LogWarning(saved.message());

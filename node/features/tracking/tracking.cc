@@ -87,7 +87,7 @@ bool TrackedKeys::Trim(const Work& work) {
 bool TrackedKeys::MakeRoom(const Work& work, size_t for_keys) {
   constexpr size_t kMaxBucketsPerKey = 64;
   const auto limit = static_cast<size_t>(work.settings().tracking_table_max_keys);
-  const size_t share = limit / work.node().shard_count();
+  const size_t share = limit / work.engine().shard_count();
   if (limit == 0 || readers_.empty() || readers_.size() + for_keys <= share) return false;
   size_t count = trackers_.key_count_;
   do {

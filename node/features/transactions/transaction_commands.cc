@@ -89,7 +89,7 @@ Status WatchKeys(Call& call) {
     const Key key = call.KeyAt(at);
     if (!watch.keys.emplace(key).second) continue;
     call.Peek(key);  // A key that has expired already is not a change to come.
-    watch.shards.Add(call.node().ShardOfSlot(key.slot()));
+    watch.shards.Add(call.work().engine().ShardOfSlot(key.slot()));
     call.work().ShardOf(key).watches().Add(key, watch);
   }
   client.report.watched = watch.keys.size();

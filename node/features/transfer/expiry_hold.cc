@@ -34,7 +34,7 @@ Status ExpiryHold::Change(Call& call, std::string_view import, bool wanted) {
 
 void ExpiryHold::Refresh(Work& work) {
   const Key key = HoldKey();
-  if (!work.held().Has(work.node().ShardOfSlot(key.slot()))) return;
+  if (!work.held().Has(work.engine().ShardOfSlot(key.slot()))) return;
   const Entry* entry = work.KeyspaceOf(key).FindStored(key);
   const int64_t until = entry == nullptr ? 0 : entry->expiry();
   if (until != until_ms_) until_ms_ = until;

@@ -69,9 +69,9 @@ class BatchRun {
     std::vector<std::string_view>& words = operation.words;
     if (operation.kind == ImportOperation::Kind::kProbe) words.insert(words.begin(), "exists");
     // Obstacle() has a better word for one that was renamed.
-    const Command* command = call_.node().commands().ResolveOwnName(words);
+    const Command* command = call_.commands().ResolveOwnName(words);
     if (command == nullptr || command->Has(kNotBuilt) || !command->Accepts(words.size())) {
-      return call_.node().commands().WhyNotFound(words);
+      return call_.commands().WhyNotFound(words);
     }
     if (!MayImport(*command)) return Error("ERR an import cannot run this command");
     const int databases = call_.node().cluster() != nullptr ? 1 : call_.settings().databases;

@@ -45,7 +45,7 @@ SlotCount CountOnAllShards(Work& work, const SlotSet& slots) {
   const std::vector<SlotSet> shares = ByShard(work.node(), slots);
   SlotCount count;
   for (const int shard : work.held()) {
-    count += CountIn(work.node().shard(shard).keyspace(), shares[shard]);
+    count += CountIn(work.engine().shard(shard).keyspace(), shares[shard]);
   }
   return count;
 }

@@ -18,7 +18,7 @@ namespace {
 void WakeWaiters(Work& work, const SlotSet& slots) {
   const auto in_slots = [&](const Key& key) { return slots.Has(key.slot()); };
   for (const int index : work.held()) {
-    Shard& shard = work.node().shard(index);
+    Shard& shard = work.engine().shard(index);
     if (shard.blocked().ChangedIf(in_slots)) work.NoteReady();
     shard.locks().WakeIf(work, in_slots);
   }
@@ -91,8 +91,8 @@ void SlotFence::Update(Work& work) {
 void Evacuate(Work& work, const SlotSet& lost) {
   const auto is_lost = [&](const Key& key) { return lost.Has(key.slot()); };
   for (const int shard : work.held()) {
-    work.node().shard(shard).watches().ChangedIf(is_lost);
-    work.node().shard(shard).locks().CloseKeepersIf(is_lost);
+    work.engine().shard(shard).watches().ChangedIf(is_lost);
+    work.engine().shard(shard).locks().CloseKeepersIf(is_lost);
   }
   VoidFillLeases(work, is_lost);
   WakeWaiters(work, lost);

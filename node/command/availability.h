@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "base/result.h"
+#include "node/engine/engine.h"
+
+namespace holdfast {
+
+struct Settings;
+
+// The reasons for which this node turns commands away, beyond those in a ticket. Any thread.
+class Availability final : private EngineObserver {
+ public:
+  explicit Availability(Engine& engine);
+
+  // It is misplaced; or it does not lead, hears from no primary, and may not serve reads so.
+  bool stale() const { return misplaced_ || (!engine_.leading() && !link_up_ && !serves_stale_); }
+  Status StaleError() const;
+
+  // While a script is overdue, most commands get this error. Ok() ends that.
+  void SetBusy(Status error);
+  bool busy() const { return busy_.load(std::memory_order_relaxed); }
+  Status BusyError() const;
+
+  // Of the group, as last reported.
+  int voters() const { return voters_.load(std::memory_order_relaxed); }
+
+ private:
+  void StatusChanged(const GroupStatus& status) override;
+
+  Engine& engine_;
+  std::atomic<int> voters_ = 1;
+  std::atomic<bool> link_up_ = false;
+  std::atomic<bool> misplaced_ = false;
+  std::atomic<bool> serves_stale_;
+  std::atomic<bool> busy_ = false;
+
+  mutable std::mutex mutex_;
+  std::string misplacement_;
+  Status busy_error_;
+};
+
+}  // namespace holdfast
