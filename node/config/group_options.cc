@@ -1,4 +1,4 @@
-#include "node/features/replication/group_options.h"
+#include "node/config/group_options.h"
 
 #include <fmt/core.h>
 
