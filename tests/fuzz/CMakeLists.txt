@@ -45,11 +45,12 @@ holdfast_fuzzer(
   LIBRARIES absl::strings)
 
 pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.1-c++)
+set(lua node/features/scripting/lua)
 foreach(name cmsgpack struct)
   holdfast_fuzzer(
     ${name}
-    SOURCES node/script/binary_struct.cc node/script/interpreter.cc node/script/message_pack.cc
-            node/script/pattern.cc node/script/standard_library.cc node/script/string_search.cc
+    SOURCES ${lua}/binary_struct.cc ${lua}/interpreter.cc ${lua}/message_pack.cc ${lua}/pattern.cc
+            ${lua}/standard_library.cc ${lua}/string_search.cc
     LIBRARIES lua5.1-bitop PkgConfig::LUA)
 endforeach()
 

@@ -1,7 +1,7 @@
 // Whatever unpacks must pack, and come back the same.
 #include <cstdint>
 
-#include "node/features/scripting/message_pack.h"
+#include "node/features/scripting/lua/message_pack.h"
 #include "tests/fuzz/lua_fuzzing.h"
 
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "node/features/scripting/interpreter.h"
-#include "node/features/scripting/standard_library.h"
+#include "node/features/scripting/lua/interpreter.h"
+#include "node/features/scripting/lua/standard_library.h"
 
 namespace holdfast {
 

@@ -2,7 +2,7 @@
 // into as many bytes as it read.
 #include <cstdint>
 
-#include "node/features/scripting/binary_struct.h"
+#include "node/features/scripting/lua/binary_struct.h"
 #include "tests/fuzz/lua_fuzzing.h"
 
 namespace {

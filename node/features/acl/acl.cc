@@ -3,12 +3,17 @@
 #include <fmt/core.h>
 
 #include "base/clock.h"
-#include "node/features/acl/user.h"
 #include "node/command/client.h"
-#include "node/command/client_registry.h"
 #include "node/command/client_list.h"
+#include "node/command/client_registry.h"
+#include "node/command/command_table.h"
+#include "node/command/dispatcher.h"
+#include "node/config/live_settings.h"
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
+#include "node/engine/shard_worker.h"
+#include "node/features/acl/login.h"
+#include "node/features/acl/user.h"
 #include "node/features/pubsub/broker.h"
 
 namespace holdfast {
@@ -39,19 +44,20 @@ void CloseIfItHearsTooMuch(Client& client, const User& user) {
 }
 
 // It leaves CLIENT LIST at once, though only its own thread can close it.
-void Dismiss(Node& node, Client& client) {
-  node.clients().Remove(client);
+void Dismiss(ClientRegistry& clients, Client& client) {
+  clients.Remove(client);
   client.Kill();
 }
 
-void DismissForbiddenSubscribers(Node& node, const Users& users, const Client* asker) {
+void DismissForbiddenSubscribers(ClientRegistry& clients, const Broker& broker, const Users& users,
+                                 const Client* asker) {
   for (const Space space : kSpaces) {
-    for (const auto& [id, name] : node.broker().NamesByClient(space)) {
-      const std::shared_ptr<Client> client = node.clients().Find(id);
+    for (const auto& [id, name] : broker.NamesByClient(space)) {
+      const std::shared_ptr<Client> client = clients.Find(id);
       if (client == nullptr || client.get() == asker) continue;
       const auto user = users.find(client->labels().user);
       if (user != users.end() && !user->second->AllowsChannel(name, space == Space::kPatterns)) {
-        Dismiss(node, *client);
+        Dismiss(clients, *client);
       }
     }
   }
@@ -70,6 +76,24 @@ std::string DescribeDenial(const Denial& denial, const User& user, const Command
                      NameOf(denial.kind));
 }
 
+std::span<const Command> AclCommands();
+
+Acl::Acl(Dispatcher& dispatcher, const Broker& broker) : dispatcher_(dispatcher), broker_(broker) {
+  dispatcher.set_permission_filter(*this);
+  dispatcher.commands().Bind(AclCommands(), *this);
+}
+
+Status Acl::Connect(Client& client) {
+  Welcome(client);
+  if (client.worker.settings()->protected_mode && !client.endpoints.loopback && OpenToAll()) {
+    return Error(
+        "DENIED Holdfast is in protected mode: no password is set, so it accepts connections from "
+        "this machine alone. Set one with requirepass, or start it with --protected-mode no if the "
+        "network is trusted.");
+  }
+  return Ok();
+}
+
 bool Acl::OpenToAll() const {
   const std::lock_guard lock(mutex_);
   const User& user = *users_.at("default");
@@ -78,16 +102,17 @@ bool Acl::OpenToAll() const {
 
 void Acl::LogIn(Client& client, std::shared_ptr<const User> user, std::string password_hash) const {
   client.ChangeLabels([&](ClientLabels& labels) { labels.user = user->name; });
-  client.login.user = std::move(user);
-  client.login.version = version_;
-  client.login.password_hash = std::move(password_hash);
-  client.login.since_ms = UnixMs();
+  Login& login = client.extensions.FindOrAdd<Login>();
+  login.user = std::move(user);
+  login.version = version_;
+  login.password_hash = std::move(password_hash);
+  login.since_ms = UnixMs();
 }
 
 void Acl::Welcome(Client& client) const {
   const std::lock_guard lock(mutex_);
   LogIn(client, users_.at("default"), "");
-  client.authenticated = client.login.user->no_password && client.login.user->enabled;
+  client.authenticated = UserOf(client).no_password && UserOf(client).enabled;
 }
 
 Status Acl::Authenticate(Client& client, std::string_view user, std::string_view password) {
@@ -105,17 +130,17 @@ Status Acl::Authenticate(Client& client, std::string_view user, std::string_view
   return Error("WRONGPASS invalid username-password pair or user is disabled.");
 }
 
-bool Acl::Restricts(Client& client) const {
-  Login& login = client.login;
+bool Acl::Restricts(Client& client) {
+  Login& login = LoginOf(client);
   if (login.version != version_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
     const auto found = users_.find(login.user->name);
     login.user = found != users_.end()
                      ? found->second
-                     : std::make_shared<User>(login.user->name, node_.commands(), false);
+                     : std::make_shared<User>(login.user->name, dispatcher_.commands(), false);
     login.version = version_;
-    if (authenticated && CameTooLate(login, *login.user)) {
-      authenticated = false;
+    if (client.authenticated && CameTooLate(login, *login.user)) {
+      client.authenticated = false;
       client.Kill();
     }
   }
@@ -124,7 +149,7 @@ bool Acl::Restricts(Client& client) const {
 
 Status Acl::Check(Client& client, const Command& command, Args args, Origin context) {
   if (!Restricts(client)) return Ok();
-  const User& user = *client.login.user;
+  const User& user = UserOf(client);
   const std::optional<Denial> denial = user.Check(command, args);
   if (!denial) return Ok();
   if (context != Origin::kDryRun) {
@@ -154,11 +179,11 @@ void Acl::Log(const Client& client, std::string_view reason, Origin context,
   log_.Add({.reason = reason,
             .context = context == Origin::kScript  ? "lua"
                        : context == Origin::kMulti ? "multi"
-                                                       : "toplevel",
+                                                   : "toplevel",
             .object = std::string(object),
             .user = std::string(user),
             .client = std::move(described)},
-           node_.settings()->acllog_max_len);
+           dispatcher_.engine().settings().Get()->acllog_max_len);
 }
 
 Users Acl::users() const {
@@ -170,25 +195,25 @@ void Acl::Replace(Users users, const Client* asker) {
   const std::lock_guard lock(mutex_);
   const Users former = std::exchange(users_, std::move(users));
   ++version_;
-  DismissForbiddenSubscribers(node_, users_, asker);
-  for (const std::shared_ptr<Client>& client : node_.clients().All()) {
+  DismissForbiddenSubscribers(dispatcher_.clients(), broker_, users_, asker);
+  for (const std::shared_ptr<Client>& client : dispatcher_.clients().All()) {
     const std::string name = client->labels().user;
     const auto found = users_.find(name);
     if (found == users_.end() && client.get() == asker) {
       client->Send({.write = [](Client& to, Reply&) { to.close_after_reply = true; }});
     } else if (found == users_.end()) {
-      Dismiss(node_, *client);
+      Dismiss(dispatcher_.clients(), *client);
     } else if (!former.contains(name) || former.at(name) != found->second) {
       // It may be subscribing at this moment, under its former rules.
       client->Send({.write = [this](Client& to, Reply&) {
-        if (Restricts(to)) CloseIfItHearsTooMuch(to, *to.login.user);
+        if (Restricts(to)) CloseIfItHearsTooMuch(to, UserOf(to));
       }});
     }
   }
 }
 
 Status Acl::Load(const Settings& settings) {
-  TRY(Users loaded, ReadUsers(settings, node_.commands()));
+  TRY(Users loaded, ReadUsers(settings, dispatcher_.commands()));
   Replace(std::move(loaded), nullptr);
   return Ok();
 }

@@ -6,33 +6,34 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "node/command/command_filter.h"
 #include "node/features/acl/acl_log.h"
 #include "node/features/acl/user_file.h"
-#include "node/command/command.h"
 
 namespace holdfast {
 
+class Broker;
 class Client;
-class Node;
+class Dispatcher;
 struct Denial;
 struct Login;
 
-// Where a command was asked for. A dry run logs no refusal.
-enum class Origin : uint8_t { kTopLevel, kMulti, kScript, kDryRun };
-
 // Who may connect, and what they may do. Any thread that has the client may call it.
-class Acl {
+class Acl final : public PermissionFilter {
  public:
-  explicit Acl(Node& node) : node_(node) {}
+  // `broker` is that of the data ports.
+  Acl(Dispatcher& dispatcher, const Broker& broker);
 
+  // Welcomes the client, and refuses it if the node is in protected mode.
+  Status Connect(Client& client) override;
   // Whether a client needs no password.
   bool OpenToAll() const;
   // Makes the client the default user, authenticated if that takes no password.
   void Welcome(Client& client) const;
   Status Authenticate(Client& client, std::string_view user, std::string_view password);
   // Whether Check could refuse this client anything. Cheap enough to call once per batch.
-  bool Restricts(Client& client) const;
-  Status Check(Client& client, const Command& command, Args args, Origin context);
+  bool Restricts(Client& client) override;
+  Status Check(Client& client, const Command& command, Args args, Origin context) override;
   // Whether a request that was let in a while ago still would be. Any thread.
   Status Recheck(const Login& login, const Command& command, Args args) const;
 
@@ -41,17 +42,18 @@ class Acl {
   // listen to. So do those that this node let in after the group had shut them out. `asker`, if
   // any, first gets its reply.
   void Replace(Users users, const Client* asker);
-  // At the start.
+  // Before any client connects.
   Status Load(const Settings& settings);
 
   AclLog& log() { return log_; }
 
  private:
   void LogIn(Client& client, std::shared_ptr<const User> user, std::string password_hash) const;
-  void Log(const Client& client, std::string_view reason, Origin context,
-           std::string_view object, std::string_view user);
+  void Log(const Client& client, std::string_view reason, Origin context, std::string_view object,
+           std::string_view user);
 
-  Node& node_;
+  Dispatcher& dispatcher_;
+  const Broker& broker_;
   AclLog log_;
   mutable std::mutex mutex_;
   Users users_;

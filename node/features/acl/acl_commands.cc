@@ -3,102 +3,23 @@
 #include <openssl/rand.h>
 
 #include <algorithm>
-#include <set>
 
-#include "node/features/acl/acl.h"
-#include "node/features/acl/user.h"
-#include "node/command/client.h"
+#include "node/command/arguments/fields.h"
 #include "node/command/call.h"
 #include "node/command/categories.h"
 #include "node/command/command_table.h"
-#include "node/command/arguments/fields.h"
-#include "node/config/settings.h"
-#include "node/engine/engine.h"
-#include "node/features/sharing/sharing.h"
-#include "node/features/sharing/values.h"
+#include "node/features/acl/acl.h"
+#include "node/features/acl/login.h"
+#include "node/features/acl/user.h"
 
 namespace holdfast {
 namespace {
-
-Status WithCode(const Status& status) {
-  return status.ok() ? Ok() : Error(fmt::format("ERR {}", status.message()));
-}
 
 template <typename Texts>
 Status ReplyTexts(Call& call, const Texts& texts) {
   call.reply().Array(texts.size());
   for (const auto& text : texts) call.reply().Bulk(text);
   return Ok();
-}
-
-Status AnswerOk(Reply& reply) { return reply.Simple("OK"), Ok(); }
-
-// A command that is run on each member in turn finds its work done by the second. So it may remove
-// a password again, and adds a selector only once.
-std::vector<std::string> RepeatableRules(Args rules, const User& user, const SharedState& state) {
-  std::vector<std::string> repeatable;
-  for (const std::string_view rule : rules) {
-    if (rule.starts_with('<') || rule.starts_with('!')) {
-      const std::string hash =
-          rule[0] == '<' ? PasswordHash(rule.substr(1)) : std::string(rule.substr(1));
-      if (!user.no_password && state.WasRemovedElsewhere(user.name, hash)) {
-        repeatable.push_back("#" + hash);
-      }
-    }
-    repeatable.emplace_back(rule);
-  }
-  return repeatable;
-}
-
-void DropRepeatedSelectors(User& user) {
-  std::set<std::string> seen;
-  const auto repeated = [&](const Selector& one) { return !seen.insert(one.Describe()).second; };
-  user.selectors.erase(std::remove_if(user.selectors.begin() + 1, user.selectors.end(), repeated),
-                       user.selectors.end());
-}
-
-Result<SharedValues> PlanUser(Node& node, const Sharing::Basis& basis) {
-  const std::string name(basis.args[2]);
-  const bool channels_open = node.settings()->acl_pubsub_default == ChannelDefault::kAllChannels;
-  const auto former = basis.users.find(name);
-  User user =
-      former != basis.users.end() ? *former->second : User(name, node.commands(), channels_open);
-  const Args given = basis.args.subspan(3);
-  const std::vector<std::string> rules = basis.in_group
-                                             ? RepeatableRules(given, user, node.sharing().state())
-                                             : std::vector<std::string>(given.begin(), given.end());
-  const std::vector<std::string_view> views(rules.begin(), rules.end());
-  if (const auto bad = user.Apply(views, node.commands(), channels_open)) {
-    if (bad->unclosed) return Error(fmt::format("ERR {} starting at '{}'.", bad->why, bad->rule));
-    return Error(fmt::format("ERR Error in ACL SETUSER modifier '{}': {}", bad->rule, bad->why));
-  }
-  if (basis.in_group) DropRepeatedSelectors(user);
-  return SharedValues{{UserItem(name), user.Describe()}};
-}
-
-// ACL SETUSER name [rule ...]
-Status SetUser(Call& call) {
-  TRY(WithCode(CheckUserName(call.Arg(2))));
-  Node& node = call.node();
-  return node.sharing().Change(
-      call, [&node](const Sharing::Basis& basis) { return PlanUser(node, basis); }, AnswerOk);
-}
-
-// ACL DELUSER name [name ...]
-Status DeleteUsers(Call& call) {
-  const auto deleted = std::make_shared<int64_t>();
-  const auto plan = [deleted](const Sharing::Basis& basis) -> Result<SharedValues> {
-    SharedValues gone;
-    *deleted = 0;
-    for (const std::string_view name : basis.args.subspan(2)) {
-      if (name == "default") return Error("ERR The 'default' user cannot be removed");
-      // One that this node lacks may be in another member's file.
-      if (gone.try_emplace(UserItem(name)).second && basis.users.contains(name)) ++*deleted;
-    }
-    return gone;
-  };
-  return call.node().sharing().Change(
-      call, plan, [deleted](Reply& reply) { return reply.Integer(*deleted), Ok(); });
 }
 
 void AddSelector(Reply& reply, const Selector& selector) {
@@ -109,7 +30,7 @@ void AddSelector(Reply& reply, const Selector& selector) {
 
 // ACL GETUSER name
 Status GetUser(Call& call) {
-  const std::shared_ptr<const User> user = call.node().acl().users()[std::string(call.Arg(2))];
+  const std::shared_ptr<const User> user = call.state<Acl>().users()[std::string(call.Arg(2))];
   if (user == nullptr) return call.ReplyNull();
   Reply& reply = call.reply();
   reply.Map(6);
@@ -131,13 +52,13 @@ Status GetUser(Call& call) {
 template <bool kWithRules>
 Status ListUsers(Call& call) {
   std::vector<std::string> lines;
-  for (const auto& [name, user] : call.node().acl().users()) {
+  for (const auto& [name, user] : call.state<Acl>().users()) {
     lines.push_back(kWithRules ? fmt::format("user {} {}", name, user->Describe()) : name);
   }
   return ReplyTexts(call, lines);
 }
 
-Status WhoAmI(Call& call) { return call.ReplyBulk(call.client().login.user->name); }
+Status WhoAmI(Call& call) { return call.ReplyBulk(UserOf(call.client()).name); }
 
 // ACL CAT [category]
 Status Categories(Call& call) {
@@ -175,7 +96,7 @@ Status GeneratePassword(Call& call) {
 
 // ACL DRYRUN name command [argument ...]
 Status DryRun(Call& call) {
-  const std::shared_ptr<const User> user = call.node().acl().users()[std::string(call.Arg(2))];
+  const std::shared_ptr<const User> user = call.state<Acl>().users()[std::string(call.Arg(2))];
   if (user == nullptr) return Error(fmt::format("ERR User '{}' not found", call.Arg(2)));
   const Args args = call.ArgsFrom(3);
   const CommandTable& table = call.commands();
@@ -192,7 +113,7 @@ Status DryRun(Call& call) {
 // ACL LOG [count | RESET]
 Status Log(Call& call) {
   if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
-  AclLog& log = call.node().acl().log();
+  AclLog& log = call.state<Acl>().log();
   int64_t count = 10;
   if (call.ArgCount() == 3 && call.ArgIs(2, "reset")) {
     log.Clear();
@@ -225,57 +146,10 @@ Status Log(Call& call) {
   return Ok();
 }
 
-Status NeedFile(Call& call) {
-  if (!call.settings().aclfile.empty()) return Ok();
-  return Error(
-      "ERR This Redis instance is not configured to use an ACL file. Set aclfile, or store users "
-      "in the "
-      "configuration file with CONFIG REWRITE.");
-}
-
-Status Load(Call& call) {
-  TRY(NeedFile(call));
-  SharedState& state = call.node().sharing().state();
-  const Result<Users> users =
-      ReadUsers(call.settings(), call.commands(), state.PasswordHashInEffect());
-  TRY(WithCode(users.status()));
-  const auto plan = [loaded = ValuesOf(*users)](const Sharing::Basis& basis) {
-    SharedValues values = loaded;
-    for (const auto& [name, user] : basis.users) values.try_emplace(UserItem(name));
-    values.emplace(kLoadedUsersItem, DigestOfUsers(loaded));
-    return values;
-  };
-  return call.node().sharing().Change(call, plan, [&state, users = *users](Reply& reply) {
-    state.NoteInFiles({}, &users);
-    return AnswerOk(reply);
-  });
-}
-
-Status Save(Call& call) {
-  TRY(NeedFile(call));
-  const Users users = call.node().acl().users();
-  TRY(WithCode(WriteUserFile(users, call.settings())));
-  call.node().sharing().state().NoteInFiles({}, &users);
-  return call.ReplyOk();
-}
-
 constexpr uint32_t kAnyone = kNoScript | kWhileLoading | kWhileStale | kSentinel;
 constexpr uint32_t kOperator = (kAnyone & ~kSentinel) | kAdmin | kDangerous;
 
 constexpr Command kCommands[] = {
-    {.name = "acl|setuser",
-     .run = SetUser,
-     .arity = -3,
-     .flags = kOperator | kSecret | kOwnThread,
-     .syntax = "name [rule ...]",
-     .summary = "Makes or changes a user, for the [whole group](shared-state.md).",
-     .differs = "RESTORE validates payloads whatever the rules say."},
-    {.name = "acl|deluser",
-     .run = DeleteUsers,
-     .arity = -3,
-     .flags = kOwnThread | kOperator,
-     .syntax = "name [name ...]",
-     .summary = "Deletes users, and closes their connections."},
     {.name = "acl|getuser",
      .run = GetUser,
      .arity = 3,
@@ -321,17 +195,6 @@ constexpr Command kCommands[] = {
      .flags = kOperator,
      .syntax = "[count | RESET]",
      .summary = "Gives the latest refusals."},
-    {.name = "acl|load",
-     .run = Load,
-     .arity = 2,
-     .flags = kOwnThread | kOperator,
-     .summary = "Replaces the group's users with those in this node's `aclfile`, all or none.",
-     .differs = "If the file leaves out the default user, `requirepass` still guards it."},
-    {.name = "acl|save",
-     .run = Save,
-     .arity = 2,
-     .flags = kOperator,
-     .summary = "Writes the users to `aclfile`."},
 };
 
 }  // namespace

@@ -34,10 +34,21 @@ bool IsOneWord(std::string_view text) {
 
 // The arguments from 1 up to this one are channels, or patterns of them.
 size_t ChannelsEnd(const Command& command, Args args) {
-  if (command.family != Family::kPubSub) return 1;
-  if (command.name.ends_with("publish")) return 2;
-  return command.name.ends_with("subscribe") && !command.name.ends_with("unsubscribe") ? args.size()
-                                                                                       : 1;
+  switch (command.channels) {
+    case Channels::kPublishes:
+      return 2;
+    case Channels::kSubscribes:
+    case Channels::kSubscribesToPatterns:
+      return args.size();
+    case Channels::kNone:
+    case Channels::kUnsubscribes:
+      break;
+  }
+  return 1;
+}
+
+bool TakesPatterns(const Command& command) {
+  return command.channels == Channels::kSubscribesToPatterns;
 }
 
 }  // namespace
@@ -193,8 +204,7 @@ std::optional<Denial> Selector::Check(const Command& command, Args args) const {
     }
   }
   for (size_t at = 1, end = ChannelsEnd(command, args); at < end; ++at) {
-    if (!AllowsChannel(args[at], command.name == "psubscribe"))
-      return Denial{Denial::Kind::kChannel, at};
+    if (!AllowsChannel(args[at], TakesPatterns(command))) return Denial{Denial::Kind::kChannel, at};
   }
   return std::nullopt;
 }

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include "base/text/ascii.h"
-#include "node/features/acl/user.h"
 #include "node/config/error_list.h"
 #include "node/config/settings.h"
 #include "node/config/settings_reader.h"
 #include "node/config/small_file.h"
+#include "node/features/acl/user.h"
 #include "node/logging/log.h"
 
 namespace holdfast {

@@ -1,35 +1,35 @@
-#include "node/features/acl/acl.h"
-#include "node/features/acl/user.h"
 #include "node/command/call.h"
+#include "node/command/min_replicas.h"
+#include "node/config/certificates.h"
+#include "node/config/file_limit.h"
+#include "node/config/group_options.h"
+#include "node/config/live_settings.h"
 #include "node/config/setting_table.h"
 #include "node/config/settings.h"
-#include "node/features/replication/group_options.h"
-#include "node/features/diagnostics/traffic.h"
-#include "node/command/min_replicas.h"
-#include "node/config/file_limit.h"
-#include "node/engine/engine.h"
+#include "node/features/acl/acl.h"
+#include "node/features/acl/user.h"
+#include "node/features/configuration/configuration.h"
+#include "node/features/group_handle.h"
 #include "node/features/sharing/sharing.h"
 #include "node/features/sharing/values.h"
-#include "node/config/certificates.h"
-#include "node/features/diagnostics/trouble.h"
-#include "replication/group.h"
 
 namespace holdfast {
 namespace {
 
 // Only the node that took the command knows a new password. The others have its hash.
-std::string ShownPassword(Node& node, const std::string& known) {
-  const std::string hash = node.sharing().state().PasswordHashInEffect();
+std::string ShownPassword(const Configuration& config, const std::string& known) {
+  const std::string hash = config.sharing.state().PasswordHashInEffect();
   return hash == RequirePassHash(known) ? known : hash.empty() ? "" : "#" + hash;
 }
 
 // CONFIG GET pattern [pattern ...]
 Status ConfigGet(Call& call) {
-  const auto found = GetSettings(*call.node().settings(), call.ArgsFrom(2));
+  const Configuration& config = call.state<Configuration>();
+  const auto found = GetSettings(*config.settings.Get(), call.ArgsFrom(2));
   call.reply().Map(found.size());
   for (const auto& [name, value] : found) {
     call.reply().Bulk(name);
-    call.reply().Bulk(IsWord(name, "requirepass") ? ShownPassword(call.node(), value) : value);
+    call.reply().Bulk(IsWord(name, "requirepass") ? ShownPassword(config, value) : value);
   }
   return Ok();
 }
@@ -65,9 +65,9 @@ SharedValues WithDefaultUser(SharedValues values, const Users& users) {
   return values;
 }
 
-Status ChangeOwn(Node& node, const std::vector<std::string>& words) {
-  TRY(node.ChangeSettings(std::vector<std::string_view>(words.begin(), words.end())));
-  node.sharing().state().UpdatePasswords();
+Status ChangeOwn(const Configuration& config, const std::vector<std::string>& words) {
+  TRY(config.settings.Change(std::vector<std::string_view>(words.begin(), words.end())));
+  config.sharing.state().UpdatePasswords();
   return Ok();
 }
 
@@ -80,16 +80,16 @@ Status AnswerWith(Status outcome, Reply& reply) {
 // node that is in no group gets this far.
 Status SwitchLogThenSet(Call& call, bool logging, Changes changes) {
   if (!call.CanWait()) return Error("ERR appendonly cannot be changed inside a transaction");
-  Node& node = call.node();
-  node.group().SetLogging(logging, [&node, changes = std::move(changes),
-                                    resume = call.Suspend()](const Status& switched) {
+  const Configuration& config = call.state<Configuration>();
+  config.group->SetLogging(logging, [&config, changes = std::move(changes),
+                                     resume = call.Suspend()](const Status& switched) {
     const Status status =
         switched.ok()
-            ? ChangeOwn(node, changes.own)
+            ? ChangeOwn(config, changes.own)
             : Error("ERR CONFIG SET failed (possibly related to argument 'appendonly') - " +
                     std::string(switched.message()));
     if (status.ok()) {
-      node.sharing().state().Override(WithDefaultUser(changes.shared, node.acl().users()), nullptr);
+      config.sharing.state().Override(WithDefaultUser(changes.shared, config.acl.users()), nullptr);
     }
     resume([status](Reply& reply) { return AnswerWith(status, reply); });
   });
@@ -99,12 +99,12 @@ Status SwitchLogThenSet(Call& call, bool logging, Changes changes) {
 // CONFIG SET name value [name value ...]
 Status ConfigSet(Call& call) {
   if (call.ArgCount() % 2 != 0) return SyntaxError();
-  Node& node = call.node();
-  const std::shared_ptr<const Settings> former = node.settings();
+  const Configuration& config = call.state<Configuration>();
+  const std::shared_ptr<const Settings> former = config.settings.Get();
   TRY(const Settings changed, WithChanges(*former, call.ArgsFrom(2)));
   if (changed.min_replicas_to_write != former->min_replicas_to_write ||
       changed.min_replicas_max_lag_seconds != former->min_replicas_max_lag_seconds) {
-    if (const Status held = CheckMinReplicas(changed, node.group().status()); !held.ok()) {
+    if (const Status held = CheckMinReplicas(changed, config.group->status()); !held.ok()) {
       return Error(
           "ERR CONFIG SET failed (possibly related to argument 'min-replicas-to-write') - " +
           std::string(held.message()));
@@ -114,17 +114,17 @@ Status ConfigSet(Call& call) {
   if (changed.appendonly != former->appendonly) {
     return SwitchLogThenSet(call, changed.appendonly, std::move(changes));
   }
-  if (changes.shared.empty()) return AnswerWith(ChangeOwn(node, changes.own), call.reply());
+  if (changes.shared.empty()) return AnswerWith(ChangeOwn(config, changes.own), call.reply());
   // Nothing may fail once the group has its part.
   if (changed.maxclients > former->maxclients) TRY(CheckFileLimit(changed));
   TRY(Certificates().Update(changed, call.ArgsFrom(2)));
-  return node.sharing().Change(
+  return config.sharing.Change(
       call,
       [shared = std::move(changes.shared)](const Sharing::Basis& basis) {
         return WithDefaultUser(shared, basis.users);
       },
-      [&node, own = std::move(changes.own)](Reply& reply) {
-        return AnswerWith(ChangeOwn(node, own), reply);
+      [&config, own = std::move(changes.own)](Reply& reply) {
+        return AnswerWith(ChangeOwn(config, own), reply);
       });
 }
 
@@ -140,28 +140,21 @@ SharedValues DefaultUserFrom(Settings settings, const CommandTable& table) {
 
 // CONFIG REWRITE
 Status ConfigRewrite(Call& call) {
-  Node& node = call.node();
-  const Users users = node.acl().users();
-  Settings stored = *node.settings();
+  const Configuration& config = call.state<Configuration>();
+  const Users users = config.acl.users();
+  Settings stored = *config.settings.Get();
   const bool with_users = stored.aclfile.empty();
-  if (with_users) stored.users = UserLines(users, stored, node.commands());
+  if (with_users) stored.users = UserLines(users, stored, call.commands());
   if (PasswordsIn(stored).has_users && stored.peer_secret.empty() &&
-      stored.peer_secret_file.empty() && node.sharing().IsMember()) {
+      stored.peer_secret_file.empty() && config.sharing.IsMember()) {
     return Error(
         "ERR Rewriting config file: it would define users and no requirepass, so this member "
         "could not start without a peer secret. The group keeps its users without a rewrite.");
   }
-  TRY(node.RewriteSettings(stored));
+  TRY(config.settings.Rewrite(stored));
   SharedValues written = ValuesOf(stored);
-  if (!with_users) written.merge(DefaultUserFrom(stored, node.commands()));
-  node.sharing().state().NoteInFiles(std::move(written), with_users ? &users : nullptr);
-  return call.ReplyOk();
-}
-
-// CONFIG RESETSTAT
-Status ConfigResetStat(Call& call) {
-  call.node().traffic().Reset();
-  call.node().trouble().ForgetBigBatches();
+  if (!with_users) written.merge(DefaultUserFrom(stored, call.commands()));
+  config.sharing.state().NoteInFiles(std::move(written), with_users ? &users : nullptr);
   return call.ReplyOk();
 }
 
@@ -185,11 +178,6 @@ constexpr Command kCommands[] = {
      .arity = 2,
      .flags = kOperator,
      .summary = "Writes the settings to the file that the server was started with."},
-    {.name = "config|resetstat",
-     .run = ConfigResetStat,
-     .arity = 2,
-     .flags = kOperator,
-     .summary = "Zeroes the counters that INFO shows."},
 };
 
 }  // namespace

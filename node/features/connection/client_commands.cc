@@ -3,18 +3,22 @@
 #include <optional>
 
 #include "base/clock.h"
-#include "node/features/acl/acl.h"
-#include "node/command/client.h"
-#include "node/command/client_registry.h"
 #include "node/command/call.h"
+#include "node/command/client.h"
 #include "node/command/client_list.h"
-#include "node/features/connection/labels.h"
+#include "node/command/client_registry.h"
+#include "node/command/dispatcher.h"
 #include "node/engine/engine.h"
+#include "node/engine/work.h"
+#include "node/features/acl/acl.h"
+#include "node/features/connection/labels.h"
 
 namespace holdfast {
 namespace {
 
 using Filter = std::function<bool(const Client&)>;
+
+ClientRegistry& ClientsOf(const Call& call) { return call.client().dispatcher.clients(); }
 
 Result<Filter> TypeFilter(std::string_view type) {
   if (IsWord(type, "normal") || IsWord(type, "pubsub")) {
@@ -31,7 +35,7 @@ Result<Filter> TypeFilter(std::string_view type) {
 
 // The Sentinel port is a server of its own to its clients.
 std::vector<std::shared_ptr<Client>> ClientsOnSamePort(Call& call) {
-  auto clients = call.node().clients().All();
+  auto clients = ClientsOf(call).All();
   std::erase_if(clients, [&](const auto& client) {
     return client->is_sentinel != call.client().is_sentinel;
   });
@@ -49,7 +53,7 @@ Status List(Call& call) {
   if (call.ArgCount() > 3 && call.ArgIs(2, "id")) {
     for (size_t at = 3; at < call.ArgCount(); ++at) {
       TRY(const int64_t id, call.Integer(at, "ERR Invalid client ID"));
-      if (const auto client = call.node().clients().Find(id)) text += DescribeClient(*client);
+      if (const auto client = ClientsOf(call).Find(id)) text += DescribeClient(*client);
     }
     return ReplyText(call, text);
   }
@@ -73,7 +77,7 @@ Result<Filter> KillFilter(Call& call, size_t at) {
   if (call.ArgIs(at, "laddr"))
     return Filter([value](const Client& c) { return c.endpoints.local == value; });
   if (call.ArgIs(at, "user")) {
-    if (!call.node().acl().users().contains(value))
+    if (!call.state<Acl>().users().contains(value))
       return Error(fmt::format("ERR No such user '{}'", value));
     return Filter([value](const Client& c) { return c.labels().user == value; });
   }
@@ -112,7 +116,7 @@ Status Kill(Call& call) {
       continue;
     }
     ++killed;
-    call.node().clients().Remove(*client);
+    ClientsOf(call).Remove(*client);
     if (me) {
       client->close_after_reply = true;
     } else {
@@ -131,7 +135,7 @@ Status Unblock(Call& call) {
     return Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
   }
   TRY(const int64_t id, call.Integer(2));
-  const std::shared_ptr<Client> client = call.node().clients().Find(id);
+  const std::shared_ptr<Client> client = ClientsOf(call).Find(id);
   const Status error = with_error ? Error("UNBLOCKED client unblocked via CLIENT UNBLOCK") : Ok();
   return call.ReplyInteger(client != nullptr && client->Unblock(error));
 }
@@ -144,13 +148,12 @@ Status Pause(Call& call) {
   TRY(const int64_t ms, call.Integer(2, "ERR timeout is not an integer or out of range"));
   if (ms < 0) return Error("ERR timeout is negative");
   if (ms > INT64_MAX - call.now_ms()) return Error("ERR timeout is out of range");
-  if (ms != 0) call.node().pause().Begin(MonotonicMs() + ms, all);
-  AnnouncePause(call.node());
+  if (ms != 0) call.work().engine().admission().PauseClients(MonotonicMs() + ms, all);
   return call.ReplyOk();
 }
 
 Status Unpause(Call& call) {
-  if (call.node().pause().EndIfDue(INT64_MAX)) AnnouncePause(call.node());
+  call.work().engine().admission().EndClientPauseIfDue(INT64_MAX);
   return call.ReplyOk();
 }
 

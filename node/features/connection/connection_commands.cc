@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
-#include "node/features/acl/acl.h"
-#include "node/command/client.h"
 #include "node/command/call.h"
-#include "node/features/connection/labels.h"
+#include "node/command/client.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
 #include "node/config/version.h"
+#include "node/engine/engine.h"
+#include "node/engine/work.h"
+#include "node/features/acl/acl.h"
+#include "node/features/connection/labels.h"
 
 namespace holdfast {
 namespace {
@@ -46,7 +47,7 @@ Status Quit(Call& call) {
 // AUTH [username] password
 Status Auth(Call& call) {
   if (call.ArgCount() > 3) return SyntaxError();
-  Acl& acl = call.node().acl();
+  Acl& acl = call.state<Acl>();
   if (call.ArgCount() == 2 && acl.OpenToAll()) {
     return Error(
         "ERR AUTH <password> called without any password configured for the default user. Are you "
@@ -100,7 +101,7 @@ Status Hello(Call& call) {
     }
   }
   if (user_at != 0)
-    TRY(call.node().acl().Authenticate(client, call.Arg(user_at), call.Arg(user_at + 1)));
+    TRY(call.state<Acl>().Authenticate(client, call.Arg(user_at), call.Arg(user_at + 1)));
   if (!client.authenticated) {
     return Error(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
@@ -126,7 +127,7 @@ Status Reset(Call& call) {
   client.no_touch = false;
   client.no_evict = false;
   client.ChangeLabels([](ClientLabels& labels) { labels.name.clear(); });
-  call.node().acl().Welcome(client);
+  call.state<Acl>().Welcome(client);
   call.reply().Simple("RESET");
   return Ok();
 }

@@ -1,12 +1,10 @@
 // Commands over a whole database.
 
 #include "base/text/glob.h"
-#include "node/command/call.h"
 #include "node/command/arguments/scan_options.h"
+#include "node/command/call.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
 #include "node/features/persistence/saver.h"
-#include "replication/group.h"
 
 namespace holdfast {
 namespace {
@@ -72,8 +70,8 @@ Status FlushAll(Call& call) {
   if (call.settings().save.empty()) return call.ReplyOk();
   // As in Redis, `save` rules mean a snapshot now, or a crash would bring the keys back. An earlier
   // one of all the data could keep the client waiting for minutes.
-  Saver& saver = call.node().saver();
-  if (!call.CanWait() || call.node().group().status().snapshot_running) {
+  Saver& saver = call.state<Saver>();
+  if (!call.CanWait() || saver.snapshot_running()) {
     saver.Save(nullptr);
     return call.ReplyOk();
   }
@@ -127,7 +125,7 @@ constexpr Command kCommands[] = {
     {.name = "flushdb",
      .run = FlushDb,
      .arity = -1,
-     .flags = kWrite | kDangerous | kAllShards,
+     .flags = kWrite | kDangerous | kAllShards | kFlushes,
      .family = Family::kKeyspace,
      .syntax = "[ASYNC | SYNC]",
      .summary = "Deletes every key of the selected database.",
@@ -135,7 +133,7 @@ constexpr Command kCommands[] = {
     {.name = "flushall",
      .run = FlushAll,
      .arity = -1,
-     .flags = kWrite | kDangerous | kAllShards,
+     .flags = kWrite | kDangerous | kAllShards | kFlushes,
      .family = Family::kKeyspace,
      .syntax = "[ASYNC | SYNC]",
      .summary = "Deletes every key of every database.",

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "node/command/call.h"
 #include "node/command/arguments/expiry_options.h"
-#include "node/features/keys/largest_value.h"
+#include "node/command/call.h"
 #include "node/config/settings.h"
+#include "node/features/keys/largest_value.h"
 #include "storage/rdb/payload.h"
 
 namespace holdfast {
@@ -110,7 +110,7 @@ constexpr Command kCommands[] = {
     {.name = "restore",
      .run = Restore,
      .arity = -4,
-     .flags = kWrite | kGrows | kDangerous,
+     .flags = kWrite | kGrows | kDangerous | kTakesDump,
      .family = Family::kKeyspace,
      .keys = OneKey(),
      .first_key = KeyAccess::kOverwrites,

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "node/command/call.h"
 #include "node/command/arguments/expiry_options.h"
+#include "node/command/call.h"
 
 namespace holdfast {
 namespace {

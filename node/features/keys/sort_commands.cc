@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "base/text/number.h"
-#include "node/features/acl/user.h"
-#include "node/command/client.h"
 #include "node/command/call.h"
-#include "node/features/keys/largest_value.h"
 #include "node/config/settings.h"
+#include "node/features/acl/login.h"
+#include "node/features/acl/user.h"
+#include "node/features/keys/largest_value.h"
 #include "storage/types/hash.h"
 #include "storage/types/list.h"
 #include "storage/types/set.h"
@@ -35,7 +35,7 @@ struct SortOptions {
 // a cluster, it needs the sorted key's hash tag before its star.
 Status CheckPattern(Call& call, std::string_view option, std::string_view pattern) {
   if (!NamesKeys(pattern)) return Ok();
-  const User& user = *call.client().login.user;
+  const User& user = UserOf(call.client());
   if (!user.unrestricted && !user.ReadsEveryKeyIn(call.command(), call.ArgsFrom(0))) {
     return Error("ERR " + std::string(option) +
                  " option of SORT denied due to insufficient ACL permissions.");
@@ -220,6 +220,8 @@ Status Sort(Call& call) {
 
 // The keys that patterns name, and the destination.
 constexpr KeySearch kSearches[] = {{KeyAccess::kReads}, {KeyAccess::kOverwrites}};
+// SORT is filed under the types that it sorts.
+constexpr std::string_view kSortedTypes = "set sortedset list";
 
 constexpr Command kCommands[] = {
     {.name = "sort",
@@ -230,6 +232,7 @@ constexpr Command kCommands[] = {
      .keys = {.first = 1, .last = 1, .find = FindSortKeys<true>, .searches = kSearches},
      .first_key = KeyAccess::kReads,
      .other_keys = KeyAccess::kOverwrites,
+     .categories = kSortedTypes,
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] "
                "[STORE destination]",
      .summary = "Sorts the elements of a list, set or sorted set, and returns or stores them.",
@@ -244,6 +247,7 @@ constexpr Command kCommands[] = {
               .last = 1,
               .find = FindSortKeys<false>,
               .searches = std::span(kSearches).first(1)},
+     .categories = kSortedTypes,
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA]",
      .summary = "SORT without STORE, so that a replica can run it.",
      .differs = "ALPHA compares every byte, whatever the locale. A `GET` without `*` needs no "

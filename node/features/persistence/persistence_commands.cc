@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
 #include "node/command/call.h"
-#include "node/engine/engine.h"
-#include "node/features/persistence/saver.h"
-#include "node/features/persistence/shutdown.h"
+#include "node/command/client.h"
+#include "node/command/dispatcher.h"
+#include "node/features/persistence/persistence.h"
 
 namespace holdfast {
 namespace {
 
 // SAVE
 Status Save(Call& call) {
-  call.node().saver().Save([resume = call.Suspend()](const Status& saved) {
+  call.state<Persistence>().saver().Save([resume = call.Suspend()](const Status& saved) {
     resume([saved](Reply& reply) {
       if (!saved.ok()) return Error(fmt::format("ERR The snapshot failed: {}", saved.message()));
       reply.Simple("OK");
@@ -24,7 +24,7 @@ Status Save(Call& call) {
 Status SaveInBackground(Call& call) {
   const bool schedule = call.ArgCount() == 2 && call.ArgIs(1, "schedule");
   if (call.ArgCount() > 1 && !schedule) return SyntaxError();
-  Saver& saver = call.node().saver();
+  Saver& saver = call.state<Persistence>().saver();
   if (saver.saving()) return Error("ERR Background save already in progress");
   saver.Save(nullptr);
   call.reply().Simple("Background saving started");
@@ -33,7 +33,7 @@ Status SaveInBackground(Call& call) {
 
 // BGREWRITEAOF
 Status RewriteLog(Call& call) {
-  Saver& saver = call.node().saver();
+  Saver& saver = call.state<Persistence>().saver();
   if (saver.saving()) return Error("ERR Background append only file rewriting already in progress");
   saver.Save(nullptr);
   call.reply().Simple("Background append only file rewriting started");
@@ -41,7 +41,9 @@ Status RewriteLog(Call& call) {
 }
 
 // LASTSAVE
-Status LastSave(Call& call) { return call.ReplyInteger(call.node().saver().last_save_unix_s()); }
+Status LastSave(Call& call) {
+  return call.ReplyInteger(call.state<Persistence>().saver().last_save_unix_s());
+}
 
 // SHUTDOWN [NOSAVE | SAVE] [NOW] [FORCE] [ABORT]
 Status ShutDown(Call& call) {
@@ -60,11 +62,11 @@ Status ShutDown(Call& call) {
       return SyntaxError();
     }
   }
-  if (request.snapshot != kSkip) TRY(call.node().BusyError());
+  if (request.snapshot != kSkip) TRY(call.client().dispatcher.availability().BusyError());
   request.refused = [resume = call.Suspend()] {
     resume([](Reply&) { return Error("ERR Errors trying to SHUTDOWN. Check logs."); });
   };
-  call.node().shutdown().Ask(std::move(request));
+  call.state<Persistence>().shutdown().Ask(std::move(request));
   return Ok();
 }
 
@@ -93,6 +95,7 @@ constexpr Command kCommands[] = {
      .run = LastSave,
      .arity = 1,
      .flags = kFast | kDangerous | kWhileLoading | kWhileStale,
+     .categories = "admin",
      .summary = "Gives the Unix time of the last snapshot."},
     {.name = "shutdown",
      .run = ShutDown,

@@ -6,14 +6,12 @@
 #include <csignal>
 #include <future>
 
-#include "node/features/cluster/cluster.h"
+#include "node/command/availability.h"
+#include "node/config/live_settings.h"
 #include "node/config/settings.h"
-#include "node/logging/log.h"
 #include "node/engine/engine.h"
 #include "node/features/persistence/saver.h"
-#include "node/engine/machine.h"
-#include "node/features/sharing/sharing.h"
-#include "replication/group.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {
@@ -34,19 +32,29 @@ void Shutdown::HoldSignals() {
   for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(ignored, SIG_IGN);
 }
 
+Shutdown::Shutdown(Engine& engine, const Availability& availability, Saver& saver)
+    : engine_(engine), availability_(availability), saver_(saver) {
+  engine.Observe(*this);
+}
+
 void Shutdown::Ask(Request request) {
   const std::lock_guard lock(mutex_);
   requests_.push_back(std::move(request));
   kill(getpid(), SIGTERM);
 }
 
-void Shutdown::Fail(Status why) {
+void Shutdown::Failed(const Status& why) {
   const std::lock_guard lock(mutex_);
-  if (failure_.ok()) failure_ = std::move(why);
+  if (failure_.ok()) failure_ = why;
   kill(getpid(), SIGTERM);
 }
 
-Status Shutdown::Await() {
+Status Shutdown::failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+void Shutdown::Await() {
   const sigset_t signals = StopSignals();
   for (int signal = 0; sigwait(&signals, &signal) == 0;) {
     std::unique_lock lock(mutex_);
@@ -55,33 +63,26 @@ Status Shutdown::Await() {
     lock.unlock();
 
     if (!failed) LogNotice("Shutting down");
-    node_.machine().PauseForShutdown(true);
+    engine_.admission().Pause(Admission::Pauser::kShutdown, true);
     FinishCommands();
     const Request request = requests.empty() ? Request() : requests.back();
     const Status saved = failed ? Ok() : SaveIfWanted(request);
     if (saved.ok() || request.force) break;
 
     LogWarning(fmt::format("Not shutting down, because the snapshot failed: {}", saved.message()));
-    node_.machine().PauseForShutdown(false);
+    engine_.admission().Pause(Admission::Pauser::kShutdown, false);
     for (const Request& asked : requests) asked.refused();
   }
-  node_.commits().Stop();
-  node_.sharing().AskToStop();
-  if (node_.cluster() != nullptr) node_.cluster()->Stop();
-  node_.group().Stop();
-  node_.sharing().Stop();
-  const std::lock_guard lock(mutex_);
-  return failure_;
 }
 
 void Shutdown::FinishCommands() {
   const auto finished = std::make_shared<std::promise<void>>();
   const std::future<void> future = finished->get_future();
-  node_.scheduler().Submit(
-      nullptr, Job::Kind::kScatter, node_.all_shards(), [](Work&) {},
+  engine_.scheduler().Submit(
+      nullptr, Job::Kind::kScatter, engine_.all_shards(), [](Work&) {},
       [finished] { finished->set_value(); });
   while (future.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
-    if (!node_.busy()) continue;
+    if (!availability_.busy()) continue;
     // Half a script must not be stored. What was acknowledged is in the log already.
     LogWarning("Exiting at once, without the writes of the script that is overdue");
     std::_Exit(EXIT_SUCCESS);
@@ -89,14 +90,14 @@ void Shutdown::FinishCommands() {
 }
 
 Status Shutdown::SaveIfWanted(const Request& request) {
-  const auto settings = node_.settings();
+  const auto settings = engine_.settings().Get();
   const bool wanted = request.snapshot == Snapshot::kIfSettingsAsk
                           ? !settings->appendonly && !settings->save.empty()
                           : request.snapshot == Snapshot::kTake;
-  if (!wanted || node_.loading()) return Ok();
+  if (!wanted || engine_.loading()) return Ok();
   const auto saved = std::make_shared<std::promise<Status>>();
   std::future<Status> future = saved->get_future();
-  node_.saver().Save([saved](Status status) { saved->set_value(std::move(status)); });
+  saver_.Save([saved](Status status) { saved->set_value(std::move(status)); });
   return future.get();
 }
 

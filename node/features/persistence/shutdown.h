@@ -5,13 +5,16 @@
 #include <vector>
 
 #include "base/result.h"
+#include "node/engine/engine_observer.h"
 
 namespace holdfast {
 
-class Node;
+class Availability;
+class Engine;
+class Saver;
 
-// The way from a signal, SHUTDOWN or a fatal error to a stopped group.
-class Shutdown {
+// The way from a signal, SHUTDOWN or a fatal error to a node that runs no more commands.
+class Shutdown final : private EngineObserver {
  public:
   enum class Snapshot : uint8_t { kIfSettingsAsk, kTake, kSkip };
 
@@ -24,21 +27,26 @@ class Shutdown {
   // Call before any thread starts, so that the signals reach none of them.
   static void HoldSignals();
 
-  explicit Shutdown(Node& node) : node_(node) {}
+  Shutdown(Engine& engine, const Availability& availability, Saver& saver);
 
   // Any thread may call these two.
   void Ask(Request request);
-  void Fail(Status why);
+  // The first error that the node has failed with. The group may still fail while it stops.
+  Status failure() const;
 
-  // On the main thread. Returns once the group has stopped, with the error that made it, if any.
-  Status Await();
+  // On the main thread. Returns once it is time to stop, with commands paused and any snapshot
+  // taken.
+  void Await();
 
  private:
+  void Failed(const Status& why) override;
   void FinishCommands();
   Status SaveIfWanted(const Request& request);
 
-  Node& node_;
-  std::mutex mutex_;
+  Engine& engine_;
+  const Availability& availability_;
+  Saver& saver_;
+  mutable std::mutex mutex_;
   std::vector<Request> requests_;
   Status failure_;
 };

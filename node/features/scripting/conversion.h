@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "node/features/scripting/lua/interpreter.h"
 #include "node/resp/reply.h"
-#include "node/features/scripting/interpreter.h"
 
 namespace holdfast {
 

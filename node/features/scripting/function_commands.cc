@@ -7,9 +7,9 @@
 #include "base/text/glob.h"
 #include "node/command/call.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
-#include "node/features/scripting/engine.h"
+#include "node/engine/work.h"
 #include "node/features/scripting/library_payload.h"
+#include "node/features/scripting/script_engine.h"
 #include "node/features/scripting/shebang.h"
 
 namespace holdfast {
@@ -34,6 +34,14 @@ Status FunctionCall(Call& call) {
   if (function == nullptr) return Error("ERR Function not found");
   TRY(const size_t key_count, ScriptKeyCount(call, "ERR Bad number of keys provided"));
   return engine.Run(function->script, key_count, kReadOnlyForm);
+}
+
+bool FunctionWouldWrite(Call& call) {
+  if (call.work().ticket().loading) return WouldWrite(call, kUndeclared);
+  ScriptEngine::Use engine(call);
+  const Function* function =
+      engine.RefreshLibraries().ok() ? engine.libraries().Find(call.Arg(1)) : nullptr;
+  return WouldWrite(call, function != nullptr ? function->script.flags : uint8_t{kUndeclared});
 }
 
 // FUNCTION LOAD [REPLACE] code
@@ -146,7 +154,7 @@ Status FunctionRestore(Call& call) {
 
 // FUNCTION KILL
 Status FunctionKill(Call& call) {
-  TRY(call.node().scripts().Kill(ScriptKind::kFunction));
+  TRY(call.state<Scripting>().Kill(ScriptKind::kFunction));
   return call.ReplyOk();
 }
 
@@ -164,9 +172,9 @@ void WriteRunning(const SlowScript::Description& running, Reply& reply) {
 
 // FUNCTION STATS
 Status FunctionStats(Call& call) {
-  const Scripts& scripts = call.node().scripts();
-  const auto running = scripts.DescribeSlow(ScriptKind::kFunction);
-  const ScriptStats stats = scripts.stats();
+  const Scripting& scripting = call.state<Scripting>();
+  const auto running = scripting.DescribeSlow(ScriptKind::kFunction);
+  const ScriptStats stats = scripting.stats();
   Reply& reply = call.reply();
   reply.Map(2);
   reply.Bulk("running_script");
@@ -189,17 +197,19 @@ constexpr auto kCommands = std::to_array<Command>({
     {.name = "fcall",
      .run = FunctionCall<false>,
      .arity = -3,
-     .flags = kUsesEngine | kMayWrite,
+     .flags = kUsesEngine | kRunsScript | kMayWrite,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .would_write = FunctionWouldWrite,
      .syntax = "function numkeys [key ...] [arg ...]",
      .summary = "Runs a function atomically."},
     {.name = "fcall_ro",
      .run = FunctionCall<true>,
      .arity = -3,
-     .flags = kUsesEngine | kReadOnly,
+     .flags = kUsesEngine | kRunsScript | kReadOnly,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .would_write = FunctionWouldWrite,
      .syntax = "function numkeys [key ...] [arg ...]",
      .summary = "Runs a function that has the no-writes flag."},
     {.name = "function|load",

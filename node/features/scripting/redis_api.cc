@@ -8,11 +8,11 @@
 #include <cstdlib>
 #include <string>
 
-#include "node/logging/log.h"
+#include "node/config/version.h"
 #include "node/features/scripting/conversion.h"
 #include "node/features/scripting/script_run.h"
 #include "node/features/scripting/sha1.h"
-#include "node/config/version.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {

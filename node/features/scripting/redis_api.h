@@ -1,7 +1,7 @@
 // The `redis` table, which is also called `server`. For the interpreter's thread.
 #pragma once
 
-#include "node/features/scripting/lua.h"
+#include "node/features/scripting/lua/lua.h"
 
 namespace holdfast {
 

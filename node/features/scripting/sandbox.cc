@@ -1,12 +1,12 @@
 #include "node/features/scripting/sandbox.h"
 
-#include "node/features/scripting/binary_struct.h"
-#include "node/features/scripting/json.h"
 #include "node/features/scripting/library.h"
-#include "node/features/scripting/message_pack.h"
-#include "node/features/scripting/read_only_table.h"
+#include "node/features/scripting/lua/binary_struct.h"
+#include "node/features/scripting/lua/json.h"
+#include "node/features/scripting/lua/message_pack.h"
+#include "node/features/scripting/lua/read_only_table.h"
+#include "node/features/scripting/lua/standard_library.h"
 #include "node/features/scripting/redis_api.h"
-#include "node/features/scripting/standard_library.h"
 
 namespace holdfast {
 namespace {

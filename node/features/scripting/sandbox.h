@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "node/features/scripting/interpreter.h"
+#include "node/features/scripting/lua/interpreter.h"
 
 namespace holdfast {
 

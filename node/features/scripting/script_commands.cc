@@ -1,10 +1,10 @@
 #include <array>
 
 #include "node/command/call.h"
-#include "node/engine/engine.h"
-#include "node/features/scripting/engine.h"
+#include "node/engine/work.h"
+#include "node/features/scripting/script_engine.h"
 #include "node/features/scripting/sha1.h"
-#include "node/features/sharing/sharing.h"
+#include "node/features/scripting/shebang.h"
 
 namespace holdfast {
 namespace {
@@ -30,11 +30,17 @@ Status EvalSha(Call& call) {
   return cached == nullptr ? NoScript() : engine.Run(cached->script, key_count, kReadOnlyForm);
 }
 
-// SCRIPT LOAD script
-Status ScriptLoad(Call& call) {
+bool EvalWouldWrite(Call& call) {
+  const Result<uint8_t> flags = ParseScriptFlags(call.Arg(1));
+  return WouldWrite(call, flags.ok() ? *flags : uint8_t{kUndeclared});
+}
+
+bool EvalShaWouldWrite(Call& call) {
+  if (call.work().ticket().loading) return WouldWrite(call, kUndeclared);
   ScriptEngine::Use engine(call);
-  TRY(const ScriptCache::Cached* cached, engine.cache().Add(call.Arg(2), /*pin=*/true));
-  return call.node().sharing().ScriptLoaded(call, cached->script.name, call.Arg(2));
+  const Result<const ScriptCache::Cached*> cached = engine.Recall(call.Arg(1));
+  return WouldWrite(
+      call, cached.ok() && *cached != nullptr ? (*cached)->script.flags : uint8_t{kUndeclared});
 }
 
 // SCRIPT EXISTS sha1 [sha1 ...]
@@ -56,15 +62,9 @@ Status ScriptShow(Call& call) {
   return call.ReplyBulk(ViewAt(engine.lua(), -1));
 }
 
-// SCRIPT FLUSH [ASYNC|SYNC]
-Status ScriptFlush(Call& call) {
-  if (!HasValidFlushMode(call)) return Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-  return call.node().sharing().FlushScripts(call);
-}
-
 // SCRIPT KILL
 Status ScriptKill(Call& call) {
-  TRY(call.node().scripts().Kill(ScriptKind::kEval));
+  TRY(call.state<Scripting>().Kill(ScriptKind::kEval));
   return call.ReplyOk();
 }
 
@@ -83,43 +83,40 @@ constexpr auto kCommands = std::to_array<Command>({
     {.name = "eval",
      .run = Eval<false>,
      .arity = -3,
-     .flags = kUsesEngine | kMayWrite,
+     .flags = kUsesEngine | kRunsScript | kMayWrite,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .would_write = EvalWouldWrite,
      .syntax = "script numkeys [key ...] [arg ...]",
      .summary = "Runs a Lua script atomically.",
      .differs = "See [Scripting](scripting.md#differences-from-redis)."},
     {.name = "eval_ro",
      .run = Eval<true>,
      .arity = -3,
-     .flags = kUsesEngine | kReadOnly,
+     .flags = kUsesEngine | kRunsScript | kReadOnly,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .would_write = EvalWouldWrite,
      .syntax = "script numkeys [key ...] [arg ...]",
      .summary = "Runs a Lua script that may not write."},
     {.name = "evalsha",
      .run = EvalSha<false>,
      .arity = -3,
-     .flags = kUsesEngine | kMayWrite,
+     .flags = kUsesEngine | kRunsScript | kMayWrite,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .would_write = EvalShaWouldWrite,
      .syntax = "sha1 numkeys [key ...] [arg ...]",
      .summary = "Runs a cached script."},
     {.name = "evalsha_ro",
      .run = EvalSha<true>,
      .arity = -3,
-     .flags = kUsesEngine | kReadOnly,
+     .flags = kUsesEngine | kRunsScript | kReadOnly,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .would_write = EvalShaWouldWrite,
      .syntax = "sha1 numkeys [key ...] [arg ...]",
      .summary = "Runs a cached script that may not write."},
-    {.name = "script|load",
-     .run = ScriptLoad,
-     .arity = 3,
-     .flags = kUsesEngine | kWhileStale | kOwnThread,
-     .family = Family::kScripting,
-     .syntax = "script",
-     .summary = "Caches a script on the whole group, and returns its SHA-1."},
     {.name = "script|exists",
      .run = ScriptExists,
      .arity = -3,
@@ -135,13 +132,6 @@ constexpr auto kCommands = std::to_array<Command>({
      .syntax = "sha1",
      .summary = "Returns the source of a cached script.",
      .differs = "From Valkey; Redis lacks it."},
-    {.name = "script|flush",
-     .run = ScriptFlush,
-     .arity = -2,
-     .flags = kUsesEngine | kOwnThread,
-     .family = Family::kScripting,
-     .syntax = "[ASYNC|SYNC]",
-     .summary = "Empties the group's script caches."},
     {.name = "script|kill",
      .run = ScriptKill,
      .arity = 2,

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include "node/command/client.h"
+#include "node/command/dispatcher.h"
 #include "node/command/paused_requests.h"
-#include "node/logging/log.h"
 #include "node/engine/engine.h"
+#include "node/engine/shard_worker.h"
+#include "node/engine/work.h"
 #include "node/features/scripting/conversion.h"
 #include "node/features/scripting/sandbox.h"
 #include "node/features/scripting/shebang.h"
-#include "node/engine/work.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {
@@ -34,7 +36,7 @@ ScriptRun::ScriptRun(Call& call, const Script& script, SlowScript& slow, Command
 }
 
 ScriptRun::~ScriptRun() {
-  if (busy_) call_.node().SetBusy(Ok());
+  if (busy_) call_.client().dispatcher.availability().SetBusy(Ok());
   if (slow_) slow_script_.End();
   if (call_.db() != callers_db_) call_.client().db = callers_db_;
   buffers_.reply.Clear();
@@ -84,7 +86,7 @@ Result<const Command*> ScriptRun::Authorize(Args args) {
   }
   const Command& command = **found;
   if (Status refusal = Refusal(command); !refusal.ok()) {
-    return call_.work().Rejected(command, std::move(refusal));
+    return call_.Reject(command, std::move(refusal));
   }
   return &command;
 }
@@ -125,13 +127,14 @@ Status ScriptRun::Check() {
   const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(now - started_);
   if (!busy_ && threshold_ms > 0 && elapsed.count() >= threshold_ms) BecomeBusy(elapsed);
   // Requests that were already waiting for the shards start again, and so get BUSY too.
-  Node& node = call_.node();
-  const bool has_all = call_.work().held().HasAll(node.all_shards());
-  if (busy_ && has_all && node.scheduler().WithdrawQueued(call_.work().worker()))
-    node.NoteProgress();
+  Engine& engine = call_.work().engine();
+  const bool has_all = call_.work().held().HasAll(engine.all_shards());
+  if (busy_ && has_all && engine.scheduler().WithdrawQueued(call_.work().worker()))
+    engine.NoteProgress();
   // Another shard's overdue script may have ended.
-  if (busy_ && !node.busy()) node.SetBusy(BusyError(script_.kind));
-  call_.work().ServeSockets();
+  Availability& availability = call_.client().dispatcher.availability();
+  if (busy_ && !availability.busy()) availability.SetBusy(BusyError(script_.kind));
+  call_.work().worker().loop().RunReady();
   next_service_ = Clock::now() + kServiceInterval;
   return slow_script_.killed() ? Killed() : Ok();
 }
@@ -149,7 +152,7 @@ void ScriptRun::BecomeBusy(Clock::duration elapsed) {
   busy_ = true;
   LogWarning(fmt::format("Script {} is still running after {} ms; other clients now get BUSY",
                          script_.name, elapsed / std::chrono::milliseconds(1)));
-  call_.node().SetBusy(BusyError(script_.kind));
+  call_.client().dispatcher.availability().SetBusy(BusyError(script_.kind));
 }
 
 ScriptRun::RandomState& ScriptRun::random() {

@@ -11,7 +11,7 @@
 
 #include "base/text/number.h"
 #include "node/command/call.h"
-#include "node/features/scripting/interpreter.h"
+#include "node/features/scripting/lua/interpreter.h"
 #include "node/features/scripting/slow_script.h"
 
 namespace holdfast {

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "base/address.h"
+#include "node/features/cluster/bus/bus.h"
 #include "node/features/cluster/cluster.h"
 
 namespace holdfast {
@@ -19,8 +20,8 @@ constexpr int kMergeAttempts = 3;
 
 GroupExchange::GroupExchange(Cluster& cluster, SharedState& state, SharedLog& log)
     : cluster_(cluster), state_(state), log_(log) {
-  cluster.Serve(Topic::kShared,
-                [this](GroupId, std::string_view request) { return Answer(request); });
+  cluster.bus().Serve(Topic::kShared,
+                      [this](GroupId, std::string_view request) { return Answer(request); });
 }
 
 std::vector<GroupId> GroupExchange::OtherGroups() const {
@@ -52,7 +53,7 @@ Status GroupExchange::ExchangeWith(const std::vector<GroupId>& groups, const Sha
   std::vector<std::future<Result<std::string>>> answers;
   for (const GroupId group : groups) {
     answers.push_back(std::async(std::launch::async, [&, group] {
-      return cluster_.Ask(group, Topic::kShared, request, kAnswerTimeout);
+      return cluster_.bus().Ask(group, Topic::kShared, request, kAnswerTimeout);
     }));
   }
   Status outcome;

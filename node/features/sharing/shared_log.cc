@@ -8,9 +8,8 @@
 
 #include "base/worker.h"
 #include "node/engine/engine.h"
-#include "node/engine/machine.h"
+#include "node/features/group_handle.h"
 #include "node/features/sharing/stored_record.h"
-#include "replication/group.h"
 
 namespace holdfast {
 namespace {
@@ -91,18 +90,22 @@ Status SharedLog::Store(const ScriptChanges& changes) {
 }
 
 Result<bool> SharedLog::SendToPrimary(Asked asked, std::string_view body) {
-  const GroupStatus status = node_.group().status();
+  const GroupStatus status = group_->status();
   if (!status.primary) return Error(ErrorCode::kNoPrimary, "MASTERDOWN The group has no primary");
-  TRY(const std::string answer,
-      status.role == Role::kPrimary ? Serve(asked, body) : Ask(*status.primary, asked, body));
-  const Receipt receipt = Receipt::Decode(answer);
-  TRY(CatchUp(receipt));
+  Receipt receipt;
+  if (status.role == Role::kPrimary) {
+    TRY(receipt, StoreAsPrimary(asked, body));
+  } else {
+    TRY(const std::string answer, Ask(*status.primary, asked, body));
+    receipt = Receipt::Decode(answer);
+  }
+  if (!receipt.caught_up) TRY(CatchUp(receipt));
   return receipt.stored;
 }
 
 Result<std::string> SharedLog::Ask(const Address& member, Asked asked, std::string_view body) {
   const std::string request = std::string(1, static_cast<char>(asked)).append(body);
-  const CallOutcome outcome = node_.group().CallMember(member, request, kAnswerTimeout);
+  const CallOutcome outcome = group_->CallMember(member, request, kAnswerTimeout);
   if (!outcome.answer.ok()) {
     return outcome.may_have_arrived
                ? Commits::Unconfirmed()
@@ -124,47 +127,53 @@ std::string SharedLog::Answer(std::string_view request) {
 }
 
 Result<std::string> SharedLog::Serve(Asked asked, std::string_view body) {
-  FieldReader in(body);
   switch (asked) {
-    case Asked::kStoreItems: {
-      const uint64_t serial = in.Unsigned();
-      const SharedItems items = DecodeItems(in);
-      if (!in.ok()) break;
-      TRY(state_.With([&](const Precedence& now) { return CheckRoom(now.record(), items); }));
-      TRY(const Receipt receipt, Commit([&](Work& work) -> Result<bool> {
-            if (StoredSerial(work) != serial) return false;
-            TRY(StoreSharedItems(work, items));
-            return true;
-          }));
-      return receipt.Encode();
-    }
+    case Asked::kStoreItems:
     case Asked::kStoreScripts: {
-      const ScriptChanges changes = ScriptChanges::Decode(in);
-      if (!in.ok()) break;
-      TRY(const Receipt receipt, Commit([&](Work& work) -> Result<bool> {
-            TRY(state_.scripts().Store(work, changes));
-            return true;
-          }));
+      TRY(const Receipt receipt, StoreAsPrimary(asked, body));
       return receipt.Encode();
     }
     case Asked::kCatchUp:
       TRY(CatchUp(Receipt::Decode(body)));
       return std::string();
-    case Asked::kCompareFiles:
+    case Asked::kCompareFiles: {
+      FieldReader in(body);
       return CompareFiles(DecodeItems(in));
+    }
   }
   return Malformed();
 }
 
+Result<SharedLog::Receipt> SharedLog::StoreAsPrimary(Asked asked, std::string_view body) {
+  FieldReader in(body);
+  if (asked == Asked::kStoreScripts) {
+    const ScriptChanges changes = ScriptChanges::Decode(in);
+    if (!in.ok()) return Malformed();
+    return Commit([&](Work& work) -> Result<bool> {
+      TRY(state_.scripts().Store(work, changes));
+      return true;
+    });
+  }
+  const uint64_t serial = in.Unsigned();
+  const SharedItems items = DecodeItems(in);
+  if (!in.ok()) return Malformed();
+  TRY(state_.With([&](const Precedence& now) { return CheckRoom(now.record(), items); }));
+  return Commit([&](Work& work) -> Result<bool> {
+    if (StoredSerial(work) != serial) return false;
+    TRY(StoreSharedItems(work, items));
+    return true;
+  });
+}
+
 Result<SharedLog::Receipt> SharedLog::Commit(const std::function<Result<bool>(Work&)>& change) {
   Receipt receipt;
-  TRY(node_.commits().Run([&](Work& work) -> Status {
+  TRY(engine_.commits().Run([&](Work& work) -> Status {
     TRY(receipt.stored, change(work));
     receipt.serial = StoredSerial(work);
     state_.Notice(work);
     return Ok();
   }));
-  const GroupStatus status = node_.group().status();
+  const GroupStatus status = group_->status();
   receipt.index = status.commit_index;
   if (!receipt.stored) return receipt;
   // A member that fails to answer has lost touch, and gets the change before it serves data again.
@@ -175,7 +184,7 @@ Result<SharedLog::Receipt> SharedLog::Commit(const std::function<Result<bool>(Wo
       static_cast<void>(Ask(member.address, Asked::kCatchUp, receipt.Encode()));
     }));
   }
-  static_cast<void>(CatchUp(receipt));
+  receipt.caught_up = CatchUp(receipt).ok();
   told.clear();
   return receipt;
 }
@@ -183,8 +192,7 @@ Result<SharedLog::Receipt> SharedLog::Commit(const std::function<Result<bool>(Wo
 Status SharedLog::CatchUp(const Receipt& receipt) {
   const auto deadline = BootTime() + kCatchUpTimeout;
   const auto serial = [](const Precedence& now) { return now.record().serial; };
-  while (node_.group().status().applied_index < receipt.index ||
-         state_.With(serial) < receipt.serial) {
+  while (group_->status().applied_index < receipt.index || state_.With(serial) < receipt.serial) {
     if (stopping_ || BootTime() > deadline) {
       return Error(ErrorCode::kUnconfirmed,
                    "TRYAGAIN The group has the change, but this node has yet to get it");
@@ -194,8 +202,8 @@ Status SharedLog::CatchUp(const Receipt& receipt) {
   // An entry counts as applied once it is in the shards' inboxes.
   const auto replayed = std::make_shared<std::promise<void>>();
   const std::future<void> future = replayed->get_future();
-  node_.scheduler().Submit(nullptr, Job::Kind::kScatter, ShardSet(0),
-                           [replayed](Work&) { replayed->set_value(); });
+  engine_.scheduler().Submit(nullptr, Job::Kind::kScatter, ShardSet(0),
+                             [replayed](Work&) { replayed->set_value(); });
   future.wait_for(kCatchUpTimeout);
   // The log has it, and failures are reported where saving is tried again.
   static_cast<void>(state_.Save());

@@ -19,7 +19,8 @@ bool IsInTouch(const GroupStatus& status);
 // for a shard's thread. Errors are ready for a client.
 class SharedLog {
  public:
-  SharedLog(Node& node, SharedState& state) : node_(node), state_(state) {}
+  SharedLog(Engine& engine, GroupHandle& group, SharedState& state)
+      : engine_(engine), group_(group), state_(state) {}
 
   // False if the record is no longer the one with this serial. The node then has the newer one.
   Result<bool> Store(const SharedItems& items, uint64_t serial);
@@ -39,6 +40,7 @@ class SharedLog {
     uint64_t index = 0;
     uint64_t serial = 0;
     bool stored = false;
+    bool caught_up = false;  // This node has come that far. It is not sent.
 
     std::string Encode() const;
     static Receipt Decode(std::string_view bytes);
@@ -47,11 +49,13 @@ class SharedLog {
   Result<bool> SendToPrimary(Asked asked, std::string_view body);
   Result<std::string> Ask(const Address& member, Asked asked, std::string_view body);
   Result<std::string> Serve(Asked asked, std::string_view body);
+  Result<Receipt> StoreAsPrimary(Asked asked, std::string_view body);
   Result<Receipt> Commit(const std::function<Result<bool>(Work&)>& change);
   Status CatchUp(const Receipt& receipt);
   std::string CompareFiles(const SharedItems& edits);
 
-  Node& node_;
+  Engine& engine_;
+  GroupHandle& group_;
   SharedState& state_;
   std::atomic<bool> stopping_ = false;
 };

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "node/engine/engine.h"
-#include "node/features/scripting/scripts.h"
-#include "node/features/scripting/sha1.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
+#include "node/features/scripting/scripting.h"
+#include "node/features/scripting/sha1.h"
 #include "storage/keyspace/keyspace.h"
 #include "storage/types/list.h"
 #include "storage/types/make_object.h"
@@ -101,12 +100,11 @@ void SharedScripts::Notice(Work& work, bool reloaded) {
   const List* list = FindScripts(work);
   const size_t size = list == nullptr ? 0 : list->size();
   const std::string_view stamp = size == 0 ? "" : list->At(0);
-  Scripts& scripts = work.node().scripts();
   const std::lock_guard lock(mutex_);
   const bool flushed = stamp != stamp_ || (size == 0 && elements_read_ != 0);
   if (flushed) {
-    scripts.FlushCaches();
-    for (const auto& [sha, source] : unshared_) scripts.Pin(work, source);
+    scripting_.FlushCaches();
+    for (const auto& [sha, source] : unshared_) scripting_.Pin(work, source);
   }
   if (flushed || reloaded) {
     stamp_ = stamp;
@@ -114,7 +112,7 @@ void SharedScripts::Notice(Work& work, bool reloaded) {
     elements_read_ = 0;
   }
   for (size_t at = std::max<size_t>(elements_read_, 1); at < size; ++at) {
-    scripts.Pin(work, list->At(at));
+    scripting_.Pin(work, list->At(at));
     stored_.insert(Sha1Hex(list->At(at)));
   }
   elements_read_ = size;

@@ -13,6 +13,7 @@
 
 namespace holdfast {
 
+class Scripting;
 class Work;
 
 // What SCRIPT LOAD and SCRIPT FLUSH have done on one node, and the group has yet to store.
@@ -30,6 +31,8 @@ struct ScriptChanges {
 // may make the other calls.
 class SharedScripts {
  public:
+  explicit SharedScripts(Scripting& scripting) : scripting_(scripting) {}
+
   // After the command has changed this node's cache. False if the group has the script already.
   bool Loaded(std::string_view sha, std::string_view source);
   // `others` says that there are nodes whose caches it should empty too.
@@ -47,6 +50,7 @@ class SharedScripts {
   void Notice(Work& work, bool reloaded);
 
  private:
+  Scripting& scripting_;
   mutable std::mutex mutex_;
   uint64_t unshared_flushes_ = 0;
   std::map<std::string, std::string, std::less<>> unshared_;  // By SHA-1.

@@ -8,19 +8,18 @@
 #include <sstream>
 
 #include "base/clock.h"
+#include "node/command/command_table.h"
+#include "node/config/group_options.h"
+#include "node/config/live_settings.h"
+#include "node/config/small_file.h"
+#include "node/engine/engine.h"
+#include "node/engine/work.h"
 #include "node/features/acl/acl.h"
 #include "node/features/acl/user.h"
-#include "node/command/command_table.h"
-#include "node/config/small_file.h"
-#include "node/features/replication/group_options.h"
-#include "node/logging/log.h"
-#include "node/engine/engine.h"
-#include "node/engine/machine.h"
-#include "node/engine/shard_worker.h"
-#include "node/engine/work.h"
+#include "node/features/group_handle.h"
 #include "node/features/sharing/stored_record.h"
 #include "node/features/sharing/values.h"
-#include "replication/group.h"
+#include "node/logging/log.h"
 #include "storage/durable/data_directory.h"
 
 namespace holdfast {
@@ -46,22 +45,21 @@ SharedValues UsersUnderOtherChannels(Settings settings, const CommandTable& tabl
 }  // namespace
 
 Status SharedState::Open() {
-  const std::shared_ptr<const Settings> settings = node_.settings();
+  const std::shared_ptr<const Settings> settings = engine_.settings().Get();
   SharedValues files = ValuesOf(*settings);
-  files.merge(ValuesOf(node_.acl().users()));
+  files.merge(ValuesOf(acl_.users()));
   const std::scoped_lock locks(save_mutex_, mutex_);
   path_ = fmt::format("{}/{}/SETTINGS", settings->dir, DataDirectory::kName);
   applied_ = files;
-  users_ = node_.acl().users();
   if (!PasswordsIn(*settings).has_users) password_in_files_ = settings->requirepass;
   precedence_ = Precedence(std::move(files));
-  leftovers_ = single_ = StartsSingle(*settings, node_.group().status());
+  leftovers_ = single_ = StartsSingle(*settings, group_->status());
   if (std::error_code unknown; std::filesystem::exists(path_, unknown)) {
     saved_ = (std::ostringstream() << std::ifstream(path_, std::ios::binary).rdbuf()).str();
     const Status recalled =
-        single_ ? Ok()
-                : precedence_.Recall(saved_, UnixMs(),
-                                     UsersUnderOtherChannels(*settings, node_.commands()));
+        single_
+            ? Ok()
+            : precedence_.Recall(saved_, UnixMs(), UsersUnderOtherChannels(*settings, commands_));
     if (!recalled.ok()) {
       return Error(fmt::format(
           "cannot use {}: {}. Delete it to go on with the group's users and settings, which then "
@@ -103,10 +101,10 @@ void SharedState::Notice(Work& work, bool reloaded) {
   const auto adopt = [this, notice, record](bool committed) {
     if (!committed) {
       // Whether it committed after all shows in what the keyspace holds now, or after a reload.
-      return node_.scheduler().Submit(nullptr, Job::Kind::kBorrow, node_.all_shards(),
-                                      [this](Work& later) {
-                                        if (!later.ticket().loading) Notice(later, true);
-                                      });
+      return engine_.scheduler().Submit(nullptr, Job::Kind::kBorrow, engine_.all_shards(),
+                                        [this](Work& later) {
+                                          if (!later.ticket().loading) Notice(later, true);
+                                        });
     }
     const std::lock_guard adopting(mutex_);
     if (notice <= adopted_notice_) return;
@@ -115,7 +113,7 @@ void SharedState::Notice(Work& work, bool reloaded) {
     Apply(spared_);
   };
   if (!work.ticket().leading) return adopt(true);
-  node_.commits().AfterWork(work, adopt);
+  engine_.commits().After(work.HoldForCommit(), adopt);
 }
 
 void SharedState::Settle() {
@@ -206,35 +204,36 @@ void SharedState::Apply(const Client* asker) {
 }
 
 void SharedState::ApplyUsers(const SharedItems& changes, const Client* asker) {
+  Users users = acl_.users();
   Users former;
   for (const auto& [item_name, item] : changes) {
     if (!item_name.starts_with(kUserPrefix)) continue;
     if (!item.value && item_name == kDefaultUserItem) continue;
     const std::string name = item_name.substr(kUserPrefix.size());
-    former[name] = std::exchange(users_[name], nullptr);
+    former[name] = std::exchange(users[name], nullptr);
     if (!item.value) {
-      users_.erase(name);
+      users.erase(name);
       continue;
     }
-    User user = *UserFrom(name, *item.value, node_.commands());
+    User user = *UserFrom(name, *item.value, commands_);
     user.changed_ms = item.made_ms;
-    users_[name] = std::make_shared<const User>(std::move(user));
+    users[name] = std::make_shared<const User>(std::move(user));
   }
   if (former.empty()) return;
-  node_.acl().Replace(users_, asker);
+  acl_.Replace(users, asker);
   for (const auto& [name, old] : former) {
     if (old == nullptr) continue;
-    const auto now = users_.find(name);
-    NoteChange(*old, now == users_.end() ? nullptr : now->second.get(), asker == nullptr);
+    const auto now = users.find(name);
+    NoteChange(*old, now == users.end() ? nullptr : now->second.get(), asker == nullptr);
   }
 }
 
 // `user` is null if it is gone. As its clients do, its read replicas outlast a password.
 void SharedState::NoteChange(const User& former, const User* user, bool elsewhere) {
   constexpr std::string_view kFollow[] = {"replconf", "peerport"};
-  const Command* follow = node_.commands().FindByName(kFollow[0]);
+  const Command* follow = commands_.FindByName(kFollow[0]);
   const bool may_follow = user != nullptr && follow != nullptr && !user->Check(*follow, kFollow);
-  node_.group().RevokeTickets(former.name, !may_follow);
+  group_->RevokeTickets(former.name, !may_follow);
   if (user == nullptr || !elsewhere) return;
   if (removed_elsewhere_.size() >= kMaxRemovedPasswords) removed_elsewhere_.clear();
   for (const std::string& hash : former.password_hashes) {
@@ -248,7 +247,7 @@ void SharedState::ApplySettings(const SharedItems& changes) {
       continue;
     const std::string_view change[] = {std::string_view(item_name).substr(kSettingPrefix.size()),
                                        *item.value};
-    if (const Status taken = node_.ChangeSettings(change); !taken.ok()) {
+    if (const Status taken = engine_.settings().Change(change); !taken.ok()) {
       LogWarning(fmt::format("This node cannot take the group's {}: {}", Quoted(change[0]),
                              Escaped(taken.message())));
     }
@@ -256,7 +255,7 @@ void SharedState::ApplySettings(const SharedItems& changes) {
 }
 
 void SharedState::ApplyPasswords() {
-  const std::shared_ptr<const Settings> settings = node_.settings();
+  const std::shared_ptr<const Settings> settings = engine_.settings().Get();
   const SharedValue key = precedence_.record().Find(kPeerKeyItem).value;
   // Without a key, some member may be of a release that knows no other secret.
   const bool among_old = !key && !single_;
@@ -265,9 +264,10 @@ void SharedState::ApplyPasswords() {
       !among_old && password_in_files_ &&
       precedence_.Effective(kDefaultUserItem).value == precedence_.InFiles(kDefaultUserItem);
   GroupPasswords passwords = PasswordsIn(*settings);
-  passwords.peers = PeerPasswords(users_, as_in_files ? *password_in_files_ : settings->requirepass,
-                                  among_old || as_in_files, key, node_.commands());
-  node_.group().SetPasswords(std::move(passwords));
+  passwords.peers =
+      PeerPasswords(acl_.users(), as_in_files ? *password_in_files_ : settings->requirepass,
+                    among_old || as_in_files, key, commands_);
+  group_->SetPasswords(std::move(passwords));
 }
 
 }  // namespace holdfast

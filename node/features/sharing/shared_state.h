@@ -15,8 +15,10 @@
 
 namespace holdfast {
 
+class Acl;
 class Client;
-class Node;
+class Engine;
+class GroupHandle;
 class Work;
 struct Settings;
 
@@ -26,8 +28,14 @@ struct Settings;
 class SharedState {
  public:
   // `changed` says that there may be something to save or to share. It must not block.
-  SharedState(Node& node, std::function<void()> changed)
-      : node_(node), changed_(std::move(changed)) {}
+  SharedState(Engine& engine, const CommandTable& commands, GroupHandle& group, Acl& acl,
+              Scripting& scripting, std::function<void()> changed)
+      : engine_(engine),
+        commands_(commands),
+        group_(group),
+        acl_(acl),
+        changed_(std::move(changed)),
+        scripts_(scripting) {}
 
   // Once the group is open, and before any worker runs.
   Status Open();
@@ -78,7 +86,10 @@ class SharedState {
   void ApplySettings(const SharedItems& changes);
   void ApplyPasswords();
 
-  Node& node_;
+  Engine& engine_;
+  const CommandTable& commands_;
+  GroupHandle& group_;
+  Acl& acl_;  // After Open, its users change only here, under the lock.
   const std::function<void()> changed_;
   SharedScripts scripts_;
 
@@ -90,7 +101,6 @@ class SharedState {
   mutable std::mutex mutex_;
   Precedence precedence_;
   SharedValues applied_;
-  Users users_;  // As the node's Acl has them.
   // What opens the peer port while the default user is as the files have it.
   std::optional<std::string> password_in_files_;
   uint64_t noticed_serial_ = 0;

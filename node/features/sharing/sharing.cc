@@ -5,15 +5,21 @@
 
 #include "base/address.h"
 #include "base/clock.h"
-#include "node/features/acl/acl.h"
-#include "node/command/client.h"
 #include "node/command/call.h"
-#include "node/logging/log.h"
+#include "node/command/client.h"
+#include "node/command/command_table.h"
+#include "node/command/dispatcher.h"
+#include "node/command/request.h"
+#include "node/config/live_settings.h"
 #include "node/engine/engine.h"
-#include "node/features/scripting/scripts.h"
-#include "node/engine/machine.h"
 #include "node/engine/work.h"
-#include "replication/group.h"
+#include "node/features/acl/acl.h"
+#include "node/features/acl/login.h"
+#include "node/features/cluster/cluster.h"
+#include "node/features/group_handle.h"
+#include "node/features/scripting/script_engine.h"
+#include "node/features/scripting/scripting.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {
@@ -76,11 +82,31 @@ bool AllStand(const SharedItems& items, const SharedRecord& record) {
 
 }  // namespace
 
-Sharing::Sharing(Node& node)
-    : node_(node), state_(node, [this] { upkeep_.Notify(); }), log_(node, state_) {
-  if (node.cluster() != nullptr) {
-    exchange_ = std::make_unique<GroupExchange>(*node.cluster(), state_, log_);
-  }
+std::span<const Command> SharedScriptCommands();
+std::span<const Command> SharedUserCommands();
+
+Sharing::Sharing(Dispatcher& dispatcher, GroupHandle& group, Acl& acl, Scripting& scripting,
+                 Cluster& cluster)
+    : engine_(dispatcher.engine()),
+      group_(group),
+      acl_(acl),
+      scripting_(scripting),
+      state_(engine_, dispatcher.commands(), group, acl, scripting, [this] { upkeep_.Notify(); }),
+      log_(engine_, group, state_) {
+  if (cluster.enabled()) exchange_ = std::make_unique<GroupExchange>(cluster, state_, log_);
+  engine_.Observe(*this);
+  dispatcher.commands().Bind(SharedScriptCommands(), *this);
+  dispatcher.commands().Bind(SharedUserCommands(), *this);
+}
+
+Status Sharing::Loaded(Work& work) {
+  state_.Notice(work, /*reloaded=*/true);
+  return Ok();
+}
+
+Status Sharing::Replayed(Work& work, bool whole) {
+  if (whole && !work.ticket().loading) state_.Notice(work);
+  return Ok();
 }
 
 void Sharing::Start() {
@@ -97,18 +123,20 @@ void Sharing::AskToStop() {
 void Sharing::Stop() {
   commands_.Stop();
   upkeep_.Stop();
-  if (!node_.loading()) static_cast<void>(state_.Save());
+  if (!engine_.loading()) static_cast<void>(state_.Save());
   // Clients' commands still run.
   const std::lock_guard lock(mutex_);
   tasks_.clear();
 }
 
-bool Sharing::IsMember() const { return BelongsToGroup(node_.group().status(), *node_.settings()); }
+bool Sharing::IsMember() const {
+  return BelongsToGroup(group_->status(), *engine_.settings().Get());
+}
 
 Status Sharing::Change(Call& call, Plan plan, Answer answer) {
-  const bool in_group = ReachOf(node_.group().status(), call.settings()) == Reach::kGroup;
+  const bool in_group = ReachOf(group_->status(), call.settings()) == Reach::kGroup;
   const auto change_here = [&]() -> Status {
-    TRY(const SharedValues values, plan({call.ArgsFrom(0), node_.acl().users(), in_group}));
+    TRY(const SharedValues values, plan({call.ArgsFrom(0), acl_.users(), in_group}));
     state_.Override(values, &call.client());
     commands_.Notify();
     return answer(call.reply());
@@ -117,14 +145,14 @@ Status Sharing::Change(Call& call, Plan plan, Answer answer) {
   if (!call.CanWait()) return ChangeInTransaction(call, change_here);
 
   Post([this, request = std::make_shared<Request>(call.command(), call.ArgsFrom(0)),
-        client = call.client().shared_from_this(), login = call.client().login,
+        client = call.client().shared_from_this(), login = LoginOf(call.client()),
         plan = std::move(plan), answer = std::move(answer),
         resume = call.Suspend()](Deadline deadline) {
     state_.Spare(client.get());
     const Status stored = StoreChange(deadline, [&]() -> Result<SharedValues> {
       // This node may have been behind the group when it let the command in.
-      TRY(node_.acl().Recheck(login, request->command(), request->args()));
-      return plan({request->args(), node_.acl().users(), true});
+      TRY(acl_.Recheck(login, request->command(), request->args()));
+      return plan({request->args(), acl_.users(), true});
     });
     state_.Spare(nullptr);
     resume([stored, answer](Reply& reply) { return stored.ok() ? answer(reply) : stored; });
@@ -135,7 +163,7 @@ Status Sharing::Change(Call& call, Plan plan, Answer answer) {
 // The commands that follow must see the change, so the node makes it first, and holds EXEC's reply
 // until the group has it too. Another member's change to the same item may come first and undo it.
 Status Sharing::ChangeInTransaction(Call& call, const std::function<Status()>& change) {
-  if (!IsInTouch(node_.group().status())) return NoMajority();
+  if (!IsInTouch(group_->status())) return NoMajority();
   const auto overruled = [](const Precedence& now) { return now.overruled(); };
   const uint64_t before = state_.With(overruled);
   TRY(change());
@@ -146,8 +174,11 @@ Status Sharing::ChangeInTransaction(Call& call, const std::function<Status()>& c
   return Ok();
 }
 
-Status Sharing::ScriptLoaded(Call& call, const std::string& sha, std::string_view source) {
-  const GroupStatus status = node_.group().status();
+Status Sharing::LoadScript(Call& call, std::string_view source) {
+  ScriptEngine::Use engine(call, scripting_);
+  TRY(const ScriptCache::Cached* cached, engine.cache().Add(source, /*pin=*/true));
+  const std::string& sha = cached->script.name;
+  const GroupStatus status = group_->status();
   if (status.source || !state_.scripts().Loaded(sha, source) || !call.CanWait() ||
       !CanShare(status, call.settings())) {
     if (!call.CanWait()) commands_.Notify();
@@ -161,9 +192,9 @@ Status Sharing::ScriptLoaded(Call& call, const std::string& sha, std::string_vie
 }
 
 Status Sharing::FlushScripts(Call& call) {
-  const GroupStatus status = node_.group().status();
+  const GroupStatus status = group_->status();
   if (ReachOf(status, call.settings()) == Reach::kGroup && !IsInTouch(status)) return NoMajority();
-  node_.scripts().FlushCaches();
+  scripting_.FlushCaches();
   if (status.source) return call.ReplyOk();
   const bool shared = CanShare(status, call.settings());
   state_.scripts().Flushed(shared);
@@ -191,7 +222,7 @@ void Sharing::RunTasks() {
   const auto tasks = std::exchange(tasks_, {});
   lock.unlock();
   for (const auto& [task, deadline] : tasks) task(deadline);
-  if (!CanShare(node_.group().status(), *node_.settings())) return;
+  if (!CanShare(group_->status(), *engine_.settings().Get())) return;
   static_cast<void>(ShareOverrides(BootTime()));
   static_cast<void>(ShareScripts(BootTime()));
 }
@@ -199,7 +230,7 @@ void Sharing::RunTasks() {
 Status Sharing::Persist(Deadline deadline, const std::function<Result<bool>()>& attempt) {
   Status failure;
   do {
-    if (!CanShare(node_.group().status(), *node_.settings()) || state_.has_leftovers()) {
+    if (!CanShare(group_->status(), *engine_.settings().Get()) || state_.has_leftovers()) {
       std::this_thread::sleep_for(10ms);
       continue;
     }
@@ -213,7 +244,7 @@ Status Sharing::Persist(Deadline deadline, const std::function<Result<bool>()>& 
     if (failure.code() != ErrorCode::kUnconfirmed) failure = done.status();
     std::this_thread::sleep_for(20ms);
   } while (BootTime() < deadline && !commands_.stopping());
-  if (failure.ok() && node_.loading()) return LoadingError();
+  if (failure.ok() && engine_.loading()) return LoadingError();
   return failure.ok() || failure.code() == ErrorCode::kNoPrimary ? NoMajority() : failure;
 }
 
@@ -264,7 +295,7 @@ Status Sharing::ShareScripts(Deadline deadline) {
 }
 
 void Sharing::Upkeep() {
-  const GroupStatus status = node_.group().status();
+  const GroupStatus status = group_->status();
   if (status.source) state_.ForgetLeftovers();
   if (!IsInTouch(status)) {
     if (exchange_ != nullptr) exchange_->Compare(false);
@@ -273,12 +304,12 @@ void Sharing::Upkeep() {
   if (!state_.With([](const Precedence& now) { return now.settled(); })) return SettleAfterReplay();
   if (state_.has_leftovers()) {
     static_cast<void>(
-        node_.commits().Run([this](Work& work) { return state_.DropLeftovers(work); }));
+        engine_.commits().Run([this](Work& work) { return state_.DropLeftovers(work); }));
   }
   const Status saved = state_.Save();
   if (!std::exchange(save_failed_, !saved.ok()) && !saved.ok()) LogWarning(saved.message());
-  if (CanShare(status, *node_.settings())) commands_.Notify();
-  if (ReachOf(status, *node_.settings()) != Reach::kGroup) return;
+  if (CanShare(status, *engine_.settings().Get())) commands_.Notify();
+  if (ReachOf(status, *engine_.settings().Get()) != Reach::kGroup) return;
   if (exchange_ != nullptr) exchange_->Compare(status.role == Role::kPrimary);
   MakePeerKey(status);
   ShareAgreedEdits(status);
@@ -286,7 +317,7 @@ void Sharing::Upkeep() {
 
 // A node counts as caught up while the entries that it missed are still in the shards' inboxes.
 void Sharing::SettleAfterReplay() {
-  node_.scheduler().Submit(nullptr, Job::Kind::kScatter, ShardSet(0), [this](Work& work) {
+  engine_.scheduler().Submit(nullptr, Job::Kind::kScatter, ShardSet(0), [this](Work& work) {
     if (!work.ticket().loading) state_.Settle();
   });
 }
@@ -303,7 +334,7 @@ void Sharing::ShareAgreedEdits(const GroupStatus& status) {
 
 // The key ends the trust in `requirepass` alone, which is all that an earlier release knows.
 void Sharing::MakePeerKey(const GroupStatus& status) {
-  const std::shared_ptr<const Settings> settings = node_.settings();
+  const std::shared_ptr<const Settings> settings = engine_.settings().Get();
   const auto knows_keys = [](const MemberStatus& member) {
     return !IsOtherMember(member) || member.revision != 0;
   };

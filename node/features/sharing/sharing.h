@@ -7,20 +7,22 @@
 #include <mutex>
 
 #include "base/worker.h"
-#include "node/features/acl/user_file.h"
 #include "node/command/command.h"
+#include "node/engine/engine_observer.h"
+#include "node/features/acl/user_file.h"
 #include "node/features/sharing/group_exchange.h"
 
 namespace holdfast {
 
 class Call;
+class Dispatcher;
 class Reply;
 
 // The interface to the state that a group shares: users, the settings that concern its data, and
 // loaded scripts. A member has its primary log a change, and answers once that has taken effect. A
 // single node and a read replica make it at once, and the first passes it on to those that follow
-// it. docs/shared-state.md has the rules.
-class Sharing {
+// it. docs/shared-state.md has the rules. Any thread may call it.
+class Sharing final : private EngineObserver {
  public:
   // What a command's change starts from.
   struct Basis {
@@ -32,23 +34,27 @@ class Sharing {
   using Plan = std::function<Result<SharedValues>(const Basis&)>;
   using Answer = std::function<Status(Reply&)>;
 
-  explicit Sharing(Node& node);
+  Sharing(Dispatcher& dispatcher, GroupHandle& group, Acl& acl, Scripting& scripting,
+          Cluster& cluster);
 
   // For commands with kOwnThread, as in `return sharing.Change(...)`. `answer` comes on success.
   Status Change(Call& call, Plan plan, Answer answer);
-  // It follows the change to this node's cache, and succeeds without the group.
-  Status ScriptLoaded(Call& call, const std::string& sha, std::string_view source);
-  // With the main engine.
+  // These two need every shard. The first succeeds without the group.
+  Status LoadScript(Call& call, std::string_view source);
   Status FlushScripts(Call& call);
   // Whether this node is a member of a group, or is to become one.
   bool IsMember() const;
 
   SharedState& state() { return state_; }
+  const Acl& acl() const { return acl_; }
 
-  // For the server and the machine.
+  // For the server.
 
+  // For GroupOptions::answer_member.
   std::string AnswerMember(std::string_view request) { return log_.Answer(request); }
-  void StatusChanged() { upkeep_.Notify(); }
+  // Once the group is open, and before any worker runs.
+  Status Open() { return state_.Open(); }
+  // Once the group has started.
   void Start();
   // Before the group stops, and after.
   void AskToStop();
@@ -57,6 +63,10 @@ class Sharing {
  private:
   using Deadline = std::chrono::nanoseconds;
   using Task = std::function<void(Deadline)>;
+
+  Status Loaded(Work& work) override;
+  Status Replayed(Work& work, bool whole) override;
+  void StatusChanged(const GroupStatus& /*status*/) override { upkeep_.Notify(); }
 
   void Post(Task task);
   void RunTasks();
@@ -72,7 +82,10 @@ class Sharing {
   void ShareAgreedEdits(const GroupStatus& status);
   void MakePeerKey(const GroupStatus& status);
 
-  Node& node_;
+  Engine& engine_;
+  GroupHandle& group_;
+  Acl& acl_;
+  Scripting& scripting_;
   SharedState state_;
   SharedLog log_;
   std::unique_ptr<GroupExchange> exchange_;  // Null outside a cluster.

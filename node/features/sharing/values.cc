@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "node/features/acl/user.h"
 #include "node/command/command_table.h"
 #include "node/config/setting_table.h"
+#include "node/features/acl/user.h"
 #include "node/logging/log.h"
 #include "replication/group.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "node/features/acl/user_file.h"
 #include "node/command/command.h"
+#include "node/features/acl/user_file.h"
 #include "node/features/sharing/record.h"
 
 namespace holdfast {

@@ -1,4 +1,4 @@
-#include "node/features/scripting/read_only_table.h"
+#include "node/features/scripting/lua/read_only_table.h"
 
 namespace holdfast {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node/features/scripting/lua.h"
+#include "node/features/scripting/lua/lua.h"
 
 namespace holdfast {
 

@@ -1,10 +1,10 @@
-#include "node/features/scripting/pattern.h"
+#include "node/features/scripting/lua/pattern.h"
 
 #include <algorithm>
 #include <cctype>
 
 #include "base/text/ascii.h"
-#include "node/features/scripting/interpreter.h"
+#include "node/features/scripting/lua/interpreter.h"
 
 namespace holdfast {
 namespace {

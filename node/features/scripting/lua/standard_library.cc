@@ -1,11 +1,11 @@
-#include "node/features/scripting/standard_library.h"
+#include "node/features/scripting/lua/standard_library.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <new>
 
-#include "node/features/scripting/interpreter.h"
-#include "node/features/scripting/string_search.h"
+#include "node/features/scripting/lua/interpreter.h"
+#include "node/features/scripting/lua/string_search.h"
 
 extern "C" int luaopen_bit(lua_State* lua);  // NOLINT(readability-identifier-naming)
 

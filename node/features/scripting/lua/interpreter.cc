@@ -1,4 +1,4 @@
-#include "node/features/scripting/interpreter.h"
+#include "node/features/scripting/lua/interpreter.h"
 
 #include <fmt/core.h>
 

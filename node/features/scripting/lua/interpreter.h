@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "node/features/scripting/lua.h"
+#include "node/features/scripting/lua/lua.h"
 
 namespace holdfast {
 

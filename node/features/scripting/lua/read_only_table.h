@@ -2,7 +2,7 @@
 // the real table, and never the real table itself. For the interpreter's thread.
 #pragma once
 
-#include "node/features/scripting/lua.h"
+#include "node/features/scripting/lua/lua.h"
 
 namespace holdfast {
 

@@ -1,10 +1,10 @@
-#include "node/features/scripting/string_search.h"
+#include "node/features/scripting/lua/string_search.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "node/features/scripting/interpreter.h"
-#include "node/features/scripting/pattern.h"
+#include "node/features/scripting/lua/interpreter.h"
+#include "node/features/scripting/lua/pattern.h"
 
 namespace holdfast {
 namespace {

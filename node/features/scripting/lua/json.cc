@@ -1,7 +1,7 @@
 // cjson works in buffers of its own. It does not bound them, ends the process if one cannot grow,
 // and leaks them if Lua runs out of memory. So each call's needs are measured first, and the call
 // then runs without the limit.
-#include "node/features/scripting/json.h"
+#include "node/features/scripting/lua/json.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "node/features/scripting/interpreter.h"
+#include "node/features/scripting/lua/interpreter.h"
 
 extern "C" int luaopen_cjson(lua_State* lua);  // NOLINT(readability-identifier-naming)
 

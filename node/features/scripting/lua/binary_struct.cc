@@ -1,4 +1,4 @@
-#include "node/features/scripting/binary_struct.h"
+#include "node/features/scripting/lua/binary_struct.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,5 @@
 // What script commands work with. An engine's lock is the shards that its users hold: see
-// scripts.h.
+// scripting.h.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,7 @@
 #include "node/features/scripting/libraries.h"
 #include "node/features/scripting/sandbox.h"
 #include "node/features/scripting/script_cache.h"
-#include "node/features/scripting/scripts.h"
+#include "node/features/scripting/scripting.h"
 #include "node/features/scripting/slow_script.h"
 
 namespace holdfast {
@@ -19,7 +19,9 @@ class ScriptEngine {
   // The right engine, for the length of one command.
   class Use {
    public:
-    explicit Use(Call& call);
+    explicit Use(Call& call) : Use(call, call.state<Scripting>()) {}
+    // For a command of another feature.
+    Use(Call& call, Scripting& scripting);
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
     ~Use();
@@ -38,7 +40,7 @@ class ScriptEngine {
 
    private:
     Call& call_;
-    Scripts& scripts_;
+    Scripting& scripting_;
     const bool is_main_;
     ScriptEngine& engine_;
   };
@@ -47,13 +49,13 @@ class ScriptEngine {
   SlowScript& slow_script() { return slow_script_; }
   ScriptStats stats() const;
 
-  // For the main engine, from each shard's background work. If a load or a replay has changed the
-  // stored libraries, it catches up soon, so that its figures are right before anyone calls a
-  // function.
+  // For the main engine, from the background work of the libraries' shard. If a load or a replay
+  // has changed the stored libraries, it catches up soon, so that its figures are right before
+  // anyone calls a function.
   void FollowLibraries(Work& work);
 
  private:
-  friend class Scripts;
+  friend class Scripting;
 
   // After each use.
   void TakeStock();
@@ -76,6 +78,10 @@ class ScriptEngine {
 
 // The number of keys in argument 2 of EVAL or FCALL. `error` is for one that is not an integer.
 Result<size_t> ScriptKeyCount(const Call& call, std::string_view error = {});
+
+// For Command::would_write. A script goes by the flags that it declares. With kUndeclared, which
+// also stands for a script that is unknown or malformed, it goes by its command.
+bool WouldWrite(const Call& call, uint8_t script_flags);
 
 // Whether a flush has no option, or only SYNC or ASYNC. Both finish before the reply.
 bool HasValidFlushMode(const Call& call);

@@ -1,60 +1,59 @@
-#include "node/features/scripting/engine.h"
+#include "node/features/scripting/script_engine.h"
 
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/work.h"
+#include "node/features/scripting/shebang.h"
 
 namespace holdfast {
 
-ScriptEngine::Use::Use(Call& call)
+ScriptEngine::Use::Use(Call& call, Scripting& scripting)
     : call_(call),
-      scripts_(call.node().scripts()),
+      scripting_(scripting),
       is_main_(call.work().held().HasAll(call.work().engine().all_shards())),
-      engine_(is_main_ ? scripts_.main() : scripts_.OfShard(*call.work().held().begin())) {
+      engine_(is_main_ ? scripting_.main() : scripting_.OfShard(*call.work().held().begin())) {
   engine_.sandbox_.interpreter().set_memory_limit(call.settings().lua_memory_limit);
 }
 
 ScriptEngine::Use::~Use() {
   engine_.TakeStock();
-  if (is_main_) scripts_.ShareLibraries(call_.work());
+  if (is_main_) scripting_.ShareLibraries(call_.work());
 }
 
 Result<const ScriptCache::Cached*> ScriptEngine::Use::Compile(std::string_view source) {
   const size_t compiled_before = cache().size() + cache().evicted();
   TRY(const ScriptCache::Cached* cached, cache().Add(source, /*pin=*/false));
   const bool is_new = cache().size() + cache().evicted() != compiled_before;
-  if (is_new && !is_main_) scripts_.ShareScript(call_.work(), source);
+  if (is_new && !is_main_) scripting_.ShareScript(call_.work(), source);
   return cached;
 }
 
 Result<const ScriptCache::Cached*> ScriptEngine::Use::Recall(std::string_view sha) {
   const ScriptCache::Cached* cached = cache().Find(sha);
   if (cached != nullptr || is_main_) return cached;
-  const std::optional<std::string> source = scripts_.SharedScript(sha);
+  const std::optional<std::string> source = scripting_.SharedScript(sha);
   if (!source) return cached;
   return cache().Add(*source, /*pin=*/false);
 }
 
 Status ScriptEngine::Use::RefreshLibraries() {
   if (is_main_) return libraries().Refresh(call_);
-  call_.work().AwaitCommit(scripts_.shared_libraries().epoch);
-  return libraries().Refresh(scripts_.shared_libraries());
+  call_.work().AwaitCommit(scripting_.shared_libraries().epoch);
+  return libraries().Refresh(scripting_.shared_libraries());
 }
 
 void ScriptEngine::FollowLibraries(Work& work) {
-  Node& node = work.node();
-  if (work.ticket().loading || !work.held().Has(node.ShardOfSlot(LibrariesStampKey().slot())) ||
-      LibrariesStamp(work) == followed_stamp_) {
-    return;
-  }
+  if (work.ticket().loading || LibrariesStamp(work) == followed_stamp_) return;
   followed_stamp_ = LibrariesStamp(work);
-  node.scheduler().Submit(&work.worker(), Job::Kind::kBorrow, node.all_shards(), [this](Work& all) {
-    if (all.ticket().loading) return followed_stamp_.reset();
-    sandbox_.interpreter().set_memory_limit(all.settings().lua_memory_limit);
-    // The next FCALL reports a library that does not fit.
-    static_cast<void>(libraries_.Refresh(ReadLibraries(all)));
-    TakeStock();
-  });
+  Engine& engine = work.engine();
+  engine.scheduler().Submit(
+      &work.worker(), Job::Kind::kBorrow, engine.all_shards(), [this](Work& all) {
+        if (all.ticket().loading) return followed_stamp_.reset();
+        sandbox_.interpreter().set_memory_limit(all.settings().lua_memory_limit);
+        // The next FCALL reports a library that does not fit.
+        static_cast<void>(libraries_.Refresh(ReadLibraries(all)));
+        TakeStock();
+      });
 }
 
 void ScriptEngine::TakeStock() {
@@ -90,6 +89,11 @@ Result<size_t> ScriptKeyCount(const Call& call, std::string_view error) {
     return Error("ERR Number of keys can't be greater than number of args");
   }
   return static_cast<size_t>(count);
+}
+
+bool WouldWrite(const Call& call, uint8_t script_flags) {
+  return (script_flags & kUndeclared) != 0 ? call.command().Has(kMayWrite)
+                                           : (script_flags & kNoWrites) == 0;
 }
 
 bool HasValidFlushMode(const Call& call) {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "node/features/scripting/lua.h"
+#include "node/features/scripting/lua/lua.h"
 
 namespace holdfast {
 

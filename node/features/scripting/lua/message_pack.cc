@@ -1,4 +1,4 @@
-#include "node/features/scripting/message_pack.h"
+#include "node/features/scripting/lua/message_pack.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,7 @@
 #include <limits>
 #include <string>
 
-#include "node/features/scripting/interpreter.h"
+#include "node/features/scripting/lua/interpreter.h"
 
 namespace holdfast {
 namespace {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,11 +13,13 @@
 #include <string_view>
 #include <vector>
 
+#include "node/engine/shard_extension.h"
 #include "node/features/scripting/slow_script.h"
 #include "node/features/scripting/stored_libraries.h"
 
 namespace holdfast {
 
+class Dispatcher;
 class ScriptEngine;
 class Work;
 
@@ -30,12 +33,11 @@ struct ScriptStats {
   size_t functions = 0;
 };
 
-class Scripts {
+// It extends the one shard that stores the function libraries.
+class Scripting final : private ShardExtension {
  public:
-  explicit Scripts(int shard_engines);
-  Scripts(const Scripts&) = delete;
-  Scripts& operator=(const Scripts&) = delete;
-  ~Scripts();
+  explicit Scripting(Dispatcher& dispatcher);
+  ~Scripting() override;
 
   // Any thread may call these three.
   ScriptStats stats() const;
@@ -61,11 +63,13 @@ class Scripts {
   std::optional<std::string> SharedScript(std::string_view sha);
 
  private:
+  bool Step(Work& work) override;
   void AddToMain(Work& work, std::string_view source, bool pin);
 
   std::vector<std::unique_ptr<ScriptEngine>> engines_;
   StoredLibraries libraries_;
   std::mutex main_mutex_;
+  int64_t stepped_ms_ = 0;
 };
 
 }  // namespace holdfast
