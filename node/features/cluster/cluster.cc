@@ -3,33 +3,29 @@
 #include <fmt/core.h>
 
 #include "base/address.h"
-#include "node/features/cluster/bus.h"
-#include "node/features/cluster/enrolment.h"
-#include "node/features/cluster/fanout.h"
-#include "node/features/cluster/map_upkeep.h"
-#include "node/features/cluster/own_group.h"
-#include "node/features/cluster/slot_load.h"
-#include "node/command/errors.h"
-#include "node/features/cluster/moves/mover.h"
+#include "node/command/command_table.h"
+#include "node/command/dispatcher.h"
+#include "node/config/live_settings.h"
 #include "node/engine/engine.h"
-#include "node/features/scripting/scripts.h"
-#include "node/engine/machine.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
-#include "replication/group.h"
+#include "node/features/cluster/fanout/fanout.h"
+#include "node/features/cluster/membership/enrolment.h"
+#include "node/features/cluster/membership/forming.h"
+#include "node/features/cluster/membership/map_upkeep.h"
+#include "node/features/cluster/moves/mover.h"
+#include "node/features/cluster/record/own_group.h"
+#include "node/features/cluster/redirects/redirects.h"
+#include "node/features/scripting/scripting.h"
 
 namespace holdfast {
+
+std::span<const Command> EnrolmentCommands();
+std::span<const Command> MoveCommands();
+std::span<const Command> SlotCommands();
+std::span<const Command> TopologyCommands();
+
 namespace {
-
-Key RecordKey() { return {kSystemDb, "{cluster}:record"}; }
-
-Result<ClusterRecord> StoredRecord(Work& work) {
-  const Key key = RecordKey();
-  const Entry* entry = work.KeyspaceOf(key).FindStored(key);
-  if (entry == nullptr) return ClusterRecord();
-  return ClusterRecord::Decode(entry->string());
-}
 
 Status CheckOnlyDatabaseZero(Work& work) {
   for (const Keyspace* keyspace : work.Keyspaces()) {
@@ -46,185 +42,112 @@ Status CheckOnlyDatabaseZero(Work& work) {
 
 }  // namespace
 
-Cluster::Cluster(Node& node)
-    : node_(node),
-      record_(std::make_shared<const ClusterRecord>()),
-      view_(record_),
-      group_status_(std::make_shared<const GroupStatus>()),
-      bus_(std::make_unique<Bus>(node, *this)),
-      enrolment_(std::make_unique<Enrolment>(node, *this)),
-      upkeep_(std::make_unique<MapUpkeep>(node, *this)),
-      fanout_(std::make_unique<Fanout>(node, *this)),
-      load_(std::make_unique<SlotLoad>(node.shard_count())),
-      mover_(std::make_unique<Mover>(node, *this)) {
-  for (const int shard : node.all_shards()) {
-    node.shard(shard).keyspace().CountSlots(node.shard_count());
+struct Cluster::Parts {
+  Parts(Engine& engine, GroupHandle& group, PubSub& pubsub, Scripting& scripting)
+      : state(engine),
+        bus(engine, group, state),
+        enrolment(engine, group, state, bus),
+        forming(engine.settings(), group, state, enrolment),
+        upkeep(engine, state, bus, forming),
+        fanout(engine, group, state, bus, pubsub),
+        mover(engine, group, state, bus, scripting),
+        redirects(engine, state, mover.fence()) {}
+
+  ClusterState state;
+  Bus bus;
+  Enrolment enrolment;
+  Forming forming;
+  MapUpkeep upkeep;
+  Fanout fanout;
+  Mover mover;
+  Redirects redirects;
+};
+
+Cluster::Cluster(Dispatcher& dispatcher, GroupHandle& group, PubSub& pubsub, Scripting& scripting)
+    : engine_(dispatcher.engine()), group_(group), scripting_(scripting) {
+  for (const auto rows :
+       {EnrolmentCommands(), MoveCommands(), SlotCommands(), TopologyCommands()}) {
+    dispatcher.commands().Bind(rows, *this);
+  }
+  engine_.Observe(*this);
+  if (!engine_.settings().Get()->cluster_enabled) return;
+  parts_ = std::make_unique<Parts>(engine_, group, pubsub, scripting);
+  dispatcher.set_slot_filter(parts_->redirects);
+  for (const int shard : engine_.all_shards()) {
+    engine_.shard(shard).keyspace().CountSlots(engine_.shard_count());
   }
 }
 
 Cluster::~Cluster() = default;
 
-void Cluster::Serve(Topic topic, Handler handler) { bus_->Serve(topic, std::move(handler)); }
+ClusterState& Cluster::state() { return parts_->state; }
+Bus& Cluster::bus() { return parts_->bus; }
+Enrolment& Cluster::enrolment() { return parts_->enrolment; }
+Mover& Cluster::mover() { return parts_->mover; }
+SlotLoad& Cluster::load() { return parts_->redirects.load(); }
 
 Status Cluster::Configure(GroupOptions& options) {
-  options.answer_call = [this](std::string_view request) { return bus_->Answer(request); };
-  return ConfigureOwnGroup(*node_.settings(), options);
+  if (!enabled()) return Ok();
+  options.answer_call = [this](std::string_view request) { return bus().Answer(request); };
+  return ConfigureOwnGroup(*engine_.settings().Get(), options);
 }
 
 void Cluster::Start() {
-  enrolment_->Start();
-  upkeep_->Start();
+  if (!enabled()) return;
+  parts_->enrolment.Start();
+  parts_->upkeep.Start();
 }
 
 void Cluster::Stop() {
-  for (ClusterObserver* observer : observers_) observer->Stopping();
+  if (!enabled()) return;
+  parts_->mover.Stop();
   // This breaks the calls that the threads below may be waiting for.
-  node_.group().Stop();
-  enrolment_->Stop();
-  upkeep_->Stop();
-  fanout_->Stop();
+  group_->Stop();
+  parts_->enrolment.Stop();
+  parts_->upkeep.Stop();
+  parts_->fanout.Stop();
 }
 
-Status Cluster::GiveUp(Work& work, const SlotSet& slots, GroupId target, uint64_t epoch) {
-  ClusterRecord changed = *record_;
-  if (const SlotSet foreign = slots - changed.owned; !foreign.empty()) {
-    return Error(fmt::format("ERR slots {} are not this group's", foreign.Text()));
-  }
-  changed.map.Assign(slots, target, epoch);
-  changed.owned -= slots;
-  INVARIANT((slots - changed.map.SlotsOf(target)).empty());
-  return Store(work, std::move(changed));
+Status Cluster::Loaded(Work& work) { return NoticeRecord(work); }
+
+Status Cluster::WillLead(Work& work) { return CheckMode(work); }
+
+Status Cluster::Replayed(Work& work, bool whole) {
+  if (!whole || work.ticket().loading) return Ok();
+  TRY(NoticeRecord(work));
+  return caught_up_ ? CheckMode(work) : Ok();
 }
 
-Status Cluster::TakeOver(Work& work, const SlotSet& slots, uint64_t epoch) {
-  SlotMap news;
-  news.Assign(slots, record_->self, epoch);
-  Learn(news);
-  ClusterRecord changed = *record_;
-  changed.map.Merge(news);
-  changed.owned |= slots;
-  return Store(work, std::move(changed));
-}
-
-Status Cluster::SetMoving(Work& work, bool moving) {
-  ClusterRecord changed = *record_;
-  changed.moving = moving;
-  return Store(work, std::move(changed));
-}
-
-Status Cluster::Store(Work& work, ClusterRecord changed) {
-  INVARIANT(work.held().HasAll(node_.all_shards()));
-  TRY(work.MayWrite());
-  changed.owned &= changed.map.SlotsOf(changed.self);
-  if (changed == *record_) return Ok();
-  const Key key = RecordKey();
-  Keyspace& keyspace = work.KeyspaceOf(key);
-  keyspace.SetString(key, keyspace.Find(key), changed.Encode(), kNever);
-  node_.group().SyncSoon();
-  Adopt(work, std::make_shared<const ClusterRecord>(std::move(changed)), work.ticket().epoch);
-  return Ok();
-}
-
-void Cluster::Reload(Work& work, ClusterRecord stored) {
-  Adopt(work, std::make_shared<const ClusterRecord>(std::move(stored)), 0);
-  for (ClusterObserver* observer : observers_) observer->Reloaded(work);
-}
-
-void Cluster::Adopt(Work& work, View record, uint64_t commits_in) {
-  const SlotSet gained = record->owned - record_->owned;
-  const SlotSet lost = record_->owned - record->owned;
-  record_ = std::move(record);
-  if (!lost.empty()) given_up_in_ = commits_in;
-  {
-    const std::lock_guard lock(mutex_);
-    uncommitted_.emplace_back(commits_in, record_);
-  }
-  node_.commits().After(commits_in, [this, shrunk = !lost.empty()](bool) {
-    upkeep_->Notify();
-    if (shrunk) fanout_->EndForeignSubscriptions();
-  });
-  if (gained.empty() && lost.empty()) return;
-  for (const uint16_t slot : gained) load_->Reset(slot);
-  for (ClusterObserver* observer : observers_) observer->OwnedChanged(work, gained, lost);
-}
-
-// Done on every look, so that whoever has had a MOVED finds the map that it came from.
-void Cluster::PublishCommitted() {
-  for (; !uncommitted_.empty() && uncommitted_.front().first <= node_.marks().committed();
-       uncommitted_.pop_front()) {
-    auto next = std::make_shared<ClusterRecord>(*uncommitted_.front().second);
-    if (next->cluster == view_->cluster) next->map.Merge(view_->map);
-    view_ = std::move(next);
-  }
-}
-
-Cluster::View Cluster::view() {
-  const std::lock_guard lock(mutex_);
-  PublishCommitted();
-  return view_;
-}
-
-std::shared_ptr<const SlotMap> Cluster::map() {
-  const View now = view();
-  return {now, &now->map};
-}
-
-void Cluster::Learn(const SlotMap& news) {
-  if (news.empty()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    PublishCommitted();
-    auto next = std::make_shared<ClusterRecord>(*view_);
-    if (next->cluster == 0 || !next->map.Merge(news)) return;
-    view_ = std::move(next);
-  }
-  upkeep_->Notify();
-}
-
-std::shared_ptr<const GroupStatus> Cluster::group_status() const {
-  const std::lock_guard lock(mutex_);
-  return group_status_;
+void Cluster::LeadingChanged(bool leading) {
+  if (!enabled()) return;
+  if (!leading) state().EndTerm();
+  mover().LeadingChanged(leading);
 }
 
 void Cluster::StatusChanged(const GroupStatus& status) {
-  {
-    const std::lock_guard lock(mutex_);
-    group_status_ = std::make_shared<const GroupStatus>(status);
+  const bool link_up = status.role != Role::kPrimary && status.link_up;
+  if (!caught_up_.exchange(link_up) && link_up) {
+    engine_.scheduler().Submit(nullptr, Job::Kind::kBorrow, engine_.all_shards(),
+                               [this](Work& work) {
+                                 if (work.ticket().loading) return;
+                                 if (const Status fit = CheckMode(work); !fit.ok())
+                                   engine_.Fail(fit);
+                               });
   }
-  upkeep_->Notify();
+  if (enabled()) state().StatusChanged(status);
 }
 
-void Cluster::SetLeading(bool leading) {
-  if (!leading) {
-    fanout_->DropUnsent();
-    const std::lock_guard lock(mutex_);
-    PublishCommitted();
-    uncommitted_.clear();
-  }
-  for (ClusterObserver* observer : observers_) observer->LeadingChanged(leading);
-}
-
-Status Cluster::Commit(const std::function<Status(Work&)>& change) {
-  return node_.commits().Run(change);
-}
-
-Result<std::string> Cluster::Ask(GroupId group, Topic topic, std::string_view request,
-                                 std::chrono::nanoseconds timeout) {
-  return bus_->Ask(group, topic, request, timeout);
-}
-
-Status NoticeClusterRecord(Work& work) {
-  TRY(ClusterRecord stored, StoredRecord(work));
-  Cluster* cluster = work.node().cluster();
-  if (cluster == nullptr) return Ok();
-  work.node().scripts().ShareLibraries(work);
-  cluster->Reload(work, std::move(stored));
+Status Cluster::NoticeRecord(Work& work) {
+  TRY(ClusterRecord stored, StoredClusterRecord(work));
+  if (!enabled()) return Ok();
+  scripting_.ShareLibraries(work);
+  state().Reload(work, std::move(stored));
   return Ok();
 }
 
-Status CheckClusterMode(Work& work) {
-  if (work.node().cluster() != nullptr) return CheckOnlyDatabaseZero(work);
-  TRY(const ClusterRecord stored, StoredRecord(work));
+Status Cluster::CheckMode(Work& work) const {
+  if (enabled()) return CheckOnlyDatabaseZero(work);
+  TRY(const ClusterRecord stored, StoredClusterRecord(work));
   if (stored.cluster == 0) return Ok();
   return Error(
       fmt::format("this node's group is in the cluster {}, so it needs cluster-enabled yes; for "

@@ -2,10 +2,12 @@
 #include <fmt/core.h>
 
 #include "base/address.h"
-#include "node/features/cluster/enrolment.h"
-#include "node/features/cluster/own_group.h"
+#include "node/engine/engine.h"
+#include "node/engine/work.h"
 #include "node/features/cluster/in_cluster.h"
-#include "node/features/replication/group_requests.h"
+#include "node/features/cluster/membership/enrolment.h"
+#include "node/features/cluster/record/own_group.h"
+#include "node/features/group_requests.h"
 
 namespace holdfast {
 namespace {
@@ -36,7 +38,7 @@ Status ReportMap(Call& call, Cluster& cluster) {
   Reply& reply = call.reply();
   reply.Map(6);
   AddField(reply, "cluster", IdOrNothing(view->cluster));
-  AddField(reply, "group", IdOrNothing(OwnGroupId(*view, call.node().group().status())));
+  AddField(reply, "group", IdOrNothing(OwnGroupId(*view, cluster.group().status())));
   AddField(reply, "state", view->cluster != 0 ? "ok" : "unassigned");
   AddField(reply, "owned", view->owned.Text());
   reply.Bulk("groups");

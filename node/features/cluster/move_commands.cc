@@ -4,12 +4,11 @@
 #include <vector>
 
 #include "base/address.h"
-#include "node/features/cluster/cluster.h"
 #include "node/command/call.h"
+#include "node/features/cluster/cluster.h"
 #include "node/features/cluster/in_cluster.h"
-#include "node/features/replication/group_requests.h"
 #include "node/features/cluster/moves/mover.h"
-#include "node/engine/engine.h"
+#include "node/features/group_requests.h"
 
 namespace holdfast {
 namespace {

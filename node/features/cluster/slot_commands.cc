@@ -10,11 +10,12 @@
 
 #include "base/clock.h"
 #include "node/command/client.h"
-#include "node/features/cluster/slot_load.h"
-#include "node/features/cluster/in_cluster.h"
+#include "node/engine/engine.h"
 #include "node/engine/shard.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
+#include "node/features/cluster/in_cluster.h"
+#include "node/features/cluster/redirects/slot_load.h"
 
 namespace holdfast {
 namespace {
@@ -27,25 +28,26 @@ Status KeySlot(Call& call, Cluster& /*cluster*/) { return call.ReplyInteger(Slot
 Keyspace& KeyspaceOfSlot(Work& work, uint16_t slot) { return work.KeyspaceOf(Key(0, {}, slot)); }
 
 // A slot that is still on its way in or out counts as empty.
-SlotCount CountOf(Work& work, uint16_t slot) {
+SlotCount CountOf(Work& work, const ClusterState& cluster, uint16_t slot) {
   Keyspace& keyspace = KeyspaceOfSlot(work, slot);
   keyspace.Survey(0);
-  return work.node().cluster()->Owns(slot) ? keyspace.InSlot(0, slot) : SlotCount();
+  return cluster.Owns(slot) ? keyspace.InSlot(0, slot) : SlotCount();
 }
 
 // CLUSTER COUNTKEYSINSLOT slot
-Status CountKeysInSlot(Call& call, Cluster& /*cluster*/) {
+Status CountKeysInSlot(Call& call, Cluster& cluster) {
   TRY(const int64_t slot, call.Integer(2));
   if (slot < 0 || slot > kLastSlot) return Error("ERR Invalid slot");
-  return call.ReplyInteger(CountOf(call.work(), slot).keys);
+  return call.ReplyInteger(CountOf(call.work(), cluster.state(), slot).keys);
 }
 
 // Keys lie in the order of their hashes, so a slot's are found by passing over its shard. That is
 // done in short turns, between which the shard serves others.
-class KeySearch : public std::enable_shared_from_this<KeySearch> {
+class SlotKeySearch : public std::enable_shared_from_this<SlotKeySearch> {
  public:
-  KeySearch(Call& call, uint16_t slot, size_t wanted)
+  SlotKeySearch(Call& call, const ClusterState& cluster, uint16_t slot, size_t wanted)
       : worker_(call.work().worker()),
+        cluster_(cluster),
         client_(call.client().shared_from_this()),
         slot_(slot),
         wanted_(wanted) {
@@ -53,9 +55,9 @@ class KeySearch : public std::enable_shared_from_this<KeySearch> {
   }
 
   void Continue() {
-    Node& node = worker_.node();
-    node.scheduler().Submit(
-        nullptr, Job::Kind::kScatter, ShardSet(node.ShardOfSlot(slot_)),
+    Engine& engine = worker_.engine();
+    engine.scheduler().Submit(
+        nullptr, Job::Kind::kScatter, ShardSet(engine.ShardOfSlot(slot_)),
         [self = shared_from_this()](Work& work) { self->TakeTurn(work); },
         [self = shared_from_this()] {
           if (self->done_) return self->Answer();
@@ -68,7 +70,7 @@ class KeySearch : public std::enable_shared_from_this<KeySearch> {
   static constexpr size_t kEntriesAtOnce = 128;
 
   void TakeTurn(Work& work) {
-    const auto wanted = std::min<size_t>(wanted_, CountOf(work, slot_).keys);
+    const auto wanted = std::min<size_t>(wanted_, CountOf(work, cluster_, slot_).keys);
     const Database* database = KeyspaceOfSlot(work, slot_).Survey(0);
     std::vector<Entry*> entries;
     for (const int64_t end = MonotonicNs() + kTurnNs; !done_ && MonotonicNs() < end;) {
@@ -91,6 +93,7 @@ class KeySearch : public std::enable_shared_from_this<KeySearch> {
   }
 
   ShardWorker& worker_;
+  const ClusterState& cluster_;
   const std::shared_ptr<Client> client_;
   const uint16_t slot_;
   const size_t wanted_;
@@ -101,11 +104,11 @@ class KeySearch : public std::enable_shared_from_this<KeySearch> {
 };
 
 // CLUSTER GETKEYSINSLOT slot count
-Status GetKeysInSlot(Call& call, Cluster& /*cluster*/) {
+Status GetKeysInSlot(Call& call, Cluster& cluster) {
   TRY(const int64_t slot, call.Integer(2));
   TRY(const int64_t count, call.Integer(3));
   if (slot < 0 || slot > kLastSlot || count < 0) return Error("ERR Invalid slot or number of keys");
-  std::make_shared<KeySearch>(call, slot, count)->Continue();
+  std::make_shared<SlotKeySearch>(call, cluster.state(), slot, count)->Continue();
   return Ok();
 }
 
@@ -172,8 +175,8 @@ Result<StatsQuery> ParseStatsQuery(const Call& call) {
 Status ReportSlotStats(Call& call, Cluster& cluster) {
   TRY(const StatsQuery query, ParseStatsQuery(call));
   std::vector<SlotStats> rows;
-  for (const uint16_t slot : SlotSet(query.range) & cluster.record(call.work()).owned) {
-    const SlotCount count = CountOf(call.work(), slot);
+  for (const uint16_t slot : SlotSet(query.range) & cluster.state().record(call.work()).owned) {
+    const SlotCount count = CountOf(call.work(), cluster.state(), slot);
     const SlotLoad::Totals& load = cluster.load().Of(slot);
     rows.push_back({slot,
                     {static_cast<uint64_t>(count.keys), static_cast<uint64_t>(count.bytes),

@@ -5,17 +5,18 @@
 
 #include "cluster/topology.h"
 #include "node/command/client.h"
-#include "node/features/cluster/own_group.h"
+#include "node/command/dispatcher.h"
 #include "node/features/cluster/in_cluster.h"
-#include "node/features/replication/group_requests.h"
+#include "node/features/cluster/record/own_group.h"
+#include "node/features/group_requests.h"
 
 namespace holdfast {
 namespace {
 
 // The cluster as this node sees it. A node that is in none sees only its own group.
 struct Sight {
-  explicit Sight(Call& call, Cluster& cluster)
-      : status(call.node().group().status()),
+  explicit Sight(Cluster& cluster)
+      : status(cluster.group().status()),
         view(cluster.view()),
         group(OwnGroupId(*view, status)),
         node(ParseId(status.node_id).value_or(0)) {
@@ -33,10 +34,11 @@ struct Sight {
 
 // A client would take an empty map for the cluster's, and forget every node. On an error it asks
 // the next.
-Status CheckMapKnown(Node& node, const ClusterRecord& view) {
+Status CheckMapKnown(Dispatcher& dispatcher, const ClusterRecord& view) {
   if (view.cluster != 0) return Ok();
-  if (node.loading()) return LoadingError();
-  return node.stale() ? Error("CLUSTERDOWN This node has yet to hear from its group") : Ok();
+  if (dispatcher.engine().loading()) return LoadingError();
+  if (!dispatcher.availability().stale()) return Ok();
+  return Error("CLUSTERDOWN This node has yet to hear from its group");
 }
 
 bool UsesTls(Call& call) { return call.client().endpoints.tls; }
@@ -58,7 +60,7 @@ void AddSlotsNode(Call& call, const NodeInfo& node) {
 // CLUSTER SLOTS
 Status Slots(Call& call, Cluster& cluster) {
   const Cluster::View view = cluster.view();
-  TRY(CheckMapKnown(call.node(), *view));
+  TRY(CheckMapKnown(call.client().dispatcher, *view));
   std::vector<std::pair<SlotRange, const GroupInfo*>> ranges;
   for (const GroupInfo* group : view->map.Members()) {
     for (const SlotRange range : view->map.SlotsOf(group->id).Ranges()) {
@@ -104,8 +106,8 @@ void AddShardsNode(Call& call, const Sight& sight, const GroupInfo& group, const
 
 // CLUSTER SHARDS
 Status Shards(Call& call, Cluster& cluster) {
-  const Sight sight(call, cluster);
-  TRY(CheckMapKnown(call.node(), *sight.view));
+  const Sight sight(cluster);
+  TRY(CheckMapKnown(call.client().dispatcher, *sight.view));
   const std::vector<const GroupInfo*> groups = sight.map().Members();
   Reply& reply = call.reply();
   reply.Array(groups.size());
@@ -127,8 +129,8 @@ Status Shards(Call& call, Cluster& cluster) {
 
 // CLUSTER NODES
 Status Nodes(Call& call, Cluster& cluster) {
-  const Sight sight(call, cluster);
-  TRY(CheckMapKnown(call.node(), *sight.view));
+  const Sight sight(cluster);
+  TRY(CheckMapKnown(call.client().dispatcher, *sight.view));
   std::string text;
   for (const GroupInfo* group : sight.map().Members()) {
     for (const NodeInfo& node : group->nodes) {
@@ -141,7 +143,7 @@ Status Nodes(Call& call, Cluster& cluster) {
 
 // CLUSTER REPLICAS node-id
 Status Replicas(Call& call, Cluster& cluster) {
-  const Sight sight(call, cluster);
+  const Sight sight(cluster);
   const uint64_t id = ParseId(call.Arg(2)).value_or(0);
   for (const GroupInfo* group : sight.map().Members()) {
     if (std::ranges::count(group->nodes, id, &NodeInfo::id) == 0) continue;
@@ -158,32 +160,30 @@ Status Replicas(Call& call, Cluster& cluster) {
 
 // CLUSTER INFO
 Status Info(Call& call, Cluster& cluster) {
-  const Sight sight(call, cluster);
+  const Sight sight(cluster);
   call.reply().Verbatim(ClusterInfoText(sight.map(), sight.group));
   return Ok();
 }
 
-Status MyId(Call& call, Cluster& cluster) {
-  return call.ReplyBulk(LongId(Sight(call, cluster).node));
-}
+Status MyId(Call& call, Cluster& cluster) { return call.ReplyBulk(LongId(Sight(cluster).node)); }
 
 Status MyShardId(Call& call, Cluster& cluster) {
-  const GroupId group = Sight(call, cluster).group;
+  const GroupId group = Sight(cluster).group;
   return group != 0 ? call.ReplyBulk(LongId(group)) : Error("CLUSTERDOWN The group has not formed");
 }
 
 // CLUSTER FAILOVER [FORCE | TAKEOVER]
-Status Failover(Call& call, Cluster& /*cluster*/) {
+Status Failover(Call& call, Cluster& cluster) {
   if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
   if (call.ArgCount() == 3 && !call.ArgIs(2, "force") && !call.ArgIs(2, "takeover")) {
     return SyntaxError();
   }
-  const GroupStatus status = call.node().group().status();
+  const GroupStatus status = cluster.group().status();
   if (status.role == Role::kPrimary) {
     return Error("ERR You should send CLUSTER FAILOVER to a replica");
   }
   const auto self = std::ranges::find(status.members, true, &MemberStatus::self);
-  call.node().group().Failover({self->address}, AnswerLater(call));
+  cluster.group().Failover({self->address}, AnswerLater(call));
   return Ok();
 }
 

@@ -1,9 +1,9 @@
 // HOLDFAST: what the command-line tool asks of a node.
-#include "node/command/call.h"
 #include "node/command/arguments/fields.h"
-#include "node/features/replication/group_requests.h"
+#include "node/command/call.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
+#include "node/features/group_requests.h"
+#include "node/features/replication/replication.h"
 
 namespace holdfast {
 namespace {
@@ -43,7 +43,7 @@ void AddMemberRow(const MemberStatus& member, Reply& reply) {
 
 // HOLDFAST STATUS
 Status ReportStatus(Call& call) {
-  const GroupStatus status = call.node().group().status();
+  const GroupStatus status = call.state<Replication>().group().status();
   Reply& reply = call.reply();
   reply.Map(10);
   AddField(reply, "role", NameOf(status.role));
@@ -64,19 +64,19 @@ Status ReportStatus(Call& call) {
 // HOLDFAST ADD-MEMBER host:port
 Status AddMember(Call& call) {
   TRY(Address address, ParseNodeAddress(call.Arg(2)));
-  call.node().group().AddMember(std::move(address), AnswerLater(call));
+  call.state<Replication>().group().AddMember(std::move(address), AnswerLater(call));
   return Ok();
 }
 
 // HOLDFAST REMOVE-MEMBER host:port | id
 Status RemoveMember(Call& call) {
-  call.node().group().RemoveMember(std::string(call.Arg(2)), AnswerLater(call));
+  call.state<Replication>().group().RemoveMember(std::string(call.Arg(2)), AnswerLater(call));
   return Ok();
 }
 
 // HOLDFAST RECOVER
 Status Recover(Call& call) {
-  call.node().group().Recover(AnswerLater(call));
+  call.state<Replication>().group().Recover(AnswerLater(call));
   return Ok();
 }
 

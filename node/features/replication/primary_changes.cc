@@ -6,7 +6,7 @@
 
 namespace holdfast {
 
-void PrimaryChanges::Note(const GroupStatus& status) {
+void PrimaryChanges::StatusChanged(const GroupStatus& status) {
   constexpr size_t kKept = 32;
   const int64_t now_ms = MonotonicMs();
   const std::lock_guard lock(mutex_);

@@ -5,12 +5,13 @@
 #include <mutex>
 #include <optional>
 
+#include "node/engine/engine_observer.h"
 #include "replication/group_status.h"
 
 namespace holdfast {
 
 // The primaries that this node has seen since it started. Any thread.
-class PrimaryChanges {
+class PrimaryChanges final : public EngineObserver {
  public:
   struct Change {
     int64_t unix_ms = 0;
@@ -20,7 +21,7 @@ class PrimaryChanges {
     int64_t gap_ms = 0;  // For how long this node knew of no primary.
   };
 
-  void Note(const GroupStatus& status);
+  void StatusChanged(const GroupStatus& status) override;
   // The newest first.
   std::deque<Change> Latest() const;
   uint64_t failovers() const;

@@ -4,13 +4,14 @@
 #include <optional>
 
 #include "cluster/replication_info.h"
-#include "node/features/acl/acl.h"
-#include "node/features/acl/user.h"
-#include "node/command/client.h"
 #include "node/command/call.h"
-#include "node/features/replication/group_requests.h"
+#include "node/command/client.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
+#include "node/features/acl/acl.h"
+#include "node/features/acl/login.h"
+#include "node/features/acl/user.h"
+#include "node/features/group_requests.h"
+#include "node/features/replication/replication.h"
 #include "node/features/sharing/values.h"
 #include "replication/transport/sockets.h"
 
@@ -51,12 +52,14 @@ Status ReportRole(Call& call) {
     reply.Array(1);
     return call.ReplyBulk(call.settings().group_name);
   }
-  const GroupStatus status = call.node().group().status();
+  const GroupStatus status = call.state<Replication>().group().status();
   (status.role == Role::kPrimary ? AddPrimaryRole : AddReplicaRole)(status, reply);
   return Ok();
 }
 
-bool IsPrimary(Call& call) { return call.node().group().status().role == Role::kPrimary; }
+bool IsPrimary(Call& call) {
+  return call.state<Replication>().group().status().role == Role::kPrimary;
+}
 
 // Answers with the copies of everything executed so far. The timeout is the last argument.
 Status AwaitCopies(Call& call, bool local, int64_t replicas, void (*answer)(Copies, Reply&)) {
@@ -72,7 +75,7 @@ Status AwaitCopies(Call& call, bool local, int64_t replicas, void (*answer)(Copi
   const CopiesWanted wanted{.local = local,
                             .replicas = static_cast<int>(std::clamp<int64_t>(replicas, 0, INT_MAX)),
                             .timeout_ms = timeout_ms};
-  Group& group = call.node().group();
+  Group& group = call.state<Replication>().group();
   const uint64_t ticket =
       group.AwaitCopies(wanted, [resume = call.Suspend(), answer](Copies found) {
         resume([answer, found](Reply& reply) {
@@ -141,11 +144,11 @@ Status Failover(Call& call) {
     return Error("ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.");
   }
   if (call.ArgCount() == 2 && call.ArgIs(1, "abort")) {
-    TRY(call.node().group().AbortFailover());
+    TRY(call.state<Replication>().group().AbortFailover());
     return call.ReplyOk();
   }
   TRY(const FailoverRequest request, ParseFailover(call));
-  const GroupStatus status = call.node().group().status();
+  const GroupStatus status = call.state<Replication>().group().status();
   if (status.role != Role::kPrimary) {
     return Error("ERR FAILOVER is not valid when server is a replica.");
   }
@@ -153,14 +156,14 @@ Status Failover(Call& call) {
   if (request.answer_when_caught_up && (request.timeout_ms == 0 || !request.target)) {
     return Error("ERR FAILOVER with force option requires both a timeout and target HOST and IP.");
   }
-  call.node().group().Failover(request, AnswerLater(call));
+  call.state<Replication>().group().Failover(request, AnswerLater(call));
   return Ok();
 }
 
 // REPLICAOF host port | NO ONE
 Status ReplicaOf(Call& call) {
   if (call.settings().cluster_enabled) return Error("ERR REPLICAOF not allowed in cluster mode.");
-  Group& group = call.node().group();
+  Group& group = call.state<Replication>().group();
   const GroupStatus status = group.status();
   std::optional<Address> source;
   if (!call.ArgIs(1, "no") || !call.ArgIs(2, "one")) {
@@ -181,12 +184,12 @@ Status Listed(Call& call) {
   const std::vector<std::string> secrets =
       secret.ok() && !secret->empty()
           ? std::vector{*secret}
-          : PeerPasswords(call.node().acl().users(), call.settings().requirepass, false, {},
-                          call.commands());
+          : PeerPasswords(call.state<Replication>().acl().users(), call.settings().requirepass,
+                          false, {}, call.commands());
   if (!secret.ok() || !ProvesListing(call.Arg(4), primary, secrets)) {
     return Error("ERR the peer secrets differ");
   }
-  call.node().group().NoteListed(primary);
+  call.state<Replication>().group().NoteListed(primary);
   return call.ReplyOk();
 }
 
@@ -196,8 +199,8 @@ Status ReplConf(Call& call) {
     return Error("ERR Holdfast does not speak Redis's replication protocol");
   }
   if (call.settings().cluster_enabled) return Error("ERR a node of a cluster has no read replicas");
-  call.node().group().OpenPeerPort(
-      call.client().login.user->name, [resume = call.Suspend()](const Result<PeerPort>& port) {
+  call.state<Replication>().group().OpenPeerPort(
+      UserOf(call.client()).name, [resume = call.Suspend()](const Result<PeerPort>& port) {
         resume([port](Reply& reply) {
           if (port.ok()) reply.Simple(std::to_string(port->port) + " " + port->ticket);
           return port.status();
@@ -217,6 +220,7 @@ constexpr Command kCommands[] = {
      .arity = 1,
      .flags = kFast | kDangerous | kNoScript | kWhileLoading | kWhileStale | kSentinel,
      .family = Family::kReplication,
+     .categories = "admin",
      .summary = "Says whether the node is a primary or a replica.",
      .differs = "Offsets count log entries. A node that knows of no primary names `?` as its own."},
     {.name = "wait",

@@ -3,16 +3,16 @@
 
 #include "cluster/sentinel_view.h"
 #include "node/command/call.h"
-#include "node/features/replication/group_requests.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
+#include "node/features/group_requests.h"
+#include "node/features/sentinel/sentinel.h"
 
 namespace holdfast {
 namespace {
 
 Result<GroupStatus> NamedGroup(Call& call) {
   if (call.Arg(2) != call.settings().group_name) return Error("ERR No such master with that name");
-  return call.node().group().status();
+  return call.state<Sentinel>().group().status();
 }
 
 Status ReplyRecord(Call& call, const SentinelRecord& record) {
@@ -47,8 +47,8 @@ Status Primary(Call& call) {
 
 // SENTINEL MASTERS
 Status Primaries(Call& call) {
-  return ReplyRecords(call,
-                      {DescribePrimary(call.node().group().status(), call.settings().group_name)});
+  return ReplyRecords(
+      call, {DescribePrimary(call.state<Sentinel>().group().status(), call.settings().group_name)});
 }
 
 // SENTINEL REPLICAS name
@@ -64,7 +64,7 @@ Status Sentinels(Call& call) {
 }
 
 // SENTINEL MYID
-Status MyId(Call& call) { return call.ReplyBulk(call.node().group().status().node_id); }
+Status MyId(Call& call) { return call.ReplyBulk(call.state<Sentinel>().group().status().node_id); }
 
 // SENTINEL CKQUORUM name
 Status CheckQuorum(Call& call) {
@@ -85,7 +85,7 @@ Status CheckQuorum(Call& call) {
 // SENTINEL FAILOVER name
 Status Failover(Call& call) {
   TRY(NamedGroup(call));
-  call.node().group().Failover({}, AnswerLater(call));
+  call.state<Sentinel>().group().Failover({}, AnswerLater(call));
   return Ok();
 }
 

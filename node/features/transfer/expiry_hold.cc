@@ -32,12 +32,17 @@ Status ExpiryHold::Change(Call& call, std::string_view import, bool wanted) {
   return Ok();
 }
 
+Status ExpiryHold::Replayed(Work& work, bool /*whole*/) {
+  Refresh(work);
+  return Ok();
+}
+
 void ExpiryHold::Refresh(Work& work) {
   const Key key = HoldKey();
   if (!work.held().Has(work.engine().ShardOfSlot(key.slot()))) return;
   const Entry* entry = work.KeyspaceOf(key).FindStored(key);
   const int64_t until = entry == nullptr ? 0 : entry->expiry();
-  if (until != until_ms_) until_ms_ = until;
+  if (until != work.engine().expiry_put_off_ms()) work.engine().PutOffExpiry(until);
 }
 
 }  // namespace holdfast

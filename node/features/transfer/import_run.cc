@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "node/command/client.h"
-#include "node/features/cluster/redirects.h"
 #include "node/command/call.h"
+#include "node/command/client.h"
 #include "node/command/command_table.h"
-#include "node/engine/engine.h"
+#include "node/command/dispatcher.h"
+#include "node/command/routing.h"
 #include "node/engine/work.h"
 #include "storage/keyspace/keyspace.h"
 #include "storage/types/hash.h"
@@ -30,8 +30,12 @@ void SetMirroring(Call& call, bool mirroring) {
 
 // Redis sends the expiry of a key or of a hash's field as an ordinary deletion.
 bool RemovesExpired(Call& call, const Command& command, Args words) {
-  const bool whole_key = (command.name == "del" || command.name == "unlink") && words.size() == 2;
-  if (!whole_key && command.name != "hdel") return false;
+  const bool deletes_keys =
+      command.family == Family::kKeyspace && command.first_key == KeyAccess::kDeletes;
+  const bool deletes_fields =
+      command.family == Family::kHash && command.first_key == KeyAccess::kRemoves;
+  const bool whole_key = deletes_keys && words.size() == 2;
+  if (!whole_key && !deletes_fields) return false;
   const Entry* entry = call.Peek(Key(call.db(), words[1]));
   if (entry == nullptr) return false;
   const int64_t due = call.now_ms() + kClockSlackMs;
@@ -45,7 +49,7 @@ bool RemovesExpired(Call& call, const Command& command, Args words) {
 
 class BatchRun {
  public:
-  explicit BatchRun(Call& call) : call_(call) {}
+  explicit BatchRun(Call& call) : call_(call), slots_(call.client().dispatcher.slot_filter()) {}
 
   ImportOutcome Run(std::string_view batch) && {
     ImportOperation operation;
@@ -74,12 +78,12 @@ class BatchRun {
       return call_.commands().WhyNotFound(words);
     }
     if (!MayImport(*command)) return Error("ERR an import cannot run this command");
-    const int databases = call_.node().cluster() != nullptr ? 1 : call_.settings().databases;
+    const int databases = slots_ != nullptr ? 1 : call_.settings().databases;
     if (operation.db >= databases) return Error("ERR DB index is out of range");
     const auto too_long = [&](std::string_view word) {
       return word.size() > call_.settings().proto_max_bulk_len;
     };
-    if (command->name != "restore" && std::ranges::any_of(words, too_long)) {
+    if (!command->Has(kTakesDump) && std::ranges::any_of(words, too_long)) {
       return Error("ERR an argument is longer than proto-max-bulk-len");
     }
     return command;
@@ -91,14 +95,14 @@ class BatchRun {
                                DisplayName(command.name)));
     }
     TRY(call_.Permits(command, operation.words));
-    if (call_.node().cluster() != nullptr) TRY(CheckOwnership(command, operation.words));
+    if (slots_ != nullptr) TRY(CheckOwnership(command, operation.words));
     return command.Has(kGrows) ? call_.MayGrow() : Ok();
   }
 
   Status CheckOwnership(const Command& command, Args words) {
     const int slot = SlotOfRequest(command, words);
     if (slot == kNoSlot) return Ok();
-    TRY(CheckSlot(call_.work(), call_.client(), command, slot));
+    TRY(slots_->CheckAgain(call_.work(), call_.client(), command, words));
     const Key any(0, "", static_cast<uint16_t>(slot));
     return call_.work().KeyspaceOf(any).IsStill(any) ? Error("TRYAGAIN the slot is moving") : Ok();
   }
@@ -114,6 +118,7 @@ class BatchRun {
   }
 
   Call& call_;
+  SlotFilter* const slots_;  // Null outside a cluster.
   Reply unheard_;
   ImportOutcome outcome_;
 };

@@ -4,13 +4,13 @@
 
 #include <utility>
 
-#include "node/features/acl/user.h"
 #include "node/command/client.h"
-#include "node/features/replication/group_requests.h"
+#include "node/features/acl/login.h"
+#include "node/features/acl/user.h"
+#include "node/features/group_requests.h"
 #include "node/features/keys/largest_value.h"
-#include "node/engine/engine.h"
-#include "node/engine/machine.h"
 #include "node/features/transfer/import_run.h"
+#include "node/features/transfer/transfer.h"
 #include "storage/durable/snapshot_files.h"
 
 namespace holdfast {
@@ -18,9 +18,17 @@ namespace {
 
 constexpr size_t kMaxImportName = 64;
 
+// What a connection keeps between its commands.
+struct ClientTransfer final : ClientExtension {
+  std::string staged;                     // The front of its next batch.
+  std::shared_ptr<PieceReader> snapshot;  // What HOLDFAST SNAPSHOT has opened.
+};
+
+ClientTransfer& TransferOf(Client& client) { return client.extensions.FindOrAdd<ClientTransfer>(); }
+
 // HOLDFAST IMPORT-STAGE bytes
 Status StageImport(Call& call) {
-  std::string& staged = call.client().staged;
+  std::string& staged = TransferOf(call.client()).staged;
   if (staged.size() + call.Arg(2).size() > LargestValue(call.settings())) {
     staged = std::string();
     return Error("OOM the value is too large for the memory limit");
@@ -34,7 +42,7 @@ Status StageImport(Call& call) {
 // The step's number and outcome are stored in the same epoch as its writes. So after a failover
 // either both are there or neither is, and a step that is sent again counts once.
 Status Import(Call& call) {
-  std::string staged = std::exchange(call.client().staged, {});
+  std::string staged = std::exchange(TransferOf(call.client()).staged, {});
   if (call.Arg(2).size() > kMaxImportName) return Error("ERR the import's name is too long");
   TRY(const uint64_t step, call.IntegerIn(3, 1, INT64_MAX));
   const bool mirroring = call.ArgIs(4, "mirror");
@@ -54,7 +62,7 @@ Status Import(Call& call) {
   if (!staged.empty()) staged += call.Arg(5);
   TRY(const ImportOutcome outcome,
       RunImportBatch(call, staged.empty() ? call.Arg(5) : staged, mirroring));
-  TRY(call.node().machine().expiry_hold().Change(call, call.Arg(2), mirroring));
+  TRY(ExpiryHold::Change(call, call.Arg(2), mirroring));
   const std::string answer = outcome.Encode();
   std::string record;
   PutField(record, step);
@@ -64,21 +72,21 @@ Status Import(Call& call) {
 
 // HOLDFAST SNAPSHOT
 Status OpenSnapshot(Call& call) {
-  Client& client = call.client();
-  const User& user = *client.login.user;
+  const User& user = UserOf(call.client());
   if (!user.unrestricted && !user.ReadsEveryKeyIn(call.command(), call.ArgsFrom(0))) {
     return Error("NOPERM a snapshot has every key, so the user needs ~* or %R~*");
   }
-  client.snapshot.reset();
+  std::shared_ptr<PieceReader>& snapshot = TransferOf(call.client()).snapshot;
+  snapshot.reset();
   // An answer runs on the client's thread, and only while the client lives.
-  call.node().group().OpenSnapshot(
-      [&client, resume = call.Suspend()](const Result<std::shared_ptr<PieceReader>>& opened) {
-        resume([&client, opened](Reply& reply) {
+  call.state<Transfer>().group().OpenSnapshot(
+      [&snapshot, resume = call.Suspend()](const Result<std::shared_ptr<PieceReader>>& opened) {
+        resume([&snapshot, opened](Reply& reply) {
           if (!opened.ok()) {
             return Error(fmt::format("ERR The snapshot failed: {}", opened.status().message()));
           }
-          client.snapshot = *opened;
-          const SnapshotInfo& info = client.snapshot->info();
+          snapshot = *opened;
+          const SnapshotInfo& info = snapshot->info();
           reply.Map(2);
           reply.Bulk("pieces");
           reply.Integer(static_cast<int64_t>(info.pieces));
@@ -92,15 +100,15 @@ Status OpenSnapshot(Call& call) {
 
 // HOLDFAST SNAPSHOT-PIECE
 Status ReadSnapshot(Call& call) {
-  const std::shared_ptr<PieceReader> snapshot = call.client().snapshot;
+  const std::shared_ptr<PieceReader> snapshot = TransferOf(call.client()).snapshot;
   if (snapshot == nullptr) return Error("ERR this connection has opened no snapshot");
-  call.node().group().ReadPiece(snapshot,
-                                [resume = call.Suspend()](Result<std::optional<std::string>> read) {
-                                  resume([piece = std::move(read)](Reply& reply) {
-                                    if (piece.ok()) *piece ? reply.Bulk(**piece) : reply.Null();
-                                    return piece.status();
-                                  });
-                                });
+  call.state<Transfer>().group().ReadPiece(
+      snapshot, [resume = call.Suspend()](Result<std::optional<std::string>> read) {
+        resume([piece = std::move(read)](Reply& reply) {
+          if (piece.ok()) *piece ? reply.Bulk(**piece) : reply.Null();
+          return piece.status();
+        });
+      });
   return Ok();
 }
 

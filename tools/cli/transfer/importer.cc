@@ -10,6 +10,7 @@
 #include "base/text/printable.h"
 #include "node/features/scripting/shebang.h"
 #include "node/features/transfer/import_run.h"
+#include "node/server/all_commands.h"
 #include "storage/rdb/payload.h"
 #include "tools/cli/table.h"
 #include "tools/cli/transfer/scratch_node.h"
@@ -56,7 +57,8 @@ bool FailsOnAnyKeys(Args words, std::string_view error) {
 }  // namespace
 
 Importer::Importer(Ownership ownership, TargetFacts facts, ImportOptions options)
-    : facts_(std::move(facts)),
+    : commands_(AllCommands()),
+      facts_(std::move(facts)),
       options_(options),
       target_(std::move(ownership),
               [this](const ImportOperation& operation, std::string_view error) {

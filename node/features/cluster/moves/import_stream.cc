@@ -51,7 +51,7 @@ void ImportStream::Append(std::string_view bytes) {
   bytes_ += bytes;
 }
 
-Result<ImportStream::Slice> ImportStream::Next(const Node& node) {
+Result<ImportStream::Slice> ImportStream::Next(const Engine& engine) {
   Slice slice;
   Effect effect{};
   for (FieldReader in(std::string_view(bytes_).substr(at_)); !in.empty();) {
@@ -61,8 +61,8 @@ Result<ImportStream::Slice> ImportStream::Next(const Node& node) {
       return Error("the source sent data that is malformed, or from a newer release");
     }
     const size_t end = effect.payload.data() + effect.payload.size() - bytes_.data();
-    slice.resize(node.shard_count());
-    std::string& part = slice[node.ShardOfSlot(effect.slot)];
+    slice.resize(engine.shard_count());
+    std::string& part = slice[engine.ShardOfSlot(effect.slot)];
     part.append(bytes_, at_, end - at_);
     at_ = end;
     if (part.size() >= kSliceBytesPerShard) break;

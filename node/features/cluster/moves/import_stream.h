@@ -9,7 +9,7 @@
 
 namespace holdfast {
 
-class Node;
+class Engine;
 class Work;
 
 // Cuts the stream of a slot move into slices that the target's shards apply in parallel. One thread
@@ -24,7 +24,7 @@ class ImportStream {
   // `bytes` may end within an effect.
   void Append(std::string_view bytes);
   // Empty once no whole effect is left. An error if one is malformed, or of another slot.
-  Result<Slice> Next(const Node& node);
+  Result<Slice> Next(const Engine& engine);
   bool drained() const { return at_ == bytes_.size(); }
   const SlotSet& slots() const { return slots_; }
 

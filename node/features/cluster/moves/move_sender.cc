@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "node/features/cluster/cluster.h"
+#include "node/features/cluster/bus/bus.h"
 
 namespace holdfast {
 namespace {
@@ -36,8 +36,8 @@ void MoveSender::Deliver(GroupId to, Route& route) {
   lock.unlock();
   for (const auto& [kind, bytes] : taken) {
     if (route.worker.stopping()) break;
-    (void)cluster_.Ask(to, Topic::kMove, bytes,
-                       kTimeout + std::chrono::seconds(bytes.size() / kSlowestBytesPerSecond));
+    (void)bus_.Ask(to, Topic::kMove, bytes,
+                   kTimeout + std::chrono::seconds(bytes.size() / kSlowestBytesPerSecond));
   }
   lock.lock();
   route.sending = !route.waiting.empty();

@@ -10,13 +10,13 @@
 
 namespace holdfast {
 
-class Cluster;
+class Bus;
 
 // Carries messages about moves to other groups' primaries, once, and with no word of their fate.
 // Each peer has a thread, so one that is down delays no other. One thread at a time may call it.
 class MoveSender {
  public:
-  explicit MoveSender(Cluster& cluster) : cluster_(cluster) {}
+  explicit MoveSender(Bus& bus) : bus_(bus) {}
 
   // It replaces the last one of its kind, if that has not left yet.
   void Send(GroupId to, const moves::Message& message);
@@ -35,7 +35,7 @@ class MoveSender {
 
   void Deliver(GroupId to, Route& route);
 
-  Cluster& cluster_;
+  Bus& bus_;
   std::map<GroupId, Route> routes_;
 };
 

@@ -8,11 +8,11 @@
 
 #include "base/address.h"
 #include "node/command/errors.h"
-#include "node/features/cluster/moves/shard_host.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
-#include "node/features/persistence/shutdown.h"
+#include "node/features/cluster/bus/bus.h"
+#include "node/features/cluster/moves/shard_host.h"
 #include "replication/group.h"
 
 namespace holdfast {
@@ -34,13 +34,14 @@ Mover::Answer Failure(const Status& error) {
 
 struct Mover::Leadership {
   struct Uncommitted {
-    uint64_t epoch;
+    Hold hold;
     // Also called, with false, if the term ends first.
     std::function<void(bool committed)> then;
   };
 
-  Leadership(Node& node, SlotFence& fence, MoveSender& sender, std::function<bool()> still_leads)
-      : host(node, fence, sender, std::move(still_leads)) {}
+  Leadership(Mover& mover, std::function<bool()> still_leads)
+      : host(mover.engine_, mover.cluster_, mover.scripting_, mover.exports_, mover.fence_,
+             mover.sender_, std::move(still_leads)) {}
 
   ShardHost host;
   std::optional<moves::Core> core;  // Once the record that it starts from has committed.
@@ -50,9 +51,17 @@ struct Mover::Leadership {
   std::pair<moves::MoveId, bool> logged{};  // The last move in the node's log, and if it was on.
 };
 
-Mover::Mover(Node& node, Cluster& cluster) : node_(node), sender_(cluster) {
+Mover::Mover(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& bus,
+             Scripting& scripting)
+    : engine_(engine),
+      group_(group),
+      cluster_(cluster),
+      scripting_(scripting),
+      exports_(engine),
+      fence_(cluster),
+      sender_(bus) {
   cluster.Observe(*this);
-  cluster.Serve(Topic::kMove, [this](GroupId from, std::string_view bytes) -> Result<std::string> {
+  bus.Serve(Topic::kMove, [this](GroupId from, std::string_view bytes) -> Result<std::string> {
     TRY(Receive(from, bytes));
     return std::string();
   });
@@ -63,7 +72,7 @@ Mover::~Mover() { worker_.Stop(); }
 
 void Mover::Reloaded(Work& work) {
   const Result<moves::Record> record = StoredMoves(work);
-  if (!record.ok()) return node_.shutdown().Fail(record.status());
+  if (!record.ok()) return engine_.Fail(record.status());
   fence_.Show(work, *record);
 }
 
@@ -78,7 +87,7 @@ void Mover::LeadingChanged(bool leading) {
   worker_.Notify();
 }
 
-void Mover::Stopping() {
+void Mover::Stop() {
   {
     const std::lock_guard lock(mutex_);
     stopped_ = true;
@@ -110,14 +119,14 @@ void Mover::Ask(Question question, std::function<void(Answer)> done) {
 }
 
 void Mover::Round() {
-  const uint64_t progress = node_.progress();
+  const uint64_t progress = engine_.progress();
   const Time next = Step();
   sender_.Tidy();
   const Time now = BootTime();
   if (next <= now) return;
   if (leadership_ != nullptr && !leadership_->uncommitted.empty() &&
       !awaits_progress_.exchange(true)) {
-    ShardWorker& worker = node_.worker(0);
+    ShardWorker& worker = engine_.worker(0);
     const auto wake = [this] {
       awaits_progress_ = false;
       worker_.Notify();
@@ -167,8 +176,8 @@ Time Mover::Drive(moves::Core& core) {
 bool Mover::BeginLeadership() {
   const uint64_t changes = role_changes_;
   if (!leading_) return false;
-  leadership_ = std::make_unique<Leadership>(node_, fence_, sender_,
-                                             [this, changes] { return role_changes_ == changes; });
+  leadership_ =
+      std::make_unique<Leadership>(*this, [this, changes] { return role_changes_ == changes; });
   std::optional<Result<moves::Record>> record;
   leadership_->host.WithAllShards([&](Work& work) { record = StoredMoves(work); });
   if (!record || !record->ok()) {
@@ -189,9 +198,9 @@ void Mover::EndLeadership() {
 }
 
 void Mover::AfterCommit(std::function<void(bool committed)> then) {
-  leadership_->uncommitted.push_back({leadership_->host.epoch(), std::move(then)});
-  node_.group().Wake();
-  node_.group().SyncSoon();
+  leadership_->uncommitted.push_back({leadership_->host.hold(), std::move(then)});
+  group_->Wake();
+  group_->SyncSoon();
   worker_.Notify();
 }
 
@@ -203,11 +212,11 @@ void Mover::AwaitWrites(moves::Core& core) {
   });
 }
 
+// What is lost stays in line, until EndLeadership tells it so.
 void Mover::NoteCommits() {
-  // In this order: the mark passes the lost epochs of a term once the next begins.
-  const uint64_t committed = node_.marks().committed();
   auto& waiting = leadership_->uncommitted;
-  while (!leadership_->host.ended() && !waiting.empty() && waiting.front().epoch <= committed) {
+  while (!leadership_->host.ended() && !waiting.empty() &&
+         engine_.marks().FateOf(waiting.front().hold) == Fate::kCommitted) {
     const std::function<void(bool)> then = std::move(waiting.front().then);
     waiting.pop_front();
     then(true);

@@ -11,13 +11,17 @@
 
 #include "base/worker.h"
 #include "cluster/move/core.h"
-#include "node/features/cluster/cluster.h"
+#include "node/engine/per_shard.h"
 #include "node/features/cluster/moves/move_sender.h"
+#include "node/features/cluster/moves/shard_export.h"
 #include "node/features/cluster/moves/slot_fence.h"
+#include "node/features/cluster/record/cluster_state.h"
+#include "node/features/group_handle.h"
 
 namespace holdfast {
 
 class Reply;
+class Scripting;
 
 // This node's part in slot moves. While it leads, a thread of its own drives the core.
 class Mover final : private ClusterObserver {
@@ -25,7 +29,7 @@ class Mover final : private ClusterObserver {
   using Answer = std::function<Status(Reply&)>;
   using Question = std::function<Answer(moves::Core&, moves::Time now)>;
 
-  Mover(Node& node, Cluster& cluster);
+  Mover(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& bus, Scripting& scripting);
   Mover(const Mover&) = delete;
   Mover& operator=(const Mover&) = delete;
   ~Mover() override;
@@ -34,6 +38,10 @@ class Mover final : private ClusterObserver {
   // Any thread. `done` gets the answer once all that the core has written has committed, or else an
   // error.
   void Ask(Question question, std::function<void(Answer)> done);
+  // Any thread.
+  void LeadingChanged(bool leading);
+  // While the shards and the group still run. It joins the threads.
+  void Stop();
 
  private:
   struct Leadership;
@@ -44,8 +52,6 @@ class Mover final : private ClusterObserver {
 
   void Reloaded(Work& work) override;
   void OwnedChanged(Work& work, const SlotSet& gained, const SlotSet& lost) override;
-  void LeadingChanged(bool leading) override;
-  void Stopping() override;
 
   Status Receive(GroupId from, std::string_view bytes);
   void Round();
@@ -61,7 +67,11 @@ class Mover final : private ClusterObserver {
   void BoundWaits(const moves::Record& record);
   void LogProgress(const moves::Outgoing& out);
 
-  Node& node_;
+  Engine& engine_;
+  GroupHandle& group_;
+  ClusterState& cluster_;
+  Scripting& scripting_;
+  PerShard<ShardExport> exports_;
   SlotFence fence_;
   std::atomic<bool> leading_ = false;
   std::atomic<uint64_t> role_changes_ = 0;

@@ -4,19 +4,17 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <thread>
 
 #include "base/clock.h"
 #include "cluster/move/core.h"
-#include "node/features/cluster/cluster.h"
-#include "node/features/cluster/shared_functions.h"
-#include "node/features/cluster/moves/move_sender.h"
-#include "node/features/cluster/moves/slot_fence.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
 #include "node/engine/work.h"
-#include "storage/keyspace/slot_export.h"
+#include "node/features/cluster/moves/move_sender.h"
+#include "node/features/cluster/moves/shared_functions.h"
+#include "node/features/cluster/moves/slot_fence.h"
+#include "node/features/cluster/record/cluster_state.h"
 
 namespace holdfast {
 namespace {
@@ -31,18 +29,10 @@ Key RecordKey() { return {kSystemDb, "{cluster}:moves"}; }
 
 Status Deposed() { return Error("the primary changed"); }
 
-void RunAndWait(Node& node, Job::Kind kind, std::function<void(Work&)> job) {
-  const auto done = std::make_shared<std::promise<void>>();
-  const std::future<void> finished = done->get_future();
-  node.scheduler().Submit(nullptr, kind, node.all_shards(), std::move(job),
-                          [done] { done->set_value(); });
-  finished.wait();
-}
-
 uint64_t MemoryOf(const SlotCount& count) { return count.bytes + count.keys * kTableBytesPerKey; }
 
 SlotCount CountOnAllShards(Work& work, const SlotSet& slots) {
-  const std::vector<SlotSet> shares = ByShard(work.node(), slots);
+  const std::vector<SlotSet> shares = ByShard(work.engine(), slots);
   SlotCount count;
   for (const int shard : work.held()) {
     count += CountIn(work.engine().shard(shard).keyspace(), shares[shard]);
@@ -59,10 +49,13 @@ Result<moves::Record> StoredMoves(Work& work) {
   return moves::DecodeRecord(entry->string());
 }
 
-ShardHost::ShardHost(Node& node, SlotFence& fence, MoveSender& sender,
+ShardHost::ShardHost(Engine& engine, ClusterState& cluster, Scripting& scripting,
+                     PerShard<ShardExport>& exports, SlotFence& fence, MoveSender& sender,
                      std::function<bool()> still_leads)
-    : node_(node),
-      cluster_(*node.cluster()),
+    : engine_(engine),
+      cluster_(cluster),
+      scripting_(scripting),
+      exports_(exports),
       fence_(fence),
       sender_(sender),
       still_leads_(std::move(still_leads)) {}
@@ -73,14 +66,16 @@ bool ShardHost::Run(Job::Kind kind, const std::function<void(Work&)>& job) {
   while (!ended()) {
     std::atomic<bool> paused = false;
     std::atomic<bool> deposed = false;
+    std::atomic<uint64_t> term = 0;
     std::atomic<uint64_t> epoch = 0;
-    RunAndWait(node_, kind, [&](Work& work) {
+    engine_.RunAndWait(kind, engine_.all_shards(), [&](Work& work) {
       const Ticket& ticket = work.ticket();
       if (!ticket.primary() || !ticket.logging || !still_leads_()) {
         deposed = true;
       } else if (ticket.paused) {
         paused = true;
       } else {
+        term = ticket.term;
         epoch = ticket.epoch;
         job(work);
         work.ServeBlocked();
@@ -88,7 +83,7 @@ bool ShardHost::Run(Job::Kind kind, const std::function<void(Work&)>& job) {
     });
     ended_ = ended_ || deposed;
     if (!paused && !deposed) {
-      epoch_ = epoch;
+      hold_ = {.term = term, .committed = epoch};
       return true;
     }
     // A handover that fails leaves this node in charge.
@@ -102,7 +97,7 @@ bool ShardHost::WithAllShards(const std::function<void(Work&)>& job) {
 }
 
 Status ShardHost::OnEachShard(const std::function<Status(Work&, int shard)>& job) {
-  std::vector<Status> outcomes(node_.shard_count());
+  std::vector<Status> outcomes(engine_.shard_count());
   const bool ran = Run(Job::Kind::kScatter, [&](Work& work) {
     const int shard = *work.held().begin();
     outcomes[shard] = job(work, shard);
@@ -166,20 +161,18 @@ moves::Host::Extent ShardHost::Measure(const SlotSet& slots) {
 
 void ShardHost::BeginExport(const SlotSet& slots) {
   exporting_ = slots;
-  const std::vector<SlotSet> shares = ByShard(node_, slots);
-  (void)OnEachShard([&](Work&, int index) {
-    Shard& shard = node_.shard(index);
-    shard.slot_export() = std::make_shared<SlotExport>(shard.keyspace(), shares[index],
-                                                       moves::Limits().backlog_bytes);
+  const std::vector<SlotSet> shares = ByShard(engine_, slots);
+  (void)OnEachShard([&](Work&, int shard) {
+    exports_[shard].Begin(shares[shard], moves::Limits().backlog_bytes);
     return Ok();
   });
 }
 
 Result<moves::Host::Portion> ShardHost::ReadExport(size_t copy_bytes) {
-  std::vector<Portion> parts(node_.shard_count());
+  std::vector<Portion> parts(engine_.shard_count());
   const size_t share = (copy_bytes + parts.size() - 1) / parts.size();
   TRY(OnEachShard([&](Work&, int shard) -> Status {
-    SlotExport& stream = *node_.shard(shard).slot_export();
+    SlotExport& stream = exports_[shard].stream();
     const uint64_t enough = stream.bytes_copied() + share;
     const int64_t deadline = MonotonicNs() + kSliceNs;
     while (!stream.copied() && stream.bytes_copied() < enough && MonotonicNs() < deadline) {
@@ -204,14 +197,14 @@ void ShardHost::Freeze() {
 }
 
 void ShardHost::DropExports(Work& work) {
-  for (const int shard : work.held()) node_.shard(shard).slot_export().reset();
+  for (const int shard : work.held()) exports_[shard].End();
   exporting_ = {};
 }
 
 void ShardHost::EndExport() {
   if (exporting_.empty()) return;
   // Whatever the node's role has become.
-  RunAndWait(node_, Job::Kind::kBorrow, [this](Work& work) {
+  engine_.RunAndWait(Job::Kind::kBorrow, engine_.all_shards(), [this](Work& work) {
     DropExports(work);
     fence_.Freeze(work, {});
     if (!work.ticket().paused && !work.ticket().loading) work.ServeBlocked();
@@ -234,7 +227,7 @@ Status ShardHost::CheckRoom(Work& work, uint64_t bytes) const {
   const Settings& settings = work.settings();
   const uint64_t limit =
       settings.maxmemory != 0 ? settings.maxmemory : settings.resources.memory_bytes;
-  const uint64_t used = node_.memory().used();
+  const uint64_t used = engine_.memory().used();
   if (used + bytes <= limit) return Ok();
   return Error(fmt::format(
       "the target lacks the memory: it needs {} bytes more, and uses {} of its {} of {}", bytes,
@@ -255,7 +248,7 @@ Status ShardHost::BeginImport(const moves::Record& record, GroupId source,
   Status status = Deposed();
   WithAllShards([&](Work& work) {
     status = CheckRoom(work, offer.size + MemoryPromised(work));
-    if (status.ok()) status = ImportFunctions(work, offer.bytes);
+    if (status.ok()) status = ImportFunctions(work, scripting_, offer.bytes);
     if (!status.ok()) return;
     OpenImport open{ImportStream(offer.slots), offer.size, {}};
     for (const Keyspace* keyspace : work.Keyspaces()) {
@@ -268,19 +261,19 @@ Status ShardHost::BeginImport(const moves::Record& record, GroupId source,
 }
 
 void ShardHost::AwaitRoomInLog() {
-  while (node_.marks().saturated() && !ended()) std::this_thread::sleep_for(1ms);
+  while (engine_.marks().saturated() && !ended()) std::this_thread::sleep_for(1ms);
 }
 
 Status ShardHost::Import(GroupId source, std::string_view bytes) {
   OpenImport& open = imports_.at(source);
   open.stream.Append(bytes);
   for (;;) {
-    TRY(const ImportStream::Slice slice, open.stream.Next(node_));
+    TRY(const ImportStream::Slice slice, open.stream.Next(engine_));
     if (slice.empty()) return Ok();
     AwaitRoomInLog();
     std::atomic<bool> flushed = false;
     Status status = OnEachShard([&](Work& work, int shard) -> Status {
-      if (node_.shard(shard).keyspace().replacements() != open.replacements[shard]) {
+      if (engine_.shard(shard).keyspace().replacements() != open.replacements[shard]) {
         flushed = true;
         return Error("flushed");
       }
@@ -313,14 +306,14 @@ void ShardHost::TakeOver(const moves::Record& record, const moves::Incoming& imp
 
 bool ShardHost::Purge(const SlotSet& slots) {
   if (purge_.empty()) {
-    const std::vector<SlotSet> shares = ByShard(node_, slots);
-    for (const int shard : node_.all_shards()) {
-      purge_.emplace_back(node_.shard(shard).keyspace(), shares[shard]);
+    const std::vector<SlotSet> shares = ByShard(engine_, slots);
+    for (const int shard : engine_.all_shards()) {
+      purge_.emplace_back(engine_.shard(shard).keyspace(), shares[shard]);
     }
   }
   const Status status = OnEachShard([&](Work& work, int shard) -> Status {
-    if (work.ticket().refusing || node_.marks().saturated()) return Error("the log needs a rest");
-    Keyspace& keyspace = node_.shard(shard).keyspace();
+    if (work.ticket().refusing || engine_.marks().saturated()) return Error("the log needs a rest");
+    Keyspace& keyspace = engine_.shard(shard).keyspace();
     const int64_t deadline = MonotonicNs() + kSliceNs;
     while (!purge_[shard].done() && MonotonicNs() < deadline) {
       purge_[shard].Step([&](const Key& key, Entry& entry) {

@@ -6,15 +6,18 @@
 #include <vector>
 
 #include "cluster/move/host.h"
-#include "node/features/cluster/moves/import_stream.h"
+#include "node/engine/commit_marks.h"
+#include "node/engine/per_shard.h"
 #include "node/engine/scheduler.h"
+#include "node/features/cluster/moves/import_stream.h"
+#include "node/features/cluster/moves/shard_export.h"
 #include "storage/keyspace/slot_scan.h"
 
 namespace holdfast {
 
-class Cluster;
+class ClusterState;
 class MoveSender;
-class Node;
+class Scripting;
 class SlotFence;
 
 // The record of moves that the keyspace holds. The work has every shard.
@@ -25,7 +28,9 @@ Result<moves::Record> StoredMoves(Work& work);
 class ShardHost final : public moves::Host {
  public:
   // `still_leads` says whether the node has led without a break. Any thread may call it.
-  ShardHost(Node& node, SlotFence& fence, MoveSender& sender, std::function<bool()> still_leads);
+  ShardHost(Engine& engine, ClusterState& cluster, Scripting& scripting,
+            PerShard<ShardExport>& exports, SlotFence& fence, MoveSender& sender,
+            std::function<bool()> still_leads);
   ShardHost(const ShardHost&) = delete;
   ShardHost& operator=(const ShardHost&) = delete;
   // Thaws what is frozen.
@@ -35,8 +40,8 @@ class ShardHost final : public moves::Host {
   bool WithAllShards(const std::function<void(Work&)>& job);
   // Once true, nothing more is written, and the host and its core are of no further use.
   bool ended() const { return ended_ || !still_leads_(); }
-  // The log's epoch of the newest job.
-  uint64_t epoch() const { return epoch_; }
+  // For the commit of the newest job. Nothing has hastened that.
+  const Hold& hold() const { return hold_; }
 
   void Send(GroupId to, moves::Message message) override;
   void Store(const moves::Record& record) override;
@@ -75,13 +80,15 @@ class ShardHost final : public moves::Host {
   uint64_t MemoryPromised(Work& work) const;
   void AwaitRoomInLog();
 
-  Node& node_;
-  Cluster& cluster_;
+  Engine& engine_;
+  ClusterState& cluster_;
+  Scripting& scripting_;
+  PerShard<ShardExport>& exports_;
   SlotFence& fence_;
   MoveSender& sender_;
   std::function<bool()> still_leads_;
   bool ended_ = false;
-  uint64_t epoch_ = 0;
+  Hold hold_;
   SlotSet exporting_;
   std::map<GroupId, OpenImport> imports_;
   std::vector<SlotScan> purge_;  // One for each shard, while a purge lasts.

@@ -5,23 +5,17 @@
 #include <utility>
 
 #include "node/command/client.h"
-#include "node/features/cluster/cluster.h"
-#include "node/features/locks/lock_table.h"
+#include "node/command/transaction.h"
 #include "node/engine/engine.h"
-#include "node/features/cache/fill_leases.h"
 #include "node/engine/shard.h"
 #include "node/engine/work.h"
+#include "node/features/cluster/record/cluster_state.h"
 
 namespace holdfast {
 namespace {
 
-void WakeWaiters(Work& work, const SlotSet& slots) {
-  const auto in_slots = [&](const Key& key) { return slots.Has(key.slot()); };
-  for (const int index : work.held()) {
-    Shard& shard = work.engine().shard(index);
-    if (shard.blocked().ChangedIf(in_slots)) work.NoteReady();
-    shard.locks().WakeIf(work, in_slots);
-  }
+void NoteChanged(Work& work, KeysChange change, const SlotSet& slots) {
+  work.NoteChangedMany(change, [&](const Key& key) { return slots.Has(key.slot()); });
 }
 
 }  // namespace
@@ -39,7 +33,7 @@ Status SlotFence::Refusal(const Command& command, int slot) const {
   if (slot >= 0 && unsettled_.Has(slot)) {
     return Error(fmt::format("TRYAGAIN Slot {} is changing its owner", slot));
   }
-  if (command.name != "flushall" && command.name != "flushdb") return Ok();
+  if (!command.Has(kFlushes)) return Ok();
   return Error("TRYAGAIN Slots of this group are changing their owner");
 }
 
@@ -70,39 +64,33 @@ void SlotFence::GiveUpWaiting(Work& work, const SlotSet& slots) {
 }
 
 void SlotFence::Update(Work& work) {
-  Node& node = work.node();
-  INVARIANT(work.held().HasAll(node.all_shards()));
+  Engine& engine = work.engine();
+  INVARIANT(work.held().HasAll(engine.all_shards()));
   // Slots that were taken from a lost group are served once their old keys are gone.
-  const SlotSet unclean = hidden_ & node.cluster()->record(work).owned;
+  const SlotSet unclean = hidden_ & cluster_.record(work).owned;
   const SlotSet were_unsettled = std::exchange(unsettled_, sealed_ | frozen_ | unclean);
   delayed_ = unsettled_ - overdue_;
   any_ = !unsettled_.empty();
-  node.NoteProgress();
+  engine.NoteProgress();
 
-  const std::vector<SlotSet> shares = ByShard(node, hidden_ | frozen_);
+  const std::vector<SlotSet> shares = ByShard(engine, hidden_ | frozen_);
   for (const int shard : work.held()) {
-    node.shard(shard).SetAside(shares[shard], shares[shard] & hidden_);
+    engine.shard(shard).SetAside(shares[shard], shares[shard] & hidden_);
   }
   if (const SlotSet released = were_unsettled - unsettled_; !released.empty()) {
-    WakeWaiters(work, released);
+    NoteChanged(work, KeysChange::kThawed, released);
   }
 }
 
 void Evacuate(Work& work, const SlotSet& lost) {
-  const auto is_lost = [&](const Key& key) { return lost.Has(key.slot()); };
-  for (const int shard : work.held()) {
-    work.engine().shard(shard).watches().ChangedIf(is_lost);
-    work.engine().shard(shard).locks().CloseKeepersIf(is_lost);
-  }
-  VoidFillLeases(work, is_lost);
-  WakeWaiters(work, lost);
+  NoteChanged(work, KeysChange::kLost, lost);
   // Trackers drop all that they have cached: picking out the slots' keys would stall the shards.
   work.NoteFlush();
 }
 
-std::vector<SlotSet> ByShard(const Node& node, const SlotSet& slots) {
-  std::vector<SlotSet> shares(node.shard_count());
-  for (const uint16_t slot : slots) shares[node.ShardOfSlot(slot)].Add(slot);
+std::vector<SlotSet> ByShard(const Engine& engine, const SlotSet& slots) {
+  std::vector<SlotSet> shares(engine.shard_count());
+  for (const uint16_t slot : slots) shares[engine.ShardOfSlot(slot)].Add(slot);
   return shares;
 }
 

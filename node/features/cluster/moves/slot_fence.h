@@ -11,13 +11,17 @@
 namespace holdfast {
 
 class Client;
-class Node;
+class ClusterState;
+class Engine;
+struct Command;
 
 // The slots that stand still because of a move, and what that means for clients. It is changed only
 // by work that has every shard, and read by work that has one, so all parts of a batch see the
 // same.
 class SlotFence {
  public:
+  explicit SlotFence(const ClusterState& cluster) : cluster_(cluster) {}
+
   // Whether the work has to ask the next two about its commands.
   bool Hinders(const Work& work) const {
     return !work.held().empty() && any_ && work.ticket().leading;
@@ -39,6 +43,7 @@ class SlotFence {
   void Update(Work& work);
 
  private:
+  const ClusterState& cluster_;
   SlotSet hidden_;
   mutable std::mutex sealed_mutex_;
   SlotSet sealed_;
@@ -55,6 +60,6 @@ class SlotFence {
 void Evacuate(Work& work, const SlotSet& lost);
 
 // Each shard's share of the slots, by its number.
-std::vector<SlotSet> ByShard(const Node& node, const SlotSet& slots);
+std::vector<SlotSet> ByShard(const Engine& engine, const SlotSet& slots);
 
 }  // namespace holdfast

@@ -1,4 +1,4 @@
-#include "node/features/cluster/introduction.h"
+#include "node/features/cluster/membership/introduction.h"
 
 namespace holdfast {
 

@@ -1,21 +1,21 @@
-#include "node/features/cluster/map_upkeep.h"
+#include "node/features/cluster/membership/map_upkeep.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/address.h"
-#include "node/features/cluster/enrolment.h"
-#include "node/features/cluster/own_group.h"
-#include "node/logging/log.h"
+#include "node/config/live_settings.h"
 #include "node/engine/engine.h"
+#include "node/features/cluster/membership/forming.h"
+#include "node/features/cluster/record/own_group.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kAnswerTimeout = 2s;
 constexpr auto kFormingPeriodPerNode = 20ms;
 constexpr auto kPeriod = 1s;
 
@@ -40,8 +40,10 @@ ClusterRecord Reconciled(ClusterRecord record, const SlotMap& heard, uint64_t re
 
 }  // namespace
 
-MapUpkeep::MapUpkeep(Node& node, Cluster& cluster) : node_(node), cluster_(cluster) {
-  cluster.Serve(Topic::kGossip, [&cluster](GroupId, std::string_view bytes) -> Result<std::string> {
+MapUpkeep::MapUpkeep(Engine& engine, ClusterState& cluster, Bus& bus, Forming& forming)
+    : engine_(engine), cluster_(cluster), bus_(bus), forming_(forming) {
+  cluster.Observe(*this);
+  bus.Serve(Topic::kGossip, [&cluster](GroupId, std::string_view bytes) -> Result<std::string> {
     TRY(const GossipMessage request, GossipMessage::Decode(bytes));
     cluster.Learn(request.news);
     return AnswerGossip(request, *cluster.map()).Encode();
@@ -57,20 +59,20 @@ void MapUpkeep::Stop() {
   for (const auto& lane : lanes_) lane->worker.Stop();
 }
 
-void MapUpkeep::Notify() {
+void MapUpkeep::ViewChanged() {
   worker_.Notify();
   const std::lock_guard lock(mutex_);
   for (const auto& lane : lanes_) lane->worker.Notify();
 }
 
 void MapUpkeep::Round() {
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   const std::shared_ptr<const GroupStatus> status = cluster_.group_status();
   const bool primary = status->role == Role::kPrimary;
   if (view->cluster == 0) {
-    const auto listed = static_cast<int>(node_.settings()->cluster_nodes.size());
+    const auto listed = static_cast<int>(engine_.settings().Get()->cluster_nodes.size());
     const bool forming = primary && view->self == 0 && listed != 0;
-    if (forming) cluster_.enrolment().FormFromSettings();
+    if (forming) forming_.Attempt();
     return worker_.Sleep(forming ? kFormingPeriodPerNode * std::max(listed, 5) : kPeriod);
   }
   OpenLanes(view->map);
@@ -80,7 +82,7 @@ void MapUpkeep::Round() {
     news.Describe(DescribeOwnGroup(*view, *status));
     cluster_.Learn(news);
   }
-  if (const Cluster::View now = cluster_.view(); primary && now != logged_) {
+  if (const ClusterState::View now = cluster_.view(); primary && now != logged_) {
     if (cluster_.Commit([&](Work& work) { return Record(work, replica_group); }).ok())
       logged_ = now;
   }
@@ -90,7 +92,7 @@ void MapUpkeep::Round() {
 
 Status MapUpkeep::Record(Work& work, uint64_t replica_group) {
   const ClusterRecord former = cluster_.record(work);
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   if (former.cluster == 0 || former.cluster != view->cluster) return Ok();
   TRY(cluster_.Store(work, Reconciled(former, view->map, replica_group)));
   const ClusterRecord& record = cluster_.record(work);
@@ -111,29 +113,21 @@ void MapUpkeep::OpenLanes(const SlotMap& map) {
 }
 
 void MapUpkeep::Travel(Lane& lane) {
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   const std::shared_ptr<const GroupStatus> status = cluster_.group_status();
   if (view->cluster == 0 || status->link_up) return lane.worker.Sleep(GossipLane::kComparePeriod);
   const std::optional<GossipLane::Exchange> exchange =
       lane.gossip.Next({view, &view->map}, view->self, BootTime());
   if (!exchange) return lane.worker.Sleep(lane.gossip.due() - BootTime());
-  const Result<GossipMessage> answer = Tell(cluster_, exchange->to, exchange->request);
+  const Result<GossipMessage> answer = bus_.Tell(exchange->to, exchange->request);
   if (answer.ok()) return lane.gossip.Answered(*answer, BootTime());
   const std::optional<GroupInfo> down = lane.gossip.Failed(BootTime());
   // A node that has lost its own group is more likely the one that is cut off.
-  if (!down || !node_.leading() || worker_.stopping()) return;
+  if (!down || !engine_.leading() || worker_.stopping()) return;
   LogWarning(fmt::format("Group {} is down: {}", IdText(down->id), answer.status().message()));
   SlotMap news;
   news.Describe(*down);
   cluster_.Learn(news);
-}
-
-Result<GossipMessage> Tell(Cluster& cluster, GroupId group, const GossipMessage& request) {
-  TRY(const std::string bytes,
-      cluster.Ask(group, Topic::kGossip, request.Encode(), kAnswerTimeout));
-  TRY(GossipMessage answer, GossipMessage::Decode(bytes));
-  cluster.Learn(answer.news);
-  return answer;
 }
 
 }  // namespace holdfast

@@ -6,20 +6,22 @@
 
 #include "base/worker.h"
 #include "cluster/gossip.h"
-#include "node/features/cluster/cluster.h"
+#include "node/features/cluster/bus/bus.h"
+#include "node/features/cluster/record/cluster_state.h"
 
 namespace holdfast {
 
+class Forming;
+
 // Keeps the map current. On a primary it describes the group, gossips, and logs what it hears,
 // which is how replicas learn it. A node without a primary gossips for itself.
-class MapUpkeep {
+class MapUpkeep final : private ClusterObserver {
  public:
-  MapUpkeep(Node& node, Cluster& cluster);
+  MapUpkeep(Engine& engine, ClusterState& cluster, Bus& bus, Forming& forming);
 
+  // For the thread that starts and stops the server.
   void Start();
   void Stop();
-  // The map or the group has changed. Any thread.
-  void Notify();
 
  private:
   // A thread each, so that a group that does not answer delays no other.
@@ -30,21 +32,22 @@ class MapUpkeep {
     Worker worker;
   };
 
+  void ViewChanged() override;
+
   void Round();
   void OpenLanes(const SlotMap& map);
   void Travel(Lane& lane);
   // Logs the map, and what follows from it for this group.
   Status Record(Work& work, uint64_t replica_group);
 
-  Node& node_;
-  Cluster& cluster_;
-  Cluster::View logged_;  // The last view that this primary logged.
+  Engine& engine_;
+  ClusterState& cluster_;
+  Bus& bus_;
+  Forming& forming_;
+  ClusterState::View logged_;  // The last view that this primary logged.
   std::mutex mutex_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   Worker worker_;
 };
-
-// Sends a message to a group's primary, and learns from its answer. Blocks.
-Result<GossipMessage> Tell(Cluster& cluster, GroupId group, const GossipMessage& request);
 
 }  // namespace holdfast

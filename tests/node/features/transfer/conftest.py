@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from transfer.peers import Running
+from differential.peers import Running
 
 
 @pytest.fixture

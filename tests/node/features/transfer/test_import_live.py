@@ -5,10 +5,7 @@ import time
 
 import pytest
 
-from harness import suspend, wait_until
-from harness.cli import fails
-from harness.rdb import DEADLINE
-from transfer.peers import (
+from differential.peers import (
     AT_ONCE,
     FOLLOWING,
     Redis70,
@@ -21,6 +18,9 @@ from transfer.peers import (
     send,
     url,
 )
+from harness import suspend, wait_until
+from harness.cli import fails
+from harness.rdb import DEADLINE
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
-#include "node/features/cluster/shared_functions.h"
+#include "node/features/cluster/moves/shared_functions.h"
 
 #include <vector>
 
-#include "node/engine/engine.h"
-#include "node/features/scripting/scripts.h"
 #include "node/engine/work.h"
+#include "node/features/scripting/scripting.h"
+#include "node/features/scripting/stored_libraries.h"
 #include "storage/effects/wire.h"
 #include "storage/keyspace/keyspace.h"
 #include "storage/types/hash.h"
@@ -21,7 +21,7 @@ std::string ExportFunctions(Work& work) {
   return out;
 }
 
-Status ImportFunctions(Work& work, std::string_view exported) {
+Status ImportFunctions(Work& work, Scripting& scripting, std::string_view exported) {
   TRY(work.MayWrite());
   const Key key = LibrarySourcesKey();
   Keyspace& keyspace = work.KeyspaceOf(key);
@@ -42,7 +42,7 @@ Status ImportFunctions(Work& work, std::string_view exported) {
   for (const auto& [name, source] : lacking) stored.Set(name, source);
   keyspace.EndEdits();
   StampLibraries(work);
-  work.node().scripts().ShareLibraries(work);
+  scripting.ShareLibraries(work);
   return Ok();
 }
 

@@ -1,4 +1,4 @@
-#include "node/features/cluster/own_group.h"
+#include "node/features/cluster/record/own_group.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

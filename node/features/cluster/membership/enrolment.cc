@@ -1,16 +1,14 @@
-// Enrolment: what an operator asks for.
-#include "node/features/cluster/enrolment.h"
+#include "node/features/cluster/membership/enrolment.h"
 
 #include <fmt/core.h>
 
 #include "base/address.h"
-#include "node/features/cluster/bus.h"
-#include "node/features/cluster/map_upkeep.h"
-#include "node/features/cluster/own_group.h"
+#include "node/config/live_settings.h"
 #include "node/config/setting_values.h"
-#include "node/logging/log.h"
 #include "node/engine/engine.h"
 #include "node/engine/work.h"
+#include "node/features/cluster/record/own_group.h"
+#include "node/logging/log.h"
 #include "replication/transport/sockets.h"
 #include "storage/keyspace/keyspace.h"
 
@@ -59,8 +57,9 @@ void WarnOfWipedGroup(const SlotMap& map, const GroupInfo& own) {
 
 }  // namespace
 
-Enrolment::Enrolment(Node& node, Cluster& cluster) : node_(node), cluster_(cluster) {
-  cluster.Serve(Topic::kIntroduce, [this](GroupId, std::string_view asked) -> Result<std::string> {
+Enrolment::Enrolment(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& bus)
+    : engine_(engine), group_(group), cluster_(cluster), bus_(bus) {
+  bus.Serve(Topic::kIntroduce, [this](GroupId, std::string_view asked) -> Result<std::string> {
     TRY(const Introduction own, Introduce(asked == kBinding));
     return own.Encode();
   });
@@ -79,8 +78,7 @@ void Enrolment::Post(std::function<Status()> operation, OperationQueue::Done don
 }
 
 Result<Introduction> Enrolment::Meet(const Address& node, bool binding) {
-  const Result<std::string> answer =
-      cluster_.bus().AskStranger(node, binding ? kBinding : "", kMeetTimeout);
+  const Result<std::string> answer = bus_.AskStranger(node, binding ? kBinding : "", kMeetTimeout);
   if (answer.ok()) return Introduction::Decode(*answer);
   return Error(fmt::format("cannot ask {}: {}", AddressText(node), answer.status().message()));
 }
@@ -94,12 +92,12 @@ Result<Introduction> Enrolment::Introduce(bool binding) {
       own.has_keys = !SlotsInUse(work).empty();
       return Ok();
     }));
-    const auto settings = node_.settings();
+    const auto settings = engine_.settings().Get();
     own.listed =
         fmt::format("{} {}", settings->cluster_group_size, FormatPeerList(settings->cluster_nodes));
   }
-  const Cluster::View view = cluster_.view();
-  const GroupStatus status = node_.group().status();
+  const ClusterState::View view = cluster_.view();
+  const GroupStatus status = group_->status();
   own.group = OwnGroupId(*view, status);
   own.cluster = view->cluster;
   own.map = view->map;
@@ -111,7 +109,7 @@ Result<Introduction> Enrolment::Introduce(bool binding) {
 }
 
 Status Enrolment::Enter(uint64_t cluster, const SlotMap& map, bool check_only) {
-  const GroupStatus status = node_.group().status();
+  const GroupStatus status = group_->status();
   if (status.role != Role::kPrimary) return Error("this node is not the primary");
   return cluster_.Commit([&](Work& work) -> Status {
     ClusterRecord record = cluster_.record(work);
@@ -141,9 +139,17 @@ Status Enrolment::Enter(uint64_t cluster, const SlotMap& map, bool check_only) {
   });
 }
 
+Result<bool> Enrolment::EnterIfMet(const std::function<Result<Introduction>()>& meet) {
+  const std::lock_guard lock(entering_);
+  TRY(const Introduction met, meet());
+  if (met.cluster == 0) return false;
+  TRY(Enter(met.cluster, met.map, false));
+  return true;
+}
+
 Status Enrolment::Found(const FoundingPlan& plan, bool check_only) {
   const std::lock_guard lock(entering_);
-  const GroupId own = OwnGroupId(*cluster_.view(), node_.group().status());
+  const GroupId own = OwnGroupId(*cluster_.view(), group_->status());
   if (plan.map.Find(own) == nullptr) {
     return Error(fmt::format("the plan does not name this node's group, {}", IdText(own)));
   }
@@ -159,20 +165,20 @@ Status Enrolment::Join(const Address& seed) {
   const std::lock_guard lock(entering_);
   TRY(Introduction met, Meet(seed, false));
   if (met.cluster == 0) return Error(fmt::format("{} is in no cluster", AddressText(seed)));
-  const GroupId own = OwnGroupId(*cluster_.view(), node_.group().status());
+  const GroupId own = OwnGroupId(*cluster_.view(), group_->status());
   // For DescribeOwnGroup, in case this node has no better idea of its address.
   if (const Result<std::string> ip = LocalIpToward(seed); ip.ok()) {
     met.map.Describe(
-        {.id = own, .nodes = {{.id = own, .address = {*ip, MainPort(*node_.settings())}}}});
+        {.id = own, .nodes = {{.id = own, .address = {*ip, MainPort(*engine_.settings().Get())}}}});
   }
   TRY(Enter(met.cluster, met.map, false));
   // So that the seed knows of this group by the time that the operator asks. Gossip goes on trying.
-  static_cast<void>(Tell(cluster_, met.group, {.whole = true, .news = *cluster_.map()}));
+  static_cast<void>(bus_.Tell(met.group, {.whole = true, .news = *cluster_.map()}));
   return Ok();
 }
 
 Status Enrolment::Forget(GroupId id) {
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   if (view->cluster == 0) return view->self != 0 ? Ok() : Error("this node is in no cluster");
   const GroupInfo* group = view->map.Find(id);
   if (group == nullptr) return Error(fmt::format("the cluster has no group {}", IdText(id)));
@@ -193,17 +199,17 @@ Status Enrolment::Forget(GroupId id) {
       return cluster_.Store(work, std::move(record));
     }));
     // This spares it finding out.
-    static_cast<void>(Tell(cluster_, id, removal));
+    static_cast<void>(bus_.Tell(id, removal));
     return Ok();
   }
   // This group falls silent once it has left, so another has to pass the word.
   for (const GroupInfo* other : view->map.Members()) {
-    if (other->id == id || !Tell(cluster_, other->id, removal).ok()) continue;
+    if (other->id == id || !bus_.Tell(other->id, removal).ok()) continue;
     cluster_.Learn(removal.news);
     return Ok();
   }
   // It may have heard of its removal, and even left, while it was asking.
-  const Cluster::View now = cluster_.view();
+  const ClusterState::View now = cluster_.view();
   if (now->self != id || now->map.Find(id)->removed) return Ok();
   return Error("no other group answers");
 }
@@ -227,7 +233,7 @@ Status Enrolment::CheckGone(const GroupInfo& lost, bool force) {
 // It also ends a move to or from the lost group, which could not end otherwise. Commands for those
 // slots wait until what is left of their keys has been cleared away.
 Status Enrolment::TakeOver(GroupId lost, bool force) {
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   const GroupInfo* group = view->map.Find(lost);
   if (group == nullptr) return Error(fmt::format("the cluster has no group {}", IdText(lost)));
   if (lost == view->self) return Error("that is this node's own group");
@@ -237,7 +243,7 @@ Status Enrolment::TakeOver(GroupId lost, bool force) {
   for (const GroupInfo* other : view->map.Members()) {
     if (other->id == lost || other->id == view->self) continue;
     const Result<GossipMessage> told =
-        Tell(cluster_, other->id, {.whole = true, .news = *cluster_.map()});
+        bus_.Tell(other->id, {.whole = true, .news = *cluster_.map()});
     if (!told.ok() && !CheckGone(*other, force).ok()) return told.status();
   }
   return cluster_.Commit([&](Work& work) {

@@ -8,10 +8,10 @@ import threading
 
 import pytest
 
+from differential.peers import AT_ONCE, FOLLOWING, Redis70, Redis88, assert_equal, contents, url
 from harness import OK, is_error, wait_until
 from harness.cli import fails
 from harness.client import Client
-from transfer.peers import AT_ONCE, FOLLOWING, Redis70, Redis88, assert_equal, contents, url
 
 SAFE = "Safe to cut over"
 STEP = re.compile(r"^ +redis-cli -h (\S+) -p (\d+) (.*)$", re.MULTILINE)

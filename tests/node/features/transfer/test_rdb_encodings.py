@@ -4,10 +4,10 @@ import struct
 
 import pytest
 
+from differential.peers import LIBRARY, Redis88, assert_equal, contents
 from harness import OK, is_error
 from harness.cli import fails, succeeds
 from harness.rdb import DEADLINE, intset, length, listpack, rdb, sealed, string, ziplist, zipmap
-from transfer.peers import LIBRARY, Redis88, assert_equal, contents
 
 LONG = b"x" * 300
 ITEMS = [b"a", 7, b"", -300, LONG, 2**40]

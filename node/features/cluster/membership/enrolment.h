@@ -1,15 +1,14 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <mutex>
-#include <string>
-#include <vector>
 
 #include "base/operation_queue.h"
 #include "cluster/founding.h"
-#include "node/features/cluster/cluster.h"
-#include "node/features/cluster/introduction.h"
+#include "node/features/cluster/bus/bus.h"
+#include "node/features/cluster/membership/introduction.h"
+#include "node/features/cluster/record/cluster_state.h"
+#include "node/features/group_handle.h"
 
 namespace holdfast {
 
@@ -17,7 +16,7 @@ namespace holdfast {
 // changes nothing if it refuses.
 class Enrolment {
  public:
-  Enrolment(Node& node, Cluster& cluster);
+  Enrolment(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& bus);
 
   void Start() { operations_.Start(); }
   void Stop() { operations_.Stop(); }
@@ -32,26 +31,23 @@ class Enrolment {
   // answer as wiped, which proves that it cannot come back.
   Status TakeOver(GroupId lost, bool force);
 
-  // One attempt to found or join the cluster that `cluster-nodes` describes. In forming.cc.
-  void FormFromSettings();
-
- private:
   // A binding answer comes from the primary, and shows that the group is not entering a cluster.
   Result<Introduction> Meet(const Address& node, bool binding);
   Result<Introduction> Introduce(bool binding);
+  // Enters the cluster that `meet` finds, if any, and returns whether it did. No binding answer
+  // comes between hearing of it and entering.
+  Result<bool> EnterIfMet(const std::function<Result<Introduction>()>& meet);
+
+ private:
   // With the lock held.
   Status Enter(uint64_t cluster, const SlotMap& map, bool check_only);
   Status CheckGone(const GroupInfo& lost, bool force);
 
-  Status TryToForm();
-  Result<Introduction> MeetGroup(const std::vector<Address>& nodes, bool binding);
-  Status FoundListed(const std::vector<std::vector<Address>>& groups);
-
-  Node& node_;
-  Cluster& cluster_;
+  Engine& engine_;
+  GroupHandle& group_;
+  ClusterState& cluster_;
+  Bus& bus_;
   std::mutex entering_;
-  std::string complaint_;
-  std::chrono::nanoseconds complain_at_{};
   OperationQueue operations_;
 };
 

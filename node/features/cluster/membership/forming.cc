@@ -1,15 +1,12 @@
-// Enrolment: a cluster that forms from `cluster-nodes`.
-//
-// A group that finds a listed node in a cluster joins that cluster. Otherwise the first listed
-// group founds one, but only once every listed group has bindingly said that it is in none. So
-// wiped groups never found a second cluster beside one that lives, whichever nodes are down.
+#include "node/features/cluster/membership/forming.h"
+
 #include <fmt/core.h>
 
 #include "base/address.h"
-#include "node/features/cluster/enrolment.h"
-#include "node/features/cluster/own_group.h"
+#include "base/worker.h"
+#include "node/config/live_settings.h"
+#include "node/features/cluster/record/own_group.h"
 #include "node/logging/log.h"
-#include "node/engine/engine.h"
 
 namespace holdfast {
 namespace {
@@ -21,7 +18,7 @@ constexpr auto kComplainAfter = 3s;
 
 }  // namespace
 
-void Enrolment::FormFromSettings() {
+void Forming::Attempt() {
   const Status formed = TryToForm();
   if (formed.message() != complaint_) {
     complaint_ = formed.message();
@@ -33,20 +30,20 @@ void Enrolment::FormFromSettings() {
 }
 
 // The answer of a node that is in a cluster, or else that of the primary.
-Result<Introduction> Enrolment::MeetGroup(const std::vector<Address>& nodes, bool binding) {
+Result<Introduction> Forming::MeetGroup(const std::vector<Address>& nodes, bool binding) {
   Status why = Error(fmt::format("the group of {} has no primary", AddressText(nodes.front())));
   for (const Address& node : nodes) {
-    Result<Introduction> met = Meet(node, false);
+    Result<Introduction> met = enrolment_.Meet(node, false);
     if (!met.ok()) why = met.status();
     if (!met.ok() || met->map.empty()) continue;
-    return binding && met->cluster == 0 ? Meet(node, true) : std::move(met);
+    return binding && met->cluster == 0 ? enrolment_.Meet(node, true) : std::move(met);
   }
   return why;
 }
 
-Status Enrolment::TryToForm() {
-  const std::vector<std::vector<Address>> groups = ListedGroups(*node_.settings());
-  const GroupId own = OwnGroupId(*cluster_.view(), node_.group().status());
+Status Forming::TryToForm() {
+  const std::vector<std::vector<Address>> groups = ListedGroups(*settings_.Get());
+  const GroupId own = OwnGroupId(*cluster_.view(), group_->status());
   bool first = false;
   Status why = Error("the first listed group has yet to found it");
   for (const std::vector<Address>& nodes : groups) {
@@ -55,16 +52,14 @@ Status Enrolment::TryToForm() {
     if (!met.ok()) continue;
     if (met->group == own && &nodes == &groups.front()) first = true;
     if (met->cluster == 0) continue;
-    // Asked again under the lock, so that no binding answer comes between hearing and entering.
-    const std::lock_guard lock(entering_);
-    TRY(const Introduction again, MeetGroup(nodes, false));
-    if (again.cluster != 0) return Enter(again.cluster, again.map, false);
+    TRY(const bool entered, enrolment_.EnterIfMet([&] { return MeetGroup(nodes, false); }));
+    if (entered) return Ok();
   }
   return first ? FoundListed(groups) : why;
 }
 
-Status Enrolment::FoundListed(const std::vector<std::vector<Address>>& groups) {
-  TRY(const Introduction own, Introduce(true));
+Status Forming::FoundListed(const std::vector<std::vector<Address>>& groups) {
+  TRY(const Introduction own, enrolment_.Introduce(true));
   // A standalone server's data keeps all the slots, for a rebalance to spread.
   std::vector<SlotSet> shares = EvenShares(own.has_keys ? 1 : groups.size());
   shares.resize(groups.size());
@@ -83,7 +78,7 @@ Status Enrolment::FoundListed(const std::vector<std::vector<Address>>& groups) {
     founders.push_back({*group, shares[founders.size()]});
   }
   TRY(const FoundingPlan plan, PlanFounding(founders));
-  return Found(plan, false);
+  return enrolment_.Found(plan, false);
 }
 
 }  // namespace holdfast

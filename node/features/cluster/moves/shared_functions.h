@@ -9,10 +9,11 @@
 
 namespace holdfast {
 
+class Scripting;
 class Work;
 
 std::string ExportFunctions(Work& work);
 // On a primary. Adds the libraries that the group lacks, and keeps those that it has.
-Status ImportFunctions(Work& work, std::string_view exported);
+Status ImportFunctions(Work& work, Scripting& scripting, std::string_view exported);
 
 }  // namespace holdfast

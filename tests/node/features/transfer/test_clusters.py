@@ -2,11 +2,20 @@
 
 import itertools
 
+from differential.peers import (
+    AT_ONCE,
+    FOLLOWING,
+    LIBRARY,
+    Redis70,
+    assert_equal,
+    contents,
+    saved,
+    url,
+)
 from harness import Cluster, Group, encode, wait_until
 from harness.cli import fails, succeeds
 from harness.moves import ENDS, Move
 from harness.rdb import DEADLINE
-from transfer.peers import AT_ONCE, FOLLOWING, LIBRARY, Redis70, assert_equal, contents, saved, url
 
 
 def contents_of(cluster):

@@ -10,10 +10,7 @@ import sys
 
 import pytest
 
-from harness import encode, is_error, suspend, wait_until
-from harness.cli import command_line, fails, succeeds
-from harness.rdb import DEADLINE, rdb, sealed, string, ziplist
-from transfer.peers import (
+from differential.peers import (
     LIBRARY,
     Redis70,
     Redis88,
@@ -25,6 +22,9 @@ from transfer.peers import (
     saved,
     send,
 )
+from harness import encode, is_error, suspend, wait_until
+from harness.cli import command_line, fails, succeeds
+from harness.rdb import DEADLINE, rdb, sealed, string, ziplist
 
 # A process starts with its parent's peak as its own, so the parent has to be a small one.
 PEAK_OF = """

@@ -1,4 +1,4 @@
-#include "node/features/cluster/bus.h"
+#include "node/features/cluster/bus/bus.h"
 
 #include <fmt/core.h>
 
@@ -12,6 +12,8 @@
 
 namespace holdfast {
 namespace {
+
+constexpr std::chrono::seconds kGossipTimeout(2);
 
 // An answer's first byte.
 constexpr char kAnswered = '+';
@@ -42,7 +44,7 @@ Result<std::string> Unmarked(Result<std::string> answer) {
   return bytes;
 }
 
-std::optional<Address> LearnPrimary(Cluster& cluster, GroupId group, std::string_view answer) {
+std::optional<Address> LearnPrimary(ClusterState& cluster, GroupId group, std::string_view answer) {
   FieldReader in(answer.substr(1));
   const std::optional<SlotMap> news = SlotMap::Decode(in);
   if (!news || news->Find(group) == nullptr) return std::nullopt;
@@ -52,13 +54,13 @@ std::optional<Address> LearnPrimary(Cluster& cluster, GroupId group, std::string
 
 }  // namespace
 
-void Bus::Serve(Topic topic, Cluster::Handler handler) {
+void Bus::Serve(Topic topic, Handler handler) {
   handlers_[static_cast<size_t>(topic)] = std::move(handler);
 }
 
 Result<std::string> Bus::Ask(GroupId group, Topic topic, std::string_view request,
                              std::chrono::nanoseconds timeout) {
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   const GroupInfo* known = view->map.Find(group);
   if (known == nullptr) return Error(fmt::format("group {} is not known", IdText(group)));
   const std::string envelope = Envelope(topic, view->cluster, view->self, group, request);
@@ -66,7 +68,7 @@ Result<std::string> Bus::Ask(GroupId group, Topic topic, std::string_view reques
   for (const NodeInfo& node : known->nodes) addresses.push_back(node.address);
   std::string why;
   for (size_t at = 0; at < addresses.size(); ++at) {
-    CallOutcome outcome = node_.group().Call(addresses[at], envelope, timeout);
+    CallOutcome outcome = group_->Call(addresses[at], envelope, timeout);
     if (cluster_.view()->cluster != view->cluster) return Error("this node has left the cluster");
     if (outcome.answer.ok() && outcome.answer->starts_with(kNotPrimary)) {
       const std::optional<Address> primary = LearnPrimary(cluster_, group, *outcome.answer);
@@ -86,13 +88,20 @@ Result<std::string> Bus::Ask(GroupId group, Topic topic, std::string_view reques
 Result<std::string> Bus::AskStranger(const Address& node, std::string_view request,
                                      std::chrono::nanoseconds timeout) {
   return Unmarked(
-      node_.group().Call(node, Envelope(Topic::kIntroduce, 0, 0, 0, request), timeout).answer);
+      group_->Call(node, Envelope(Topic::kIntroduce, 0, 0, 0, request), timeout).answer);
+}
+
+Result<GossipMessage> Bus::Tell(GroupId group, const GossipMessage& request) {
+  TRY(const std::string bytes, Ask(group, Topic::kGossip, request.Encode(), kGossipTimeout));
+  TRY(GossipMessage answer, GossipMessage::Decode(bytes));
+  cluster_.Learn(answer.news);
+  return answer;
 }
 
 Status Bus::CheckMeantForThisNode(Topic topic, uint64_t cluster, GroupId group) {
-  if (node_.loading()) return Error("it is loading its data");
+  if (engine_.loading()) return Error("it is loading its data");
   if (topic == Topic::kIntroduce) return Ok();
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   if (view->cluster == 0) return Error("it is in no cluster");
   if (view->cluster != cluster) return Error("it is in another cluster");
   return view->self == group ? Ok() : Error("it is in another group");
@@ -111,9 +120,9 @@ std::string Bus::Answer(std::string_view envelope) {
   if (!meant.ok()) return Marked(kNotHere, meant.message());
   const bool for_any_node = topic == static_cast<uint64_t>(Topic::kIntroduce) ||
                             topic == static_cast<uint64_t>(Topic::kPublish);
-  if (!for_any_node && !node_.leading()) {
+  if (!for_any_node && !engine_.leading()) {
     SlotMap own;
-    if (const Cluster::View view = cluster_.view(); view->self == to)
+    if (const ClusterState::View view = cluster_.view(); view->self == to)
       own.Describe(*view->map.Find(to));
     std::string hint(1, kNotPrimary);
     own.Encode(hint);

@@ -5,11 +5,7 @@ import itertools
 import stat
 import threading
 
-from harness import Group, wait_until
-from harness.cli import fails, succeeds
-from harness.locks import HOUR
-from harness.rdb import DEADLINE
-from transfer.peers import (
+from differential.peers import (
     Redis70,
     Redis88,
     assert_equal,
@@ -20,6 +16,10 @@ from transfer.peers import (
     saved,
     send,
 )
+from harness import Group, wait_until
+from harness.cli import fails, succeeds
+from harness.locks import HOUR
+from harness.rdb import DEADLINE
 
 
 @every_peer

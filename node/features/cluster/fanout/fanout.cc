@@ -1,11 +1,13 @@
-#include "node/features/cluster/fanout.h"
+#include "node/features/cluster/fanout/fanout.h"
 
+#include <functional>
 #include <utility>
 
 #include "node/command/client.h"
 #include "node/engine/engine.h"
-#include "node/features/pubsub/broker.h"
 #include "node/engine/shard_worker.h"
+#include "node/features/pubsub/broker.h"
+#include "node/features/pubsub/pubsub.h"
 #include "replication/group.h"
 
 namespace holdfast {
@@ -17,11 +19,11 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxWaitingBytes = size_t{64} << 20;
 constexpr auto kAnswerTimeout = 3s;
 
-void EndSubscriptionsOutside(const SlotSet& owned, Client& client, Reply& reply) {
+void EndSubscriptionsOutside(Broker& broker, const SlotSet& owned, Client& client, Reply& reply) {
   const Subscriptions::Names& names = client.subscriptions.names(Space::kShardChannels);
   for (const std::string& name : std::vector(names.begin(), names.end())) {
     if (owned.Has(SlotOf(name))) continue;
-    client.worker.node().broker().Unsubscribe(client, Space::kShardChannels, name);
+    broker.Unsubscribe(client, Space::kShardChannels, name);
     reply.Push(3);
     reply.Bulk("sunsubscribe");
     reply.Bulk(name);
@@ -31,13 +33,17 @@ void EndSubscriptionsOutside(const SlotSet& owned, Client& client, Reply& reply)
 
 }  // namespace
 
-Fanout::Fanout(Node& node, Cluster& cluster)
-    : node_(node),
+Fanout::Fanout(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& bus, PubSub& pubsub)
+    : engine_(engine),
       cluster_(cluster),
-      relay_(node, [this](std::string packed) { Enqueue(std::move(packed)); }) {
-  cluster.Serve(Topic::kPublish, [&node](GroupId, std::string_view packed) {
-    node.group().Broadcast(std::string(packed));
-    node.relay().Receive(packed);
+      bus_(bus),
+      pubsub_(pubsub),
+      relay_(engine, [this](std::string packed) { Enqueue(std::move(packed)); }) {
+  cluster.Observe(*this);
+  pubsub.OnClientPublish(std::bind_front(&Fanout::Send, this));
+  bus.Serve(Topic::kPublish, [&group, &pubsub](GroupId, std::string_view packed) {
+    group->Broadcast(std::string(packed));
+    pubsub.Receive(packed);
     return std::string();
   });
 }
@@ -53,13 +59,13 @@ void Fanout::Stop() {
 void Fanout::Send(Space space, std::string_view channel, std::string_view message,
                   const Hold& hold) {
   // A primary has told its replicas already.
-  if (!node_.leading()) node_.relay().Send(space, channel, message, hold);
+  if (!engine_.leading()) pubsub_.relay().Send(space, channel, message, hold);
   if (space == Space::kChannels) relay_.Send(space, channel, message, hold);
 }
 
 void Fanout::Enqueue(std::string packed) {
   const auto packet = std::make_shared<const std::string>(std::move(packed));
-  const Cluster::View view = cluster_.view();
+  const ClusterState::View view = cluster_.view();
   const std::lock_guard lock(mutex_);
   for (const GroupInfo* group : view->map.Members()) {
     if (group->id == view->self || stopped_) continue;
@@ -84,19 +90,20 @@ void Fanout::Deliver(GroupId group, Outbox& outbox) {
   for (auto next = packets.begin(); next != packets.end();) {
     std::string request;
     while (next != packets.end() && request.size() < kRequestBytes) request += **next++;
-    if (!cluster_.Ask(group, Topic::kPublish, request, kAnswerTimeout).ok()) return;
+    if (!bus_.Ask(group, Topic::kPublish, request, kAnswerTimeout).ok()) return;
   }
 }
 
-void Fanout::EndForeignSubscriptions() {
-  const Cluster::View view = cluster_.view();
-  const auto end = [view](Client& client, Reply& reply) {
-    EndSubscriptionsOutside(view->owned, client, reply);
+void Fanout::SlotsLeft() {
+  const ClusterState::View view = cluster_.view();
+  const auto end = [this, view](Client& client, Reply& reply) {
+    EndSubscriptionsOutside(pubsub_.broker(), view->owned, client, reply);
   };
-  for (const int index : node_.all_shards()) {
-    ShardWorker& worker = node_.worker(index);
+  for (const int index : engine_.all_shards()) {
+    ShardWorker& worker = engine_.worker(index);
     worker.loop().Post([&worker, end] {
-      worker.ForEachClient([&](Client& client) {
+      worker.ForEachSession([&](Session& session) {
+        auto& client = static_cast<Client&>(session);
         if (client.subscriptions.count(Space::kShardChannels) != 0) client.Send({.write = end});
       });
     });
