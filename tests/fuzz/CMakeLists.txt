@@ -34,7 +34,7 @@ holdfast_fuzzer(
   backup
   SOURCES tools/cli/transfer/backup_file.cc tools/cli/transfer/file.cc tools/cli/transfer/progress.cc
           tools/cli/transfer/restored_data.cc tools/cli/transfer/snapshot_effects.cc
-          tools/cli/table.cc node/locks/fencing.cc node/locks/holder.cc storage/durable/pieces.cc
+          tools/cli/table.cc storage/durable/pieces.cc
           storage/effects/*.cc storage/keyspace/*.cc storage/types/*.cc base/hash.cc
   LIBRARIES holdfast_proto lz4 xxhash absl::flat_hash_map absl::btree absl::strings)
 holdfast_fuzzer(request SOURCES node/resp/request_parser.cc)

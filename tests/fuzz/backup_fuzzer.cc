@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "base/clock.h"
-#include "node/features/locks/fencing.h"
+#include "storage/effects/fencing_counter.h"
 #include "storage/keyspace/replay.h"
 #include "tools/cli/transfer/restored_data.h"
 

@@ -4,17 +4,15 @@
 
 #include <array>
 #include <initializer_list>
-#include <memory>
 #include <optional>
 
-#include "node/features/acl/user.h"
-#include "node/command/client.h"
+#include "node/command/arguments/expiry_options.h"
 #include "node/command/call.h"
 #include "node/command/command_table.h"
-#include "node/command/arguments/expiry_options.h"
-#include "node/engine/engine.h"
-#include "node/engine/shard.h"
 #include "node/engine/work.h"
+#include "node/features/acl/login.h"
+#include "node/features/acl/user.h"
+#include "node/features/cache/cache.h"
 #include "storage/keyspace/shadow.h"
 
 namespace holdfast {
@@ -55,7 +53,9 @@ Result<int64_t> ParseToken(const Call& call) {
   return call.IntegerIn(2, 1, INT64_MAX, "ERR invalid token: give the one that CACHE.GET returned");
 }
 
-FillLeases& LeasesOf(Call& call, const Key& key) { return call.work().ShardOf(key).fill_leases(); }
+FillLeases& LeasesOf(Call& call, const Key& key) {
+  return call.state<Cache>().LeasesOf(call.work(), key);
+}
 
 void WriteAnswer(Reply& reply, std::string_view state, std::optional<std::string_view> value,
                  std::optional<int64_t> token) {
@@ -75,7 +75,7 @@ Status Answer(Call& call, std::string_view state, std::optional<std::string_view
 bool MayFill(Call& call) {
   const std::array<std::string_view, 4> fill = {"cache.fill", call.Arg(1), "1", ""};
   // Call::Permits may update the login, and the parts of a batch run on several threads.
-  const User& user = *call.client().login.user;
+  const User& user = UserOf(call.client());
   return call.MayWrite().ok() &&
          (user.unrestricted || !user.Check(*call.commands().FindByName(fill[0]), fill));
 }
@@ -95,19 +95,20 @@ Status GetMissing(Call& call, int64_t lease_ms, int64_t wait_ms) {
   const auto stale = FindStale(call.work().KeyspaceOf(key), key, shadow);
   const std::string_view state = stale ? "stale" : "miss";
 
-  FillLeases& leases = LeasesOf(call, key);
-  if (!leases.Taken(key)) {
+  if (!LeasesOf(call, key).Taken(key)) {
     if (!MayFill(call)) return Answer(call, state, stale);
-    const Result<int64_t> token = leases.Grant(call.work(), key, call.client(), lease_ms);
+    const Result<int64_t> token =
+        call.state<Cache>().Grant(call.work(), key, call.client(), lease_ms);
     if (token.ok()) return Answer(call, state, stale, *token);
     return stale ? Answer(call, state, stale) : token.status();
   }
   if (stale || wait_ms == 0 || !call.CanWait()) return Answer(call, state, stale);
-  TRY(call.Block(1, 1, Type::kString, wait_ms));
-  if (const std::shared_ptr<Waiter> waiter = call.client().waiter()) {
-    waiter->write_timeout = [](Reply& reply) { WriteAnswer(reply, "miss", {}, {}); };
-  }
-  return Ok();
+  // It has to learn that the lease is free though the key is missing. If the lease is taken again,
+  // those behind it would go on waiting too.
+  return call.Block(1, 1, Type::kString, wait_ms,
+                    {.runs_without_key = true,
+                     .blocks_line = true,
+                     .write_timeout = [](Reply& reply) { WriteAnswer(reply, "miss", {}, {}); }});
 }
 
 Status Get(Call& call) {
@@ -173,9 +174,10 @@ constexpr Command kCommands[] = {
     {.name = "cache.get",
      .run = Get,
      .arity = -2,
-     .flags = kReadOnly | kFast | kBlocking,
+     .flags = kReadOnly | kFast | kBlocking | kSeldomBlocks | kUsesExpired,
      .family = Family::kCache,
      .keys = OneKey(),
+     .quick = true,
      .syntax = "key [LEASE milliseconds] [WAIT milliseconds]",
      .summary = "Returns a state, a value, and for one caller a token to fill the key with."},
     {.name = "cache.fill",

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "node/command/call.h"
 #include "node/command/arguments/expiry_options.h"
+#include "node/command/call.h"
 
 namespace holdfast {
 

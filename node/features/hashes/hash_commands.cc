@@ -5,8 +5,8 @@
 
 #include "base/text/long_double.h"
 #include "base/text/number.h"
-#include "node/command/call.h"
 #include "node/command/arguments/scan_options.h"
+#include "node/command/call.h"
 #include "storage/types/hash.h"
 
 namespace holdfast {

@@ -1,6 +1,6 @@
 // Adding to lists, reading them, and editing them in place.
-#include "node/command/call.h"
 #include "node/command/arguments/positions.h"
+#include "node/command/call.h"
 #include "storage/types/list.h"
 
 namespace holdfast {

@@ -1,8 +1,8 @@
 // Taking elements off the ends of lists, with and without waiting.
 #include <string>
 
-#include "node/command/call.h"
 #include "node/command/arguments/positions.h"
+#include "node/command/call.h"
 #include "storage/types/list.h"
 
 namespace holdfast {

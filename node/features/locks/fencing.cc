@@ -3,11 +3,9 @@
 #include "node/features/locks/fencing.h"
 
 #include <algorithm>
-#include <array>
-#include <vector>
 
 #include "base/clock.h"
-#include "base/result.h"
+#include "storage/effects/fencing_counter.h"
 #include "storage/effects/wire.h"
 #include "storage/keyspace/keyspace.h"
 
@@ -16,33 +14,13 @@ namespace {
 
 constexpr int64_t kRememberMs = 60'000;
 
-using Tag = std::array<char, 4>;
-
-// The checksum maps pairs of bytes one to one, so each slot has four. The choice is stored.
-std::vector<Tag> FindTags() {
-  std::vector<Tag> tags(kSlotCount);
-  for (unsigned pair = 0; pair <= UINT16_MAX; ++pair) {
-    const Tag tag{'{', static_cast<char>(pair >> 8), static_cast<char>(pair), '}'};
-    if (tag[1] != '}' && tag[2] != '}') tags[SlotOf({tag.data(), tag.size()})] = tag;
-  }
-  INVARIANT(std::ranges::count(tags, Tag{}) == 0);
-  return tags;
-}
-
-std::string_view TagOf(uint16_t slot) {
-  static const std::vector<Tag> tags = FindTags();
-  return {tags[slot].data(), sizeof(Tag)};
-}
-
 std::string ReceiptsName(const Key& lock, std::string_view owner) {
-  std::string name(TagOf(lock.slot()));
+  std::string name(FencingCounterKey(lock.slot()).name);
   PutField(name, lock.name);
   return name.append(owner);
 }
 
 }  // namespace
-
-Key FencingCounterKey(uint16_t slot) { return {kFencingDb, TagOf(slot), slot}; }
 
 int64_t TakeFencingToken(Keyspace& keyspace, uint16_t slot) {
   const Key key = FencingCounterKey(slot);
@@ -93,7 +71,7 @@ bool FormerHolders::ForgetOne(int64_t now_ms, size_t limit) {
 }
 
 void FormerHolders::Reread(const std::string& name) {
-  if (name.size() == sizeof(Tag)) return;
+  if (name.size() == kFencingTagBytes) return;
   if (const auto known = stored_ns_.find(name); known != stored_ns_.end()) {
     by_age_.erase({known->second, name});
     stored_ns_.erase(known);

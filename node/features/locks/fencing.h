@@ -17,9 +17,6 @@ namespace holdfast {
 
 class Keyspace;
 
-// Where a slot's latest token is stored, as a string that PutField(int64_t) wrote.
-Key FencingCounterKey(uint16_t slot);
-
 // Above every token that the slot has had, and at least the wall clock in microseconds. The clock
 // is what keeps tokens growing after the counter is lost with all the data.
 int64_t TakeFencingToken(Keyspace& keyspace, uint16_t slot);

@@ -3,16 +3,16 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "node/command/client.h"
+#include "node/command/blocked_command.h"
 #include "node/command/call.h"
-#include "node/features/locks/guard.h"
-#include "node/features/locks/lock_table.h"
+#include "node/command/client.h"
+#include "node/command/transaction.h"
 #include "node/engine/engine.h"
-#include "node/engine/blocking.h"
-#include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
+#include "node/features/locks/locks.h"
 
 namespace holdfast {
 namespace {
@@ -86,7 +86,9 @@ Status CheckLimit(size_t count, int limit, std::string_view setting) {
   return Error(fmt::format("ERR the limit of {} is reached ({})", limit, setting));
 }
 
-LockTable& TableOf(Call& call, const Key& key) { return call.work().ShardOf(key).locks(); }
+LockTable& TableOf(Call& call, const Key& key) {
+  return call.state<Locks>().TableOf(call.work(), key);
+}
 
 const Lock::Tenure* FindTenure(Call& call, const Claim& claim) {
   const Lock* lock = TableOf(call, claim.key).Find(call.work(), claim.key.name);
@@ -117,20 +119,17 @@ Status AddHold(Call& call, const Claim& claim, Holder holder) {
 
 Status WaitInLine(Call& call, const Claim& claim) {
   LockTable& table = TableOf(call, claim.key);
-  if (table.serving()) return Ok();
+  if (table.waiters().serving()) return Ok();
   if (claim.wait_ms == 0 || !call.CanWait()) return call.ReplyNull();
-  TRY(CheckLimit(CountLocks(call.node()).waiters, call.settings().lock_max_waiters,
+  TRY(CheckLimit(call.state<Locks>().Counts().waiters, call.settings().lock_max_waiters,
                  "lock-max-waiters"));
-  const auto waiter = std::make_shared<Waiter>();
-  waiter->client = call.client().shared_from_this();
-  waiter->request = Request(call.command(), call.ArgsFrom(0));
-  waiter->timeout_ms = claim.wait_ms;
+  const auto waiter = std::make_shared<BlockedCommand>(call.client(), call.command(),
+                                                       call.ArgsFrom(0), claim.wait_ms);
   waiter->write_timeout = [](Reply& reply) { reply.Null(); };
-  waiter->shards = ShardSet(call.work().engine().ShardOfSlot(claim.key.slot()));
   waiter->places.push_back({OwnedKey(claim.key)});
-  table.Enqueue(claim.key, waiter);
+  table.waiters().Enqueue(claim.key.name, waiter);
   call.client().BeginWait(waiter);
-  call.work().worker().stats().Add(Counter::kLockWaits);
+  table.counters().Add(LockCounter::kWaits);
   return Ok();
 }
 
@@ -149,7 +148,7 @@ Status Acquire(Call& call) {
   LockReceipts receipts = table.ReceiptsOf(claim.key, claim.owner);
 
   if (const std::optional<int64_t> token = receipts.Find(kAcquire, claim.request)) {
-    work.worker().stats().Add(Counter::kLockRetries);
+    table.counters().Add(LockCounter::kRetries);
     if (own == nullptr || own->holder.token != *token) {
       return Error("NOTHELD this request was granted before, and that hold has ended");
     }
@@ -164,13 +163,15 @@ Status Acquire(Call& call) {
     }
     return AddHold(call, claim, own->holder);
   }
+  const bool fits = lock == nullptr || (claim.shared && lock->shared());
+  const bool first = table.waiters().serving() || table.waiters().CountFor(claim.key.name) == 0;
+  if (!fits || !first) return WaitInLine(call, claim);
   if (lock != nullptr) {
-    const bool fits = lock->holders.empty() || (claim.shared && lock->shared());
-    if (!fits || !(lock->line.empty() || table.serving())) return WaitInLine(call, claim);
     TRY(CheckLimit(lock->holders.size(), settings.lock_max_sharers, "lock-max-sharers"));
   }
-  TRY(CheckLimit(CountLocks(call.node()).holders, settings.lock_max_holders, "lock-max-holders"));
-  work.worker().stats().Add(Counter::kLockGrants);
+  TRY(CheckLimit(call.state<Locks>().Counts().holders, settings.lock_max_holders,
+                 "lock-max-holders"));
+  table.counters().Add(LockCounter::kGrants);
   return AddHold(call, claim,
                  {.token = table.TakeToken(work, claim.key),
                   .shared = claim.shared,
@@ -183,7 +184,7 @@ Status Release(Call& call) {
   LockTable& table = TableOf(call, claim.key);
   const Lock::Tenure* own = FindTenure(call, claim);
   if (const auto left = table.ReceiptsOf(claim.key, claim.owner).Find(kRelease, claim.request)) {
-    call.work().worker().stats().Add(Counter::kLockRetries);
+    table.counters().Add(LockCounter::kRetries);
     return call.ReplyInteger(*left);
   }
   if (own == nullptr) return NotHeld();
@@ -208,18 +209,35 @@ Status Renew(Call& call) {
   return call.ReplyOk();
 }
 
+// Whether LOCK.GUARD's token holds the lock now. A token never comes back, so one that holds at
+// EXEC has held since it was guarded.
+Result<bool> GuardHolds(Call& call) {
+  TRY(const int64_t token, call.IntegerIn(2, 1, INT64_MAX, "ERR a token is a positive integer"));
+  Work& work = call.work();
+  if (work.ticket().loading) return LoadingError();
+  if (!work.ticket().leading) return ReadOnlyError();
+  const Key key(kLockDb, call.Arg(1));
+  LockTable& table = TableOf(call, key);
+  if (table.IsHeldBy(work, key.name, token)) return true;
+  table.counters().Add(LockCounter::kGuardRefusals);
+  return false;
+}
+
 // LOCK.GUARD name token
 Status Guard(Call& call) {
   // EXEC has checked it, before the first of the transaction's commands.
   if (!call.CanWait() && !call.from_script()) return call.ReplyOk();
-  TRY(const bool holds, GuardHolds(call.work(), call.ArgsFrom(0)));
+  TRY(const bool holds, GuardHolds(call));
   if (call.from_script()) {
     return holds ? call.ReplyOk() : Error("NOTHELD this token does not hold the lock");
   }
   if (!holds) {
     return Error("NOTHELD this token does not hold the lock, so the next EXEC will not run");
   }
-  AddGuard(call.work(), call.client(), call.ArgsFrom(0));
+  Watch& watch = call.client().BeginWatch();
+  const Args words = call.ArgsFrom(0);
+  watch.conditions.emplace(std::vector<std::string>(words.begin(), words.end()), &call.command());
+  watch.shards.Add(call.work().engine().ShardOfSlot(SlotOf(call.Arg(1))));
   return call.ReplyOk();
 }
 
@@ -256,6 +274,7 @@ constexpr Command kCommands[] = {
      .family = Family::kLock,
      .keys = OneKey(),
      .first_key = KeyAccess::kReads,
+     .condition = GuardHolds,
      .syntax = "name token",
      .summary = "Lets a transaction or script run only if the token still holds the lock."},
 };

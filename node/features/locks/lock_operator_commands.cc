@@ -9,11 +9,10 @@
 #include "base/text/glob.h"
 #include "node/command/call.h"
 #include "node/command/command_table.h"
-#include "node/features/locks/lock_table.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
+#include "node/features/locks/locks.h"
 
 namespace holdfast {
 namespace {
@@ -28,11 +27,12 @@ void Describe(Call& call, const Lock& lock) {
     reply.Bulk(name);
     reply.Integer(value);
   };
+  const LockTable& table = call.state<Locks>().TableOf(call.work(), lock.key());
   const int64_t now_ms = MonotonicMs();
   reply.Map(4);
   text("name", lock.name);
   text("mode", lock.shared() ? "shared" : "exclusive");
-  number("waiters", static_cast<int64_t>(lock.line.size()));
+  number("waiters", static_cast<int64_t>(table.waiters().CountFor(lock.name)));
   reply.Bulk("holders");
   reply.Array(lock.holders.size());
   for (const auto& [owner, tenure] : lock.holders) {
@@ -48,8 +48,8 @@ void Describe(Call& call, const Lock& lock) {
 // LOCK.INFO name
 Status Info(Call& call) {
   const Key key(kLockDb, call.Arg(1));
-  const Lock* lock = call.work().ShardOf(key).locks().Find(call.work(), key.name);
-  if (lock == nullptr || lock->holders.empty()) return call.ReplyNull();
+  const Lock* lock = call.state<Locks>().TableOf(call.work(), key).Find(call.work(), key.name);
+  if (lock == nullptr) return call.ReplyNull();
   Describe(call, *lock);
   return Ok();
 }
@@ -75,13 +75,12 @@ Status List(Call& call) {
   std::vector<const Lock*> found;
   for (const int index : call.work().held()) {
     Shard& shard = call.work().engine().shard(index);
-    const LockTable::Locks& locks = shard.locks().All(call.work());
+    const LockTable::ByName& locks = call.state<Locks>().table(index).All(call.work());
     const size_t before = found.size();
     for (auto next = locks.upper_bound(after); next != locks.end() && found.size() - before < count;
          ++next) {
       const Lock& lock = next->second;
-      if (!lock.holders.empty() && GlobMatch(pattern, lock.name) &&
-          !shard.keyspace().IsHidden(lock.key()) &&
+      if (GlobMatch(pattern, lock.name) && !shard.keyspace().IsHidden(lock.key()) &&
           call.Permits(info, std::array{info.name, lock.name}).ok()) {
         found.push_back(&lock);
       }
@@ -99,7 +98,7 @@ Status Break(Call& call) {
   const bool one_owner = call.ArgCount() == 4 && call.ArgIs(2, "owner");
   if (call.ArgCount() != 2 && !one_owner) return SyntaxError();
   const Key key(kLockDb, call.Arg(1));
-  LockTable& table = call.work().ShardOf(key).locks();
+  LockTable& table = call.state<Locks>().TableOf(call.work(), key);
   std::vector<std::string> owners;
   if (const Lock* lock = table.Find(call.work(), key.name)) {
     for (const auto& [owner, tenure] : lock->holders) {
@@ -109,7 +108,7 @@ Status Break(Call& call) {
   for (const std::string& owner : owners) {
     table.Remove(call.work(), key, owner, table.ReceiptsOf(key, owner));
   }
-  call.work().worker().stats().Add(Counter::kLockBreaks, owners.size());
+  table.counters().Add(LockCounter::kBreaks, owners.size());
   return call.ReplyInteger(owners.size());
 }
 

@@ -1,4 +1,3 @@
-// LockTable: holders and their leases.
 #include "node/features/locks/lock_table.h"
 
 #include <algorithm>
@@ -8,7 +7,6 @@
 #include "node/command/client.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
 #include "storage/types/hash.h"
 #include "storage/types/make_object.h"
@@ -22,7 +20,9 @@ constexpr int64_t kNoReview = INT64_MAX;
 constexpr int64_t kStillReviewMs = 250;
 
 // A log that lags stops background work, but must not make a command see a lease that is over.
-bool MayLapse(const Work& work) { return work.DeletesKeys() && !work.node().admission().writes_paused(); }
+bool MayLapse(const Work& work) {
+  return work.DeletesKeys() && !work.engine().admission().writes_paused();
+}
 
 }  // namespace
 
@@ -52,19 +52,16 @@ class LockTable::Writing {
   LockTable& table_;
 };
 
-LockCounts CountLocks(const Node& node) {
-  LockCounts counts;
-  for (const int shard : node.all_shards()) {
-    const LockTable& table = node.shard(shard).locks();
-    counts.locks += table.held_locks_;
-    counts.holders += table.holders_;
-    counts.waiters += table.waiters_;
-  }
-  return counts;
-}
+LockTable::LockTable(Shard& owner)
+    : ShardExtension(owner),
+      keyspace_(owner.keyspace()),
+      former_(keyspace_),
+      waiters_(keyspace_, [this](std::string_view name, std::string_view holder) {
+        return FindTenure(name, holder) != nullptr;
+      }) {}
 
 const Lock* LockTable::Find(Work& work, std::string_view name) {
-  EndTurn();
+  CatchUp();
   work.AwaitCommit(written_epoch_);
   auto found = locks_.find(name);
   if (found == locks_.end()) return nullptr;
@@ -75,8 +72,8 @@ const Lock* LockTable::Find(Work& work, std::string_view name) {
   return found == locks_.end() ? nullptr : &found->second;
 }
 
-const LockTable::Locks& LockTable::All(Work& work) {
-  EndTurn();
+const LockTable::ByName& LockTable::All(Work& work) {
+  CatchUp();
   work.AwaitCommit(written_epoch_);
   const int64_t now_ms = MonotonicMs();
   while (MayLapse(work) && !reviews_.empty() && reviews_.begin()->first <= now_ms) {
@@ -95,9 +92,13 @@ bool LockTable::IsHeldBy(Work& work, std::string_view name, int64_t token) {
   });
 }
 
+const Lock::Tenure* LockTable::FindTenure(std::string_view name, std::string_view owner) const {
+  const auto found = locks_.find(name);
+  return found == locks_.end() ? nullptr : found->second.Find(owner);
+}
+
 LockReceipts LockTable::ReceiptsOf(const Key& key, std::string_view owner) const {
-  const auto found = locks_.find(key.name);
-  const Lock::Tenure* tenure = found == locks_.end() ? nullptr : found->second.Find(owner);
+  const Lock::Tenure* tenure = FindTenure(key.name, owner);
   return tenure != nullptr ? tenure->holder.receipts : former_.Find(key, owner);
 }
 
@@ -153,9 +154,7 @@ void LockTable::Erase(Work& work, Lock& lock, std::string_view owner,
   const size_t before = lock.holders.size();
   lock.holders.erase(lock.holders.find(owner));
   CountHolders(lock, before);
-  if (lock.line.empty()) return;
-  ready_.emplace(lock.name);
-  work.NoteReady();
+  if (waiters_.MarkReady(lock.name)) work.NoteReady();
 }
 
 size_t LockTable::FormerHoldersLimit(const Work& work) const {
@@ -187,7 +186,7 @@ void LockTable::Schedule(Lock& lock, int64_t review_ms) {
 void LockTable::Tidy(Lock& lock) {
   if (!lock.holders.empty()) return;
   Schedule(lock, kNoReview);
-  if (lock.line.empty()) locks_.erase(locks_.find(lock.name));
+  locks_.erase(locks_.find(lock.name));
 }
 
 void LockTable::Review(Work& work, Lock& lock, int64_t now_ms) {
@@ -202,7 +201,7 @@ void LockTable::Review(Work& work, Lock& lock, int64_t now_ms) {
     if (const int64_t end = tenure.lease.End(tenure.holder.ttl_ms, now_ms); now_ms < end) {
       first_end = std::min(first_end, end);
     } else {
-      work.worker().stats().Add(Counter::kLockLapses);
+      counters_.Add(LockCounter::kLapses);
       Erase(work, lock, owner, tenure.holder.receipts);
     }
   }
@@ -211,8 +210,9 @@ void LockTable::Review(Work& work, Lock& lock, int64_t now_ms) {
 }
 
 bool LockTable::Step(Work& work) {
+  if (!work.MayChangeUnasked()) return false;
   // Some may have been left waiting during a pause.
-  if (!ready_.empty()) work.NoteReady();
+  if (waiters_.any_ready()) work.NoteReady();
   const int64_t now_ms = MonotonicMs();
   if (!reviews_.empty() && reviews_.begin()->first <= now_ms) {
     Review(work, *reviews_.begin()->second, now_ms);
@@ -222,20 +222,29 @@ bool LockTable::Step(Work& work) {
   return former_.ForgetOne(now_ms, FormerHoldersLimit(work));
 }
 
-std::optional<int64_t> LockTable::MsUntilDue() const {
-  if (reviews_.empty()) return std::nullopt;
+std::optional<int64_t> LockTable::MsUntilDue(const Work& work) const {
+  if (reviews_.empty() || !work.MayChangeUnasked()) return std::nullopt;
   return std::max<int64_t>(reviews_.begin()->first - MonotonicMs(), 0);
 }
 
-void LockTable::Restart() {
+// Every lease gets its full time again: another primary may have renewed it.
+void LockTable::BeganLeading(Work& /*work*/) {
   former_.Restart(MonotonicMs());
   for (auto& [name, lock] : locks_) {
     for (auto& [owner, tenure] : lock.holders) tenure.lease = {};
-    if (!lock.holders.empty()) Schedule(lock, kAtOnce);
+    Schedule(lock, kAtOnce);
   }
 }
 
-void LockTable::CloseKeepersIf(const std::function<bool(const Key&)>& chosen) const {
+void LockTable::ChangedMany(Work& work, KeysChange change, const KeyChooser& chosen) {
+  if (change == KeysChange::kReplaced) return;  // No flush or swap reaches the locks.
+  if (change == KeysChange::kLost) CloseKeepersIf(chosen);
+  waiters_.WakeIf(work, chosen);
+}
+
+// Closes the connections that keep these locks alive, since their slots have gone to a group that
+// does not hear them.
+void LockTable::CloseKeepersIf(const KeyChooser& chosen) const {
   for (const auto& [name, lock] : locks_) {
     for (const auto& [owner, tenure] : lock.holders) {
       if (!tenure.lease.kept_alive() || !chosen(lock.key())) continue;
@@ -246,7 +255,18 @@ void LockTable::CloseKeepersIf(const std::function<bool(const Key&)>& chosen) co
   }
 }
 
+void LockTable::Changed(Work& /*work*/, const Key& key) {
+  if (!writing_ && (key.db == kLockDb || key.db == kFencingDb)) MarkStale(key.db, key.name);
+}
+
+void LockTable::MarkStale(int db, std::string_view name) {
+  if (stale_.empty()) HearTurnEnds(true);
+  stale_.emplace(db, name);
+}
+
 void LockTable::CatchUp() {
+  if (stale_.empty()) return;
+  HearTurnEnds(false);
   for (const auto& [db, name] : std::exchange(stale_, {})) {
     db == kLockDb ? Reread(FindOrAdd(name)) : former_.Reread(name);
   }
@@ -261,15 +281,15 @@ void LockTable::Reread(Lock& lock) {
     }
   }
   CountHolders(lock, before);
-  if (!lock.line.empty()) ready_.emplace(lock.name);
+  waiters_.MarkReady(lock.name);
   Schedule(lock, kAtOnce);
   Tidy(lock);
 }
 
-void LockTable::Dropping(int db) {
+void LockTable::Replacing(Work& /*work*/, int db, std::optional<int> /*swapped_with*/) {
   if (db == kFencingDb) former_.Clear();
   if (db != kLockDb) return;
-  for (const auto& [name, lock] : locks_) stale_.emplace(db, name);
+  for (const auto& [name, lock] : locks_) MarkStale(db, name);
 }
 
 }  // namespace holdfast

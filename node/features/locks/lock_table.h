@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,19 +11,19 @@
 #include <utility>
 
 #include "base/relaxed.h"
+#include "node/engine/shard_extension.h"
 #include "node/features/locks/fencing.h"
 #include "node/features/locks/holder.h"
 #include "node/features/locks/lease.h"
-#include "node/features/locks/waiting_line.h"
+#include "node/features/locks/lock_counters.h"
+#include "node/features/locks/lock_waiters.h"
 #include "storage/effects/key.h"
 
 namespace holdfast {
 
 class Keyspace;
-class Node;
-class Work;
 
-// A lock that has holders or waiters.
+// A lock that has holders.
 struct Lock {
   struct Tenure {
     int64_t Left(int64_t now_ms) const { return lease.Left(holder.ttl_ms, now_ms); }
@@ -42,38 +41,34 @@ struct Lock {
 
   std::string_view name;
   std::map<std::string, Tenure, std::less<>> holders;
-  WaitingLine line;
   int64_t review_ms = INT64_MAX;  // No lease ends before this.
 };
-
-struct LockCounts {
-  size_t locks = 0;
-  size_t holders = 0;
-  size_t waiters = 0;
-};
-
-// Of all shards. Any thread.
-LockCounts CountLocks(const Node& node);
 
 // The locks of one shard: a copy of what kLockDb stores about their holders, with what is not
 // stored, their leases and waiters. A holder holds until its removal is written, whatever the time.
 // For whoever has the shard.
-class LockTable {
+class LockTable final : private ShardExtension {
  public:
-  using Locks = std::map<std::string, Lock, std::less<>>;
+  using ByName = std::map<std::string, Lock, std::less<>>;
 
-  explicit LockTable(Keyspace& keyspace) : keyspace_(keyspace), former_(keyspace) {}
+  explicit LockTable(Shard& owner);
+
+  LockWaiters& waiters() { return waiters_; }
+  const LockWaiters& waiters() const { return waiters_; }
+  LockCounters& counters() { return counters_; }
+  const LockCounters& counters() const { return counters_; }
+  // Any thread may call these two.
+  size_t lock_count() const { return held_locks_; }
+  size_t holder_count() const { return holders_; }
 
   // Reading. The reply of work that has read or written a lock waits for the real commit.
 
   // Ends the leases that are over, if the work may. The result is good until the next call that
-  // changes the table, and is null if nobody holds or waits.
+  // changes the table, and is null if nobody holds it.
   const Lock* Find(Work& work, std::string_view name);
-  const Locks& All(Work& work);
+  const ByName& All(Work& work);
   bool IsHeldBy(Work& work, std::string_view name, int64_t token);
   LockReceipts ReceiptsOf(const Key& key, std::string_view owner) const;
-  // Whether the running command is a waiter whose turn it is.
-  bool serving() const { return serving_; }
 
   // Writing.
 
@@ -87,70 +82,44 @@ class LockTable {
   // `receipts` are kept for a while.
   void Remove(Work& work, const Key& key, std::string_view owner, const LockReceipts& receipts);
 
-  // Waiting.
-
-  void Enqueue(const Key& key, std::shared_ptr<Waiter> waiter);
-  // For a waiter that has ended, whether or not it is still in line.
-  void Leave(Work& work, const Key& key, const Waiter& waiter);
-  // Has the waiters of these locks run again, since their slots have thawed or moved.
-  void WakeIf(Work& work, const std::function<bool(const Key&)>& chosen);
-  // Between commands: runs the waiters whose turn may have come.
-  void Serve(Work& work) {
-    if (!ready_.empty()) ServeReady(work);
-  }
-
-  // Keeping up with time, and with entries that are replayed, imported or dropped.
-
-  // A short piece of background work. Returns whether there is more.
-  bool Step(Work& work);
-  // How long until Step has a lease to look at.
-  std::optional<int64_t> MsUntilDue() const;
-  // Gives every lease its full time again: another primary may have renewed it.
-  void Restart();
-  // Closes the connections that keep these locks alive, since their slots have gone to a group that
-  // does not hear them.
-  void CloseKeepersIf(const std::function<bool(const Key&)>& chosen) const;
-  void Changed(const Key& key) {
-    if (!writing_ && (key.db == kLockDb || key.db == kFencingDb)) stale_.emplace(key.db, key.name);
-  }
-  void EndTurn() {
-    if (!stale_.empty()) CatchUp();
-  }
-  void Dropping(int db);
-
  private:
-  friend LockCounts CountLocks(const Node& node);
   class Writing;
 
+  // Keeping up with time, and with entries that are replayed, imported or dropped.
+  void Changed(Work& work, const Key& key) override;
+  void TurnEnds(Work& /*work*/, std::string_view /*effects*/) override { CatchUp(); }
+  void Replacing(Work& work, int db, std::optional<int> swapped_with) override;
+  void ChangedMany(Work& work, KeysChange change, const KeyChooser& chosen) override;
+  void BeganLeading(Work& work) override;
+  void Serve(Work& work) override { waiters_.Serve(work); }
+  bool Step(Work& work) override;
+  std::optional<int64_t> MsUntilDue(const Work& work) const override;
+
+  const Lock::Tenure* FindTenure(std::string_view name, std::string_view owner) const;
   Lock& FindOrAdd(std::string_view name);
   void Schedule(Lock& lock, int64_t review_ms);
   // May destroy the lock, as may the two after it.
   void Tidy(Lock& lock);
   void Review(Work& work, Lock& lock, int64_t now_ms);
   void Reread(Lock& lock);
+  void MarkStale(int db, std::string_view name);
   void CatchUp();
   void Erase(Work& work, Lock& lock, std::string_view owner, const LockReceipts& receipts);
   void CountHolders(const Lock& lock, size_t before);
   size_t FormerHoldersLimit(const Work& work) const;
-
-  // In lock_table_waiters.cc.
-  void ServeReady(Work& work);
-  void ServeLine(Work& work, Lock& lock);
-  bool TryToServe(Work& work, Waiter& waiter);
-  bool Dequeue(Lock& lock, const Waiter& waiter);
+  void CloseKeepersIf(const KeyChooser& chosen) const;
 
   Keyspace& keyspace_;
-  Locks locks_;
+  ByName locks_;
   FormerHolders former_;
+  LockWaiters waiters_;
+  LockCounters counters_;
   std::set<std::pair<int64_t, Lock*>> reviews_;
-  std::set<std::string> ready_;                  // Locks whose first waiter may be served.
   std::set<std::pair<int, std::string>> stale_;  // Entries that others have changed in this turn.
   uint64_t written_epoch_ = 0;
   bool writing_ = false;
-  bool serving_ = false;
   Relaxed<size_t> held_locks_;
   Relaxed<size_t> holders_;
-  Relaxed<size_t> waiters_;
 };
 
 }  // namespace holdfast

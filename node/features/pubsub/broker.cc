@@ -31,10 +31,22 @@ void Write(const Delivery& delivery, const Client& client, Reply& reply) {
                                           : reply.Bulk(*delivery.message);
 }
 
+// Ends a client's subscriptions when it resets or leaves.
+class Subscriber final : public ClientExtension {
+ public:
+  explicit Subscriber(Broker& broker) : broker_(broker) {}
+
+  void End(Client& client) override { broker_.UnsubscribeFromAll(client); }
+
+ private:
+  Broker& broker_;
+};
+
 }  // namespace
 
 void Broker::Subscribe(Client& client, Space space, std::string_view name) {
   if (!client.subscriptions.Add(space, name)) return;
+  client.extensions.FindOrAdd<Subscriber>(*this);
   const std::lock_guard lock(mutex_);
   tables_[static_cast<size_t>(space)][std::string(name)].insert(&client);
   ++subscriptions_;

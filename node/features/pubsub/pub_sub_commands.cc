@@ -1,15 +1,12 @@
 #include "base/text/glob.h"
-#include "node/command/client.h"
-#include "node/features/cluster/fanout.h"
 #include "node/command/call.h"
-#include "node/engine/engine.h"
-#include "node/features/pubsub/broker.h"
+#include "node/command/client.h"
+#include "node/command/command_table.h"
 #include "node/engine/work.h"
+#include "node/features/pubsub/pubsub.h"
 
 namespace holdfast {
 namespace {
-
-using enum Space;
 
 void Confirm(Call& call, Space space, const std::string_view* name) {
   const Subscriptions& subscriptions = call.client().subscriptions;
@@ -17,15 +14,16 @@ void Confirm(Call& call, Space space, const std::string_view* name) {
   reply.Push(3);
   reply.Bulk(call.command().name);
   name != nullptr ? reply.Bulk(*name) : reply.Null();
-  reply.Integer(static_cast<int64_t>(space == kShardChannels ? subscriptions.count(kShardChannels)
-                                                             : subscriptions.count(kChannels) +
-                                                                   subscriptions.count(kPatterns)));
+  reply.Integer(static_cast<int64_t>(space == Space::kShardChannels
+                                         ? subscriptions.count(Space::kShardChannels)
+                                         : subscriptions.count(Space::kChannels) +
+                                               subscriptions.count(Space::kPatterns)));
 }
 
 template <Space kSpace>
 Status Subscribe(Call& call) {
   for (const std::string_view& name : call.ArgsFrom(1)) {
-    call.node().BrokerFor(call.client()).Subscribe(call.client(), kSpace, name);
+    call.state<PubSub>().BrokerFor(call.client()).Subscribe(call.client(), kSpace, name);
     Confirm(call, kSpace, &name);
   }
   return Ok();
@@ -40,7 +38,7 @@ Status Unsubscribe(Call& call) {
                                              : std::vector<std::string>(given.begin(), given.end());
   if (names.empty()) Confirm(call, kSpace, nullptr);
   for (const std::string_view name : names) {
-    call.node().BrokerFor(call.client()).Unsubscribe(call.client(), kSpace, name);
+    call.state<PubSub>().BrokerFor(call.client()).Unsubscribe(call.client(), kSpace, name);
     Confirm(call, kSpace, &name);
   }
   return Ok();
@@ -51,16 +49,14 @@ Status Publish(Call& call) {
   // The message may speak of anything that its publisher has written or read.
   Hold hold = call.work().HoldSoFar();
   hold.Add(call.client().hold);
-  if (Cluster* cluster = call.node().cluster()) {
-    cluster->fanout().Send(kSpace, call.Arg(1), call.Arg(2), hold);
-  }
-  return call.ReplyInteger(call.node().broker().Publish(kSpace, call.Arg(1), call.Arg(2), hold));
+  return call.ReplyInteger(
+      call.state<PubSub>().PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold));
 }
 
 template <Space kSpace>
 Status ListChannels(Call& call) {
   if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
-  std::vector<std::string> names = call.node().broker().Names(kSpace);
+  std::vector<std::string> names = call.state<PubSub>().broker().Names(kSpace);
   if (call.ArgCount() == 3) {
     std::erase_if(names, [&](const std::string& name) { return !GlobMatch(call.Arg(2), name); });
   }
@@ -74,13 +70,14 @@ Status CountSubscribers(Call& call) {
   call.reply().Array(2 * (call.ArgCount() - 2));
   for (const std::string_view name : call.ArgsFrom(2)) {
     call.reply().Bulk(name);
-    call.reply().Integer(static_cast<int64_t>(call.node().broker().CountSubscribers(kSpace, name)));
+    call.reply().Integer(
+        static_cast<int64_t>(call.state<PubSub>().broker().CountSubscribers(kSpace, name)));
   }
   return Ok();
 }
 
 Status CountPatterns(Call& call) {
-  return call.ReplyInteger(call.node().broker().CountNames(kPatterns));
+  return call.ReplyInteger(call.state<PubSub>().broker().CountNames(Space::kPatterns));
 }
 
 constexpr uint32_t kAlways = kWhileLoading | kWhileStale;
@@ -89,86 +86,94 @@ constexpr Family kFamily = Family::kPubSub;
 
 constexpr Command kCommands[] = {
     {.name = "subscribe",
-     .run = Subscribe<kChannels>,
+     .run = Subscribe<Space::kChannels>,
      .arity = -2,
      .flags = kListens | kSentinel,
      .family = kFamily,
+     .channels = Channels::kSubscribes,
      .syntax = "channel [channel ...]",
      .summary = "Listens to channels."},
     {.name = "psubscribe",
-     .run = Subscribe<kPatterns>,
+     .run = Subscribe<Space::kPatterns>,
      .arity = -2,
      .flags = kListens | kSentinel,
      .family = kFamily,
+     .channels = Channels::kSubscribesToPatterns,
      .syntax = "pattern [pattern ...]",
      .summary = "Listens to the channels that match patterns."},
     {.name = "ssubscribe",
-     .run = Subscribe<kShardChannels>,
+     .run = Subscribe<Space::kShardChannels>,
      .arity = -2,
-     .flags = kListens,
+     .flags = kListens | kShardChannels,
      .family = kFamily,
+     .channels = Channels::kSubscribes,
      .syntax = "channel [channel ...]",
      .summary = "Listens to sharded channels."},
     {.name = "unsubscribe",
-     .run = Unsubscribe<kChannels>,
+     .run = Unsubscribe<Space::kChannels>,
      .arity = -1,
      .flags = kListens | kSentinel,
      .family = kFamily,
+     .channels = Channels::kUnsubscribes,
      .syntax = "[channel ...]",
      .summary = "Stops listening to some channels, or to all."},
     {.name = "punsubscribe",
-     .run = Unsubscribe<kPatterns>,
+     .run = Unsubscribe<Space::kPatterns>,
      .arity = -1,
      .flags = kListens | kSentinel,
      .family = kFamily,
+     .channels = Channels::kUnsubscribes,
      .syntax = "[pattern ...]",
      .summary = "Stops listening to some patterns, or to all."},
     {.name = "sunsubscribe",
-     .run = Unsubscribe<kShardChannels>,
+     .run = Unsubscribe<Space::kShardChannels>,
      .arity = -1,
-     .flags = kListens,
+     .flags = kListens | kShardChannels,
      .family = kFamily,
+     .channels = Channels::kUnsubscribes,
      .syntax = "[channel ...]",
      .summary = "Stops listening to some sharded channels, or to all."},
     {.name = "publish",
-     .run = Publish<kChannels>,
+     .run = Publish<Space::kChannels>,
      .arity = 3,
      .flags = kAlways | kFast | kMayReplicate,
      .family = kFamily,
+     .channels = Channels::kPublishes,
      .syntax = "channel message",
      .summary =
          "Sends a message to a channel's subscribers, on every node of the group or cluster.",
      .differs = "Subscribers get it once the publisher's earlier writes are acknowledged."},
     {.name = "spublish",
-     .run = Publish<kShardChannels>,
+     .run = Publish<Space::kShardChannels>,
      .arity = 3,
-     .flags = kAlways | kFast | kMayReplicate,
+     .flags = kAlways | kFast | kMayReplicate | kShardChannels,
      .family = kFamily,
+     .channels = Channels::kPublishes,
      .syntax = "channel message",
      .summary = "Sends a message to a sharded channel's subscribers."},
     {.name = "pubsub|channels",
-     .run = ListChannels<kChannels>,
+     .run = ListChannels<Space::kChannels>,
      .arity = -2,
      .flags = kAlways,
      .family = kFamily,
      .syntax = "[pattern]",
      .summary = "Lists the channels that have subscribers."},
     {.name = "pubsub|shardchannels",
-     .run = ListChannels<kShardChannels>,
+     .run = ListChannels<Space::kShardChannels>,
      .arity = -2,
      .flags = kAlways,
      .family = kFamily,
      .syntax = "[pattern]",
      .summary = "Lists the sharded channels that have subscribers."},
     {.name = "pubsub|numsub",
-     .run = CountSubscribers<kChannels>,
+     .run = CountSubscribers<Space::kChannels>,
      .arity = -2,
      .flags = kAlways,
      .family = kFamily,
      .syntax = "[channel ...]",
      .summary = "Counts the subscribers of channels."},
     {.name = "pubsub|shardnumsub",
-     .run = CountSubscribers<kShardChannels>,
+     .run = CountSubscribers<Space::kShardChannels>,
      .arity = -2,
      .flags = kAlways,
      .family = kFamily,
@@ -180,6 +185,14 @@ constexpr Command kCommands[] = {
      .flags = kAlways,
      .family = kFamily,
      .summary = "Counts the patterns that have subscribers."},
+    // As in Redis, it is not in @pubsub.
+    {.name = "pubsub|help",
+     .run = ListSubcommands,
+     .arity = 2,
+     .flags = kAlways,
+     .family = kFamily,
+     .categories = "",
+     .summary = "Lists the subcommands."},
 };
 
 }  // namespace

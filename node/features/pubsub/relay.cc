@@ -1,7 +1,6 @@
 #include "node/features/pubsub/relay.h"
 
 #include "node/engine/engine.h"
-#include "node/features/pubsub/broker.h"
 #include "node/engine/shard_worker.h"
 #include "storage/effects/wire.h"
 
@@ -28,39 +27,36 @@ void Relay::Send(Space space, std::string_view channel, std::string_view message
   PutField(packed, channel);
   PutField(packed, message);
   waiting_bytes_ += packed.size();
-  if (!std::exchange(sending_, true)) node_.worker(0).loop().Post([this] { SendAllowed(); });
+  if (!std::exchange(sending_, true)) engine_.worker(0).loop().Post([this] { SendAllowed(); });
 }
 
 void Relay::SendAllowed() {
-  const uint64_t progress = node_.progress();
+  const uint64_t progress = engine_.progress();
   std::unique_lock lock(mutex_);
-  while (!waiting_.empty() && node_.marks().Allow(waiting_.front().first)) {
+  while (!waiting_.empty()) {
+    const Fate fate = engine_.marks().FateOf(waiting_.front().first);
+    if (fate == Fate::kPending) break;
     std::string packed = std::move(waiting_.front().second);
     waiting_.pop_front();
     waiting_bytes_ -= packed.size();
+    if (fate == Fate::kLost) continue;
     lock.unlock();
     carry_(std::move(packed));
     lock.lock();
   }
   sending_ = !waiting_.empty();
-  if (sending_) node_.worker(0).AwaitProgress([this] { SendAllowed(); }, progress);
+  if (sending_) engine_.worker(0).AwaitProgress([this] { SendAllowed(); }, progress);
 }
 
-void Relay::Receive(std::string_view packed) {
+void Relay::Unpack(std::string_view packed, const Visitor& visit) {
   for (FieldReader in(packed); !in.empty();) {
     const auto space = static_cast<Space>(in.Unsigned());
     const std::string_view channel = in.Bytes();
     const std::string_view message = in.Bytes();
     if (in.ok() && (space == Space::kChannels || space == Space::kShardChannels)) {
-      node_.broker().Deliver(space, channel, message, {});
+      visit(space, channel, message);
     }
   }
-}
-
-void Relay::Clear() {
-  const std::lock_guard lock(mutex_);
-  waiting_.clear();
-  waiting_bytes_ = 0;
 }
 
 }  // namespace holdfast

@@ -3,8 +3,8 @@
 #include <limits>
 #include <string>
 
-#include "node/command/call.h"
 #include "node/command/arguments/scan_options.h"
+#include "node/command/call.h"
 #include "storage/types/set.h"
 
 namespace holdfast {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/text/number.h"
-#include "node/command/call.h"
 #include "node/command/arguments/scan_options.h"
+#include "node/command/call.h"
 #include "node/features/sorted_sets/scored_members.h"
 
 namespace holdfast {

@@ -1,6 +1,6 @@
 // Taking the lowest or highest members of sorted sets, with and without waiting.
-#include "node/command/call.h"
 #include "node/command/arguments/positions.h"
+#include "node/command/call.h"
 #include "storage/types/zset.h"
 
 namespace holdfast {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/text/number.h"
-#include "node/command/call.h"
 #include "node/command/arguments/positions.h"
+#include "node/command/call.h"
 #include "node/features/sorted_sets/scored_members.h"
 
 namespace holdfast {

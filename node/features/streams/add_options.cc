@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "node/features/streams/stream_arguments.h"
 #include "node/config/settings.h"
+#include "node/features/streams/stream_arguments.h"
 
 namespace holdfast {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "node/command/call.h"
+#include "node/config/settings.h"
 #include "node/features/streams/add_options.h"
 #include "node/features/streams/stream_arguments.h"
 #include "node/features/streams/stream_replies.h"
-#include "node/config/settings.h"
 
 namespace holdfast {
 namespace {

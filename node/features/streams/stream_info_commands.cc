@@ -1,8 +1,8 @@
 // XINFO: the state of a stream, its groups and their consumers.
 #include <algorithm>
 
-#include "node/command/call.h"
 #include "node/command/arguments/fields.h"
+#include "node/command/call.h"
 #include "node/features/streams/stream_arguments.h"
 #include "node/features/streams/stream_replies.h"
 #include "storage/types/stream/progress.h"

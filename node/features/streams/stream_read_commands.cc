@@ -207,7 +207,9 @@ Status StreamReadGroup(Call& call) {
     Deliver(call, turn, options, batch);
   }
   if (!reply.empty() || !options.timeout_ms || !call.CanWait()) return reply.Finish();
-  TRY(call.Block(options.first_key, options.key_count, Type::kStream, *options.timeout_ms));
+  // It gets an error as soon as its stream is deleted or replaced.
+  TRY(call.Block(options.first_key, options.key_count, Type::kStream, *options.timeout_ms,
+                 {.runs_without_key = true}));
   if (next_claim_ms != kNever) call.RunAgainAt(next_claim_ms);
   return Ok();
 }

@@ -10,8 +10,8 @@
 
 #include "base/text/long_double.h"
 #include "base/text/number.h"
-#include "node/command/call.h"
 #include "node/command/arguments/expiry_options.h"
+#include "node/command/call.h"
 
 namespace holdfast {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "node/command/call.h"
 #include "node/command/arguments/expiry_options.h"
+#include "node/command/call.h"
 #include "node/features/strings/value_condition.h"
 
 namespace holdfast {

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "node/command/batch/prefetch.h"
 #include "node/command/call.h"
 #include "node/features/strings/set_options.h"
 #include "node/features/strings/string_bounds.h"
-#include "node/command/batch/prefetch.h"
 
 namespace holdfast {
 namespace {

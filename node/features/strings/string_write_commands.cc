@@ -184,6 +184,7 @@ constexpr Command kCommands[] = {
      .flags = kWrite | kGrows,
      .family = Family::kString,
      .keys = {.first = 1, .last = 1, .access = AccessOfSet},
+     .quick = true,
      .syntax =
          "key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET] [EX "
          "seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",

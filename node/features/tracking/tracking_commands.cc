@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "node/command/client.h"
-#include "node/command/client_registry.h"
 #include "node/command/call.h"
-#include "node/engine/engine.h"
+#include "node/command/client.h"
+#include "node/command/dispatcher.h"
+#include "node/features/tracking/client_tracking.h"
 #include "node/features/tracking/tracking.h"
 
 namespace holdfast {
@@ -28,7 +28,7 @@ Result<TrackingOptions> ParseOptions(Call& call) {
       if (options.redirect != 0)
         return Error("ERR A client can only redirect to a single other client");
       TRY(options.redirect, call.Integer(++at));
-      if (call.node().clients().Find(options.redirect) == nullptr) {
+      if (call.client().dispatcher.clients().Find(options.redirect) == nullptr) {
         return Error("ERR The client ID you want redirect to does not exist");
       }
     } else if (call.ArgIs(at, "prefix") && has_value) {
@@ -103,20 +103,21 @@ Result<std::set<std::string>> NewPrefixes(const TrackingOptions& options, const 
 }
 
 // CLIENT TRACKING ON | OFF [REDIRECT id] [PREFIX prefix ...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]
-Status Tracking(Call& call) {
+Status SetTracking(Call& call) {
   Client& client = call.client();
   TRY(const TrackingOptions options, ParseOptions(call));
   if (call.ArgIs(2, "off")) {
-    call.node().trackers().Stop(client);
+    Tracking::Stop(client);
     return call.ReplyOk();
   }
   if (!call.ArgIs(2, "on")) return SyntaxError();
-  TRY(const Mode mode, ModeFor(options, client.tracker.get()));
-  TRY(const std::set<std::string> prefixes, NewPrefixes(options, client.tracker.get()));
-  call.node().trackers().Start(client, mode, prefixes);
-  client.tracker->skips_own_writes = options.no_loop;
-  client.tracker->redirect = options.redirect;
-  client.tracker->redirect_broken = false;
+  const Tracker* former = ClientTracking::TrackerOf(client);
+  TRY(const Mode mode, ModeFor(options, former));
+  TRY(const std::set<std::string> prefixes, NewPrefixes(options, former));
+  Tracker& tracker = call.state<Tracking>().Start(client, mode, prefixes);
+  tracker.skips_own_writes = options.no_loop;
+  tracker.redirect = options.redirect;
+  tracker.redirect_broken = false;
   client.report.redirect = options.redirect;
   return call.ReplyOk();
 }
@@ -124,14 +125,15 @@ Status Tracking(Call& call) {
 // CLIENT CACHING YES | NO
 Status Caching(Call& call) {
   Client& client = call.client();
-  if (client.tracker == nullptr) {
+  const Tracker* tracker = ClientTracking::TrackerOf(client);
+  if (tracker == nullptr) {
     return Error(
         "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or "
         "OPTOUT mode enabled");
   }
   const bool yes = call.ArgIs(2, "yes");
   if (!yes && !call.ArgIs(2, "no")) return SyntaxError();
-  if (client.tracker->mode != (yes ? Mode::kOptIn : Mode::kOptOut)) {
+  if (tracker->mode != (yes ? Mode::kOptIn : Mode::kOptOut)) {
     return Error(
         fmt::format("ERR CLIENT CACHING {} is only valid when tracking is enabled in {} mode.",
                     yes ? "YES" : "NO", yes ? "OPTIN" : "OPTOUT"));
@@ -145,10 +147,11 @@ Status GetRedirect(Call& call) { return call.ReplyInteger(call.client().report.r
 // CLIENT TRACKINGINFO
 Status TrackingInfo(Call& call) {
   const Client& client = call.client();
+  const Tracker* on = ClientTracking::TrackerOf(client);
   const Tracker off;
-  const Tracker& tracker = client.tracker != nullptr ? *client.tracker : off;
+  const Tracker& tracker = on != nullptr ? *on : off;
   std::vector<std::pair<std::string_view, bool>> flags = {
-      {client.tracker != nullptr ? "on" : "off", true},
+      {on != nullptr ? "on" : "off", true},
       {"bcast", tracker.mode == Mode::kBroadcast},
       {"optin", tracker.mode == Mode::kOptIn},
       {"caching-yes", client.caching == Client::Caching::kYes},
@@ -176,7 +179,7 @@ constexpr Family kFamily = Family::kConnection;
 
 constexpr Command kCommands[] = {
     {.name = "client|tracking",
-     .run = Tracking,
+     .run = SetTracking,
      .arity = -3,
      .flags = kFlags,
      .family = kFamily,
@@ -186,7 +189,7 @@ constexpr Command kCommands[] = {
     {.name = "client|caching",
      .run = Caching,
      .arity = 3,
-     .flags = kFlags,
+     .flags = kFlags | kSetsNextRequest,
      .family = kFamily,
      .syntax = "YES | NO",
      .summary = "Says whether the next command's keys are tracked."},

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "node/command/client.h"
 #include "node/command/call.h"
-#include "node/features/locks/guard.h"
-#include "node/engine/engine.h"
-#include "node/engine/shard.h"
-#include "node/features/transactions/watch.h"
+#include "node/command/client.h"
+#include "node/command/dispatcher.h"
+#include "node/command/transaction.h"
 #include "node/engine/work.h"
+#include "node/features/transactions/transactions.h"
+#include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
 namespace {
@@ -27,7 +27,27 @@ Status Discard(Call& call) {
   return call.ReplyOk();
 }
 
-bool WatchedKeyChanged(Call& call) {
+// Those that came before MULTI. One that cannot be checked any more does not hold.
+bool ConditionsHold(Call& call, const Watch& watch) {
+  for (const auto& [words, command] : watch.conditions) {
+    const std::vector<std::string_view> args(words.begin(), words.end());
+    const Result<bool> holds = call.ConditionHolds(*command, args);
+    if (!holds.ok() || !*holds) return false;
+  }
+  return true;
+}
+
+Result<bool> QueuedConditionsHold(Call& call, const Transaction& transaction) {
+  for (const Request& request : transaction.requests) {
+    if (request.command().condition == nullptr) continue;
+    TRY(call.Permits(request.command(), request.args()));
+    TRY(const bool holds, call.ConditionHolds(request.command(), request.args()));
+    if (!holds) return false;
+  }
+  return true;
+}
+
+bool WatchBroken(Call& call) {
   const Watch* watch = call.client().watch.get();
   if (watch == nullptr) return false;
   for (const Key key : watch->keys) {
@@ -38,7 +58,7 @@ bool WatchedKeyChanged(Call& call) {
       return true;
     }
   }
-  return watch->changed || !GuardsHold(call.work(), *watch);
+  return watch->broken || !ConditionsHold(call, *watch);
 }
 
 // The queued commands must all be able to run, or none does.
@@ -46,7 +66,8 @@ Status MayRun(Call& call, const Transaction& transaction) {
   if ((transaction.flags & (kWrite | kReadOnly | kMayWrite)) == 0) return Ok();
   if (call.work().ticket().loading) return LoadingError();
   if ((transaction.flags & kWrite) != 0) TRY(call.MayWrite());
-  if (call.node().stale()) return call.node().StaleError();
+  const Availability& availability = call.client().dispatcher.availability();
+  if (availability.stale()) return availability.StaleError();
   return (transaction.flags & kGrows) != 0 ? call.MayGrow() : Ok();
 }
 
@@ -60,15 +81,15 @@ Status Exec(Call& call) {
   if (client.transaction == nullptr) return Error("ERR EXEC without MULTI");
   const std::unique_ptr<Transaction> transaction = std::move(client.transaction);
   const Status allowed = transaction->failed ? Ok() : MayRun(call, *transaction);
-  const bool overtaken = WatchedKeyChanged(call);
+  const bool overtaken = WatchBroken(call);
   client.EndTransaction();
   if (transaction->failed)
     return Error("EXECABORT Transaction discarded because of previous errors.");
   if (!allowed.ok()) return Discarded(allowed);
   if (overtaken) return call.ReplyNullArray();
-  const Result<bool> guarded = QueuedGuardsHold(call, *transaction);
-  if (!guarded.ok()) return Discarded(guarded.status());
-  if (!*guarded) return call.ReplyNullArray();
+  const Result<bool> holds = QueuedConditionsHold(call, *transaction);
+  if (!holds.ok()) return Discarded(holds.status());
+  if (!*holds) return call.ReplyNullArray();
 
   Reply& reply = call.reply();
   reply.Array(transaction->requests.size());
@@ -83,14 +104,12 @@ Status Exec(Call& call) {
 Status WatchKeys(Call& call) {
   Client& client = call.client();
   if (client.transaction != nullptr) return Error("ERR WATCH inside MULTI is not allowed");
-  if (client.watch == nullptr) client.watch = std::make_shared<Watch>();
-  Watch& watch = *client.watch;
+  Watch& watch = client.BeginWatch();
   for (size_t at = 1; at < call.ArgCount(); ++at) {
     const Key key = call.KeyAt(at);
-    if (!watch.keys.emplace(key).second) continue;
+    if (watch.keys.contains(key)) continue;
     call.Peek(key);  // A key that has expired already is not a change to come.
-    watch.shards.Add(call.work().engine().ShardOfSlot(key.slot()));
-    call.work().ShardOf(key).watches().Add(key, watch);
+    call.state<Transactions>().WatchKey(call.work(), key, watch);
   }
   client.report.watched = watch.keys.size();
   return call.ReplyOk();

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "node/features/locks/fencing.h"
+#include "storage/effects/fencing_counter.h"
 #include "storage/effects/type.h"
 
 namespace holdfast::cli {
