@@ -7,10 +7,9 @@
 
 #include <algorithm>
 
+#include "node/config/settings.h"
 #include "node/features/acl/acl.h"
 #include "node/features/acl/user.h"
-#include "node/config/settings.h"
-#include "node/engine/engine.h"
 
 namespace holdfast {
 namespace {
@@ -42,13 +41,13 @@ bool CameToLoopback(const HttpRequest& request) {
          request.endpoints.local.starts_with("[::1]");
 }
 
-Result<std::shared_ptr<const User>> Authenticate(const HttpRequest& request, Node& node) {
+Result<std::shared_ptr<const User>> Authenticate(const HttpRequest& request,
+                                                 const Settings& settings, Acl& acl) {
   constexpr std::string_view kScheme = "Bearer ";
-  const auto settings = node.settings();
-  const Users users = node.acl().users();
+  const Users users = acl.users();
   const std::shared_ptr<const User>& fallback = users.at("default");
   const bool open = fallback->no_password && fallback->enabled;
-  if (open && settings->protected_mode && !request.endpoints.loopback) {
+  if (open && settings.protected_mode && !request.endpoints.loopback) {
     return Error(
         "In protected mode, key names are shown to other machines only once the default "
         "user has a password.");
@@ -69,12 +68,12 @@ Result<std::shared_ptr<const User>> Authenticate(const HttpRequest& request, Nod
     if (user->Accepts(std::string_view(credentials).substr(name.size() + 1))) return user;
     tried = name;
   }
-  node.acl().log().Add({.reason = "auth",
-                        .context = "toplevel",
-                        .object = "HTTP",
-                        .user = tried,
-                        .client = "addr=" + request.endpoints.remote},
-                       settings->acllog_max_len);
+  acl.log().Add({.reason = "auth",
+                 .context = "toplevel",
+                 .object = "HTTP",
+                 .user = tried,
+                 .client = "addr=" + request.endpoints.remote},
+                settings.acllog_max_len);
   return Error("The user or the password is wrong.");
 }
 

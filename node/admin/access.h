@@ -7,7 +7,7 @@
 
 namespace holdfast {
 
-class Node;
+class Acl;
 struct Settings;
 struct User;
 
@@ -20,6 +20,7 @@ bool CameToLoopback(const HttpRequest& request);
 
 // The user whose credentials the request has, or without any the default user if that needs no
 // password. Cookies and Basic authentication, which a browser adds unasked, count for nothing.
-Result<std::shared_ptr<const User>> Authenticate(const HttpRequest& request, Node& node);
+Result<std::shared_ptr<const User>> Authenticate(const HttpRequest& request,
+                                                 const Settings& settings, Acl& acl);
 
 }  // namespace holdfast

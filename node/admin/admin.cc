@@ -7,11 +7,16 @@
 #include "node/admin/access.h"
 #include "node/admin/documents.h"
 #include "node/admin/metrics.h"
-#include "node/config/settings.h"
-#include "node/features/replication/group_options.h"
-#include "node/logging/log.h"
-#include "node/engine/engine.h"
+#include "node/command/dispatcher.h"
 #include "node/config/certificates.h"
+#include "node/config/group_options.h"
+#include "node/config/live_settings.h"
+#include "node/config/settings.h"
+#include "node/engine/engine.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/diagnostics/key_lists.h"
+#include "node/features/group_handle.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {
@@ -38,14 +43,16 @@ HttpResponse Verdict(std::string_view why_not) {
 
 }  // namespace
 
-Admin::Admin(Node& node)
-    : node_(node),
+Admin::Admin(Diagnostics& diagnostics, Acl& acl, const Certificates& certificates)
+    : diagnostics_(diagnostics),
+      engine_(diagnostics.dispatcher().engine()),
+      acl_(acl),
       server_(
           loop_, [this](const HttpRequest& request) { return Answer(request); },
-          [&node] { return node.certificates().ForHttp(); }) {}
+          [&certificates] { return certificates.ForHttp(); }) {}
 
 Status Admin::Listen() {
-  const auto settings = node_.settings();
+  const auto settings = engine_.settings().Get();
   if (settings->http_port >= 0) return ListenOn(settings->http_port);
   const uint16_t port = MainPort(*settings);
   if (port == 0 || port + kPortOffset > UINT16_MAX) return Ok();
@@ -58,7 +65,7 @@ Status Admin::Listen() {
 
 Status Admin::ListenOn(uint16_t port) {
   if (port == 0) return Ok();
-  const auto settings = node_.settings();
+  const auto settings = engine_.settings().Get();
   const std::vector<std::string> entries =
       absl::StrSplit(settings->http_bind, ' ', absl::SkipEmpty());
   for (const std::string& entry : entries) {
@@ -67,7 +74,7 @@ Status Admin::ListenOn(uint16_t port) {
     TRY(const bool opened, server_.Listen(options));
     if (!opened) continue;
     listening_ = true;
-    node_.set_http_port(port);
+    diagnostics_.set_http_port(port);
     LogNotice(fmt::format("The dashboard and /metrics are at http{}://{}/",
                           settings->http_tls ? "s" : "", FormatHostPort({options.address, port})));
   }
@@ -93,8 +100,8 @@ void Admin::Stop() {
 }
 
 void Admin::Tick() {
-  history_.Add(Vitals(node_, shard_clocks_), node_.memory().used());
-  moves_.Refresh(node_);
+  history_.Add(Vitals(diagnostics_, shard_clocks_), engine_.memory().used());
+  moves_.Refresh(diagnostics_.sources().cluster, engine_.leading());
   tick_ = loop_.After(1000, [this] { Tick(); });
 }
 
@@ -102,17 +109,17 @@ HttpResponse Admin::Answer(const HttpRequest& request) {
   const std::string_view path = request.path == "/" ? "/index.html" : request.path;
   if (path == "/healthz") return Verdict({});
   if (path == "/readyz" || path == "/primaryz") {
-    const GroupStatus group = node_.group().status();
+    const GroupStatus group = diagnostics_.group()->status();
     const bool unwanted = path == "/primaryz" && group.role != Role::kPrimary;
-    return Verdict(unwanted ? "not the primary" : WhyNotReady(node_, group));
+    return Verdict(unwanted ? "not the primary" : WhyNotReady(engine_, group));
   }
   // Prometheus may know a node on the network by any name.
   const bool any_host = path == "/metrics" && !CameToLoopback(request);
-  if (!any_host && !IsOwnHost(request, *node_.settings())) {
+  if (!any_host && !IsOwnHost(request, *engine_.settings().Get())) {
     return {403, "This host name is not in the setting http-hosts.\n"};
   }
   if (path == "/metrics") {
-    return {200, MetricsText(node_, Vitals(node_, shard_clocks_)),
+    return {200, MetricsText(diagnostics_, Vitals(diagnostics_, shard_clocks_)),
             "text/plain; version=0.0.4; charset=utf-8"};
   }
   if (path.starts_with("/api/")) return AnswerApi(request);
@@ -128,13 +135,14 @@ HttpResponse Admin::AnswerApi(const HttpRequest& request) {
     return {403, "Other sites may not ask this.\n"};
   }
   if (request.path == "/api/status") {
-    return {200, StatusJson(node_, Vitals(node_, shard_clocks_), history_, moves_), kJson};
+    return {200, StatusJson(diagnostics_, Vitals(diagnostics_, shard_clocks_), history_, moves_),
+            kJson};
   }
   if (request.path == "/api/history") return {200, HistoryJson(history_), kJson};
   if (request.path != "/api/keys") return {404, "There is no such document.\n"};
-  const auto user = Authenticate(request, node_);
+  const auto user = Authenticate(request, *engine_.settings().Get(), acl_);
   if (!user.ok()) return {401, fmt::format("{}\n", user.status().message())};
-  return {200, KeysJson(node_, *user, locks_), kJson};
+  return {200, KeyListsJson(diagnostics_, *user), kJson};
 }
 
 }  // namespace holdfast

@@ -9,21 +9,23 @@
 #include "base/result.h"
 #include "node/admin/history.h"
 #include "node/admin/http_server.h"
-#include "node/features/locks/lock_survey.h"
 #include "node/admin/move_watch.h"
-#include "node/engine/event_loop.h"
+#include "node/net/asio_loop.h"
 
 namespace holdfast {
 
-class Node;
+class Acl;
+class Certificates;
+class Diagnostics;
+class Engine;
 
 // The HTTP port: metrics, probes and the dashboard. It answers on a thread of its own, so a busy
 // shard does not hold it up. Only the main thread may call it.
 class Admin {
  public:
-  explicit Admin(Node& node);
+  Admin(Diagnostics& diagnostics, Acl& acl, const Certificates& certificates);
 
-  // Fails only for a port that was asked for by its number.
+  // Before any worker runs. Fails only for a port that was asked for by its number.
   Status Listen();
   // The group is open. The shards' threads must run until Stop.
   void Start(std::span<std::jthread> shard_threads);
@@ -35,13 +37,14 @@ class Admin {
   HttpResponse Answer(const HttpRequest& request);
   HttpResponse AnswerApi(const HttpRequest& request);
 
-  Node& node_;
+  Diagnostics& diagnostics_;
+  Engine& engine_;
+  Acl& acl_;
   bool listening_ = false;
   std::vector<clockid_t> shard_clocks_;
   History history_;
-  LockSurvey locks_;
   MoveWatch moves_;
-  EventLoop loop_;
+  AsioLoop loop_;
   HttpServer server_;
   EventLoop::Timer tick_;
   std::jthread thread_;

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "base/tls/context.h"
+#include "node/net/asio_loop.h"
 
 namespace holdfast {
 

@@ -12,6 +12,7 @@
 
 namespace holdfast {
 
+class AsioLoop;
 class TlsContext;
 
 // A GET or HEAD request. A header that is absent is empty.
@@ -40,7 +41,7 @@ class HttpServer {
 
   static constexpr size_t kMaxConnections = 64;
 
-  HttpServer(EventLoop& loop, Handler handler, Tls tls)
+  HttpServer(AsioLoop& loop, Handler handler, Tls tls)
       : loop_(loop), handler_(std::move(handler)), tls_(std::move(tls)) {}
 
   // False if an optional address is missing.
@@ -49,7 +50,7 @@ class HttpServer {
  private:
   void Accept(const Endpoints& endpoints);
 
-  EventLoop& loop_;
+  AsioLoop& loop_;
   Handler handler_;
   Tls tls_;
   RefusalLog refusals_;

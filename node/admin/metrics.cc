@@ -4,23 +4,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <set>
 
 #include "base/allocator.h"
 #include "base/clock.h"
 #include "node/admin/vitals.h"
 #include "node/command/client.h"
-#include "node/command/client_registry.h"
-#include "node/features/cluster/cluster.h"
+#include "node/command/dispatcher.h"
+#include "node/config/live_settings.h"
 #include "node/config/settings.h"
-#include "node/features/replication/primary_changes.h"
-#include "node/features/diagnostics/slow_log.h"
-#include "node/features/diagnostics/traffic.h"
-#include "node/features/locks/lock_table.h"
-#include "node/engine/engine.h"
-#include "node/features/diagnostics/trouble.h"
 #include "node/config/version.h"
+#include "node/engine/engine.h"
+#include "node/features/cluster/cluster.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/diagnostics/reports/metrics_writer.h"
+#include "node/features/replication/primary_changes.h"
 
 namespace holdfast {
 namespace {
@@ -36,30 +34,24 @@ std::string Label(std::string_view name, std::string_view value) {
 
 double Seconds(auto ns) { return static_cast<double>(ns) / 1e9; }
 
-struct Exposition {
-  // Begins a metric. A counter's name ends in _total.
-  void Begin(std::string_view metric, std::string_view help, std::string_view type = {}) {
-    name = metric;
-    if (type.empty()) type = name.ends_with("_total") ? "counter" : "gauge";
-    text += fmt::format("# HELP holdfast_{0} {1}\n# TYPE holdfast_{0} {2}\n", name, help, type);
-  }
-  void Sample(std::string_view labels, auto value, std::string_view suffix = {}) {
-    text += labels.empty() ? fmt::format("holdfast_{}{} {}\n", name, suffix, +value)
-                           : fmt::format("holdfast_{}{}{{{}}} {}\n", name, suffix, labels, +value);
-  }
-  void One(std::string_view metric, auto value, std::string_view help) {
-    Begin(metric, help);
-    Sample({}, value);
-  }
-  void Total(std::string_view metric, Counter counter, std::string_view help) {
-    One(metric, node.traffic().Total(counter), help);
+// The text so far, and where its figures come from.
+struct Exposition : MetricsWriter {
+  Exposition(Diagnostics& of, const Settings& current, const Vitals& taken)
+      : diagnostics(of),
+        dispatcher(of.dispatcher()),
+        engine(dispatcher.engine()),
+        settings(current),
+        vitals(taken) {}
+
+  void Total(std::string_view metric, auto counter, std::string_view help) {
+    One(metric, diagnostics.traffic().Total(counter), help);
   }
 
-  Node& node;
+  Diagnostics& diagnostics;
+  Dispatcher& dispatcher;
+  Engine& engine;
   const Settings& settings;
   const Vitals& vitals;
-  std::string_view name = {};
-  std::string text = {};
 };
 
 void AddGroup(Exposition& out) {
@@ -68,16 +60,16 @@ void AddGroup(Exposition& out) {
   out.Sample(Label("version", Version()) + ',' + Label("group", group.group_id) + ',' +
                  Label("node", group.node_id),
              1);
-  out.One("ready", WhyNotReady(out.node, group).empty(), "1 if /readyz succeeds.");
-  out.One("loading", out.node.loading(), "1 while the data loads.");
+  out.One("ready", WhyNotReady(out.engine, group).empty(), "1 if /readyz succeeds.");
+  out.One("loading", out.engine.loading(), "1 while the data loads.");
   out.One("primary", group.role == Role::kPrimary, "1 on the primary.");
   out.One("has_primary", group.primary.has_value(), "1 if the node knows of a serving primary.");
-  out.One("busy", out.node.busy(), "1 while a script is overdue.");
-  out.One("uptime_seconds", out.node.traffic().uptime_seconds(), "Time since the start.");
+  out.One("busy", out.dispatcher.availability().busy(), "1 while a script is overdue.");
+  out.One("uptime_seconds", out.diagnostics.traffic().uptime_seconds(), "Time since the start.");
   out.One("term", group.term, "The election term.");
   out.One("commit_index", group.commit_index, "The last log entry known to have committed.");
   out.One("applied_index", group.applied_index, "The last log entry applied here.");
-  out.One("primary_changes_total", out.node.primary_changes().failovers(),
+  out.One("primary_changes_total", out.diagnostics.sources().primary_changes.failovers(),
           "Primaries seen after the first.");
   out.Begin("members", "Voting members, as this node sees them.");
   for (const bool reachable : {true, false}) {
@@ -106,12 +98,12 @@ void AddStorage(Exposition& out) {
           "When the stored snapshot was taken, or 0.");
   out.One("snapshot_bytes", group.snapshot_bytes, "The stored snapshot.");
   out.One("log_bytes", group.log_bytes, "The log since that snapshot.");
-  out.One("uncommitted_bytes", out.node.marks().uncommitted_bytes(), "Writes yet to commit.");
+  out.One("uncommitted_bytes", out.engine.marks().uncommitted_bytes(), "Writes yet to commit.");
 }
 
 void AddClients(Exposition& out) {
   using enum Counter;
-  const auto clients = out.node.clients().All();
+  const auto clients = out.dispatcher.clients().All();
   out.One("clients", clients.size(), "Connected clients.");
   out.One("max_clients", out.settings.maxclients, "The limit on them.");
   out.One(
@@ -149,14 +141,14 @@ void AddCommands(Exposition& out) {
   }
   out.Sample({}, Seconds(out.vitals.all_commands.ns), "_sum");
   out.Sample({}, calls, "_count");
-  out.One("slow_commands_total", out.node.slow_log().total(), "Entries added to the slow log.");
+  out.One("slow_commands_total", out.diagnostics.slow_log().total(),
+          "Entries added to the slow log.");
   uint64_t oversized = 0;
-  for (const BigBatch& batch : out.node.trouble().BigBatches()) oversized += batch.count;
+  for (const BigBatch& batch : out.diagnostics.big_batches().All()) oversized += batch.count;
   out.One("oversized_requests_total", oversized, "Requests over big-batch-size.");
 }
 
 void AddKeys(Exposition& out) {
-  using enum Counter;
   out.Begin("keys", "Keys in a database.");
   for (const auto& of : out.vitals.databases)
     out.Sample(Label("db", std::to_string(of.db)), of.keys);
@@ -164,29 +156,23 @@ void AddKeys(Exposition& out) {
   for (const auto& of : out.vitals.databases) {
     out.Sample(Label("db", std::to_string(of.db)), of.expiring);
   }
-  Trouble& trouble = out.node.trouble();
-  out.One("keys_expiring_next_minute", trouble.Forecast(60'000, 1).front(), "An estimate.");
-  out.One("hot_keys",
-          std::ranges::count_if(trouble.Hottest(nullptr),
-                                [&](const HotKey& key) { return key.IsHot(out.settings); }),
-          "Keys known to be at or over hotkeys-requests-per-second.");
-  out.One("big_keys", trouble.Biggest(nullptr).keys.size(), "Keys known to be big.");
+  Diagnostics& diagnostics = out.diagnostics;
+  out.One("keys_expiring_next_minute", ExpiryForecast(diagnostics.expiries(), 60'000, 1).front(),
+          "An estimate.");
+  for (FeatureReport* report : diagnostics.untitled_reports()) report->AddMetrics(out);
+  out.One("big_keys", BiggestKeys(diagnostics.big_keys(), nullptr).keys.size(),
+          "Keys known to be big.");
   out.One("keyspace_hits_total", out.vitals.hits, "Reads that found their key.");
   out.One("keyspace_misses_total", out.vitals.misses, "Reads that did not.");
-  out.Total("expired_keys_total", kExpiredKeys, "Keys that expired.");
-  out.Total("evicted_keys_total", kEvictedKeys, "Keys evicted for maxmemory.");
-
-  const LockCounts locks = CountLocks(out.node);
-  out.One("locks", locks.locks, "Locks that are held.");
-  out.One("lock_waiters", locks.waiters, "Clients that wait for one.");
-  out.Total("lock_grants_total", kLockGrants, "Locks granted.");
-  out.Total("lock_lapses_total", kLockLapses, "Leases that ran out.");
+  out.Total("expired_keys_total", &ShardFigures::expired_keys, "Keys that expired.");
+  out.Total("evicted_keys_total", &ShardFigures::evicted_keys, "Keys evicted for maxmemory.");
+  for (FeatureReport* report : diagnostics.titled_reports()) report->AddMetrics(out);
 }
 
 void AddResources(Exposition& out) {
-  out.One("memory_used_bytes", out.node.memory().used(), "Keys, values and tables.");
+  out.One("memory_used_bytes", out.engine.memory().used(), "Keys, values and tables.");
   out.One("memory_max_bytes", out.settings.maxmemory, "The limit on those, or 0.");
-  out.One("memory_clients_bytes", out.node.clients().memory(), "Clients' buffers.");
+  out.One("memory_clients_bytes", out.engine.memory().buffers(), "Clients' buffers.");
   out.One("memory_resident_bytes", ResidentBytes(), "The process's resident memory.");
   out.One("cpu_seconds_total", Seconds(ReadClockNs(CLOCK_PROCESS_CPUTIME_ID)),
           "The process's CPU time.");
@@ -221,14 +207,14 @@ void AddCluster(Exposition& out, Cluster& cluster) {
 
 }  // namespace
 
-std::string MetricsText(Node& node, const Vitals& vitals) {
-  const auto settings = node.settings();
-  Exposition out{node, *settings, vitals};
+std::string MetricsText(Diagnostics& diagnostics, const Vitals& vitals) {
+  const auto settings = diagnostics.dispatcher().engine().settings().Get();
+  Exposition out(diagnostics, *settings, vitals);
   for (const auto add : {AddGroup, AddStorage, AddClients, AddCommands, AddKeys, AddResources}) {
     add(out);
   }
-  if (node.cluster() != nullptr) AddCluster(out, *node.cluster());
-  return std::move(out.text);
+  if (Cluster& cluster = diagnostics.sources().cluster; cluster.enabled()) AddCluster(out, cluster);
+  return out.Take();
 }
 
 }  // namespace holdfast

@@ -4,10 +4,10 @@
 
 namespace holdfast {
 
-class Node;
+class Diagnostics;
 struct Vitals;
 
-// In Prometheus's text format. It names no key, and waits for no shard.
-std::string MetricsText(Node& node, const Vitals& vitals);
+// In Prometheus's text format. It names no key, and waits for no shard. For the HTTP port's thread.
+std::string MetricsText(Diagnostics& diagnostics, const Vitals& vitals);
 
 }  // namespace holdfast

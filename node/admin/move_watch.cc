@@ -4,7 +4,6 @@
 
 #include "node/features/cluster/cluster.h"
 #include "node/features/cluster/moves/mover.h"
-#include "node/engine/engine.h"
 #include "node/resp/reply.h"
 
 namespace holdfast {
@@ -24,17 +23,16 @@ std::vector<SeenMove> MovesOf(moves::Core& core, GroupId self) {
 
 }  // namespace
 
-void MoveWatch::Refresh(Node& node) {
-  Cluster* cluster = node.cluster();
-  if (cluster == nullptr) return;
+void MoveWatch::Refresh(Cluster& cluster, bool leading) {
+  if (!cluster.enabled()) return;
   {
     const std::lock_guard lock(state_->mutex);
-    if (!node.leading()) state_->moves.clear();
-    if (!node.leading() || std::exchange(state_->asking, true)) return;
+    if (!leading) state_->moves.clear();
+    if (!leading || std::exchange(state_->asking, true)) return;
   }
   const auto seen = std::make_shared<std::vector<SeenMove>>();
-  cluster->mover().Ask(
-      [seen, self = cluster->view()->self](moves::Core& core, moves::Time) {
+  cluster.mover().Ask(
+      [seen, self = cluster.view()->self](moves::Core& core, moves::Time) {
         *seen = MovesOf(core, self);
         return [](Reply&) { return Ok(); };
       },

@@ -10,7 +10,7 @@
 
 namespace holdfast {
 
-class Node;
+class Cluster;
 
 struct SeenMove {
   GroupId from = 0;
@@ -28,7 +28,7 @@ struct SeenMove {
 class MoveWatch {
  public:
   // Asks anew, unless the last question is still open.
-  void Refresh(Node& node);
+  void Refresh(Cluster& cluster, bool leading);
   std::vector<SeenMove> Latest() const;
 
  private:

@@ -4,16 +4,16 @@
 
 #include "base/clock.h"
 #include "node/command/command_table.h"
-#include "node/features/diagnostics/traffic.h"
+#include "node/command/dispatcher.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
-#include "replication/group.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/group_handle.h"
 
 namespace holdfast {
 
-std::string_view WhyNotReady(const Node& node, const GroupStatus& group) {
-  if (node.loading()) return "loading";
+std::string_view WhyNotReady(const Engine& engine, const GroupStatus& group) {
+  if (engine.loading()) return "loading";
   if (group.role == Role::kForming) return "forming";
   if (group.role == Role::kPrimary) return {};
   if (!group.link_up) return group.primary ? "catching up" : "no primary";
@@ -28,16 +28,18 @@ uint64_t LagOf(const MemberStatus& member, const GroupStatus& group) {
   return group.commit_index - std::min(member.synced_index, group.commit_index);
 }
 
-Vitals::Vitals(Node& node, std::span<const clockid_t> shard_clocks)
+Vitals::Vitals(const Diagnostics& diagnostics, std::span<const clockid_t> shard_clocks)
     : monotonic_ns(MonotonicNs()),
-      group(node.group().status()),
-      hits(node.traffic().Total(Counter::kHits)),
-      misses(node.traffic().Total(Counter::kMisses)) {
+      group(diagnostics.group()->status()),
+      hits(diagnostics.traffic().Total(Counter::kHits)),
+      misses(diagnostics.traffic().Total(Counter::kMisses)) {
+  Dispatcher& dispatcher = diagnostics.dispatcher();
+  const Engine& engine = dispatcher.engine();
   LatencyHistogram all_latencies;
-  for (const Command& command : node.commands().all()) {
+  for (const Command& command : dispatcher.commands().all()) {
     OfCommand total{.name = command.name};
-    for (const int index : node.all_shards()) {
-      const CommandStats& stats = node.worker(index).stats().command(command.id);
+    for (const int index : engine.all_shards()) {
+      const CommandStats& stats = dispatcher.of_worker(index).stats.command(command.id);
       total.calls += stats.calls;
       total.errors += stats.failed + stats.rejected;
       if (stats.calls == 0) continue;
@@ -52,9 +54,9 @@ Vitals::Vitals(Node& node, std::span<const clockid_t> shard_clocks)
   }
   latencies = all_latencies.InPowersOfTwo();
 
-  databases.resize(node.shard(0).figures().databases.size());
-  for (const int index : node.all_shards()) {
-    const ShardFigures& figures = node.shard(index).figures();
+  databases.resize(engine.shard(0).figures().databases.size());
+  for (const int index : engine.all_shards()) {
+    const ShardFigures& figures = engine.shard(index).figures();
     OfShard shard{.memory = figures.memory,
                   .lookups = figures.lookups,
                   .cpu_ns = ReadClockNs(shard_clocks[index])};

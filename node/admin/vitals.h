@@ -13,10 +13,11 @@
 
 namespace holdfast {
 
-class Node;
+class Diagnostics;
+class Engine;
 
 // Why clients should not be sent to the node, or nothing.
-std::string_view WhyNotReady(const Node& node, const GroupStatus& group);
+std::string_view WhyNotReady(const Engine& engine, const GroupStatus& group);
 
 // The entries that a member lacks of what has committed. Only the primary knows.
 uint64_t LagOf(const MemberStatus& member, const GroupStatus& group);
@@ -43,7 +44,7 @@ struct Vitals {
     size_t expiring = 0;
   };
 
-  Vitals(Node& node, std::span<const clockid_t> shard_clocks);
+  Vitals(const Diagnostics& diagnostics, std::span<const clockid_t> shard_clocks);
 
   int64_t monotonic_ns;
   GroupStatus group;

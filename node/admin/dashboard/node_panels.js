@@ -21,7 +21,7 @@ function showHeader(status) {
   const facts = {
     Keys: exact(status.keys),
     Clients: exact(status.clients),
-    Locks: exact(status.locks),
+    ...(status.locks !== undefined && { Locks: exact(status.locks) }),
     "Memory limit": status.maxmemory ? bytes(status.maxmemory) : "none",
     Term: status.group.term,
     Uptime: duration(status.uptime_seconds),

@@ -2,13 +2,11 @@
 #include <fmt/core.h>
 
 #include "base/text/glob.h"
-#include "node/command/client.h"
-#include "node/features/cluster/redirects.h"
+#include "node/command/arguments/fields.h"
 #include "node/command/call.h"
 #include "node/command/categories.h"
+#include "node/command/client.h"
 #include "node/command/command_table.h"
-#include "node/command/arguments/fields.h"
-#include "node/engine/engine.h"
 
 namespace holdfast {
 namespace {
@@ -44,7 +42,7 @@ std::vector<std::string_view> FlagNames(const Command& command) {
   for (const auto& [flag, name] : kNames) {
     if (command.Has(flag)) names.push_back(name);
   }
-  if (command.family == Family::kPubSub && command.run != nullptr && command.name != "pubsub|help")
+  if (command.family == Family::kPubSub && command.run != nullptr && command.run != ListSubcommands)
     names.emplace_back("pubsub");
   if (command.keys.count_at != 0 || command.keys.find != nullptr) names.emplace_back("movablekeys");
   return names;
@@ -96,7 +94,7 @@ ShownKeySpec Shown(const KeySearch& search) {
 
 // Cluster clients route by sharded channels as they do by keys.
 KeySpec RoutedBy(const Command& command) {
-  if (!NamesShardChannels(command)) return command.keys;
+  if (!command.Has(kShardChannels)) return command.keys;
   return command.arity < 0 ? KeyRange(1, -1) : OneKey();
 }
 
@@ -104,7 +102,7 @@ std::vector<ShownKeySpec> KeySpecsOf(const Command& command) {
   const KeySpec keys = RoutedBy(command);
   Names first = AccessNames(AccessOf(command, true));
   Names others = AccessNames(AccessOf(command, false));
-  if (NamesShardChannels(command)) first = others = {"not_key"};
+  if (command.Has(kShardChannels)) first = others = {"not_key"};
   if (keys.access != nullptr) first.emplace_back("variable_flags");
 
   std::vector<ShownKeySpec> specs;
@@ -249,7 +247,7 @@ Status GetKeys(Call& call) {
     return Error("ERR Invalid number of arguments specified for command");
   KeyList keys;
   command->FindKeys(args, keys);
-  if ((keys.positions.empty() || keys.miscounted) && command->family != Family::kScripting) {
+  if ((keys.positions.empty() || keys.miscounted) && !command->Has(kRunsScript)) {
     return Error("ERR Invalid arguments specified for command");
   }
   call.reply().Array(keys.positions.size());

@@ -21,12 +21,13 @@ Status NoClusterBus(Call& /*call*/) {
 constexpr uint32_t kOperator = kAdmin | kDangerous | kNoScript;
 
 // A subcommand, which its parent's HELP shows.
-constexpr Command Refused(std::string_view name, int arity, uint32_t flags, Status (*run)(Call&)) {
+constexpr Command Refused(std::string_view name, int arity, uint32_t flags, Status (*run)(Call&),
+                          Family family = Family::kServer) {
   return {.name = name,
           .run = run,
           .arity = arity,
           .flags = flags,
-          .family = name.starts_with("cluster") ? Family::kCluster : Family::kServer,
+          .family = family,
           .summary = "Returns an error.",
           .differs = "Not supported."};
 }
@@ -58,10 +59,11 @@ constexpr Command kCommands[] = {
     Refused("module|load", -3, kOperator, NoModules),
     Refused("module|loadex", -3, kOperator, NoModules),
     Refused("module|unload", 3, kOperator, NoModules),
-    Refused("cluster|count-failure-reports", 3, kOperator | kWhileStale, NoClusterBus),
-    Refused("cluster|links", 2, kWhileStale, NoClusterBus),
-    Refused("cluster|saveconfig", 2, kOperator | kWhileStale, NoClusterBus),
-    Refused("cluster|syncslots", -3, kOperator | kWhileStale, NoClusterBus),
+    Refused("cluster|count-failure-reports", 3, kOperator | kWhileStale, NoClusterBus,
+            Family::kCluster),
+    Refused("cluster|links", 2, kWhileStale, NoClusterBus, Family::kCluster),
+    Refused("cluster|saveconfig", 2, kOperator | kWhileStale, NoClusterBus, Family::kCluster),
+    Refused("cluster|syncslots", -3, kOperator | kWhileStale, NoClusterBus, Family::kCluster),
     NotBuilt("debug", -2, kOperator),
     NotBuilt("lolwut", -1, kReadOnly | kFast),
     NotBuilt("pfdebug", 3, kOperator | kWrite, Family::kHyperLogLog, OneKey(2),

@@ -28,11 +28,10 @@ std::string Cell(std::string_view text) {
 
 }  // namespace
 
-std::string CommandReference() {
-  const CommandTable table;
+std::string CommandReference(const CommandTable& table) {
   std::map<Family, std::string> rows;
   for (const Command& command : table.all()) {
-    if (command.run == nullptr || command.name.ends_with("|help")) continue;
+    if (command.run == nullptr || command.run == ListSubcommands) continue;
     rows[command.family] += fmt::format("| `{}{}{}` | {} | {} |\n", DisplayName(command.name),
                                         command.syntax.empty() ? "" : " ", Cell(command.syntax),
                                         Cell(command.summary), Cell(command.differs));

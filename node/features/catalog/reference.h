@@ -4,7 +4,9 @@
 
 namespace holdfast {
 
-// The text of docs/commands.md, from the command table.
-std::string CommandReference();
+class CommandTable;
+
+// The text of docs/commands.md. Any thread.
+std::string CommandReference(const CommandTable& table);
 
 }  // namespace holdfast

@@ -1,10 +1,12 @@
 #include "node/features/diagnostics/info.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <unordered_set>
 
@@ -12,67 +14,63 @@
 #include "base/clock.h"
 #include "cluster/replication_info.h"
 #include "cluster/sentinel_view.h"
-#include "node/features/acl/acl.h"
+#include "node/command/blocked_command.h"
 #include "node/command/client.h"
-#include "node/command/client_registry.h"
 #include "node/command/command_table.h"
+#include "node/command/dispatcher.h"
+#include "node/config/live_settings.h"
 #include "node/config/settings.h"
-#include "node/features/replication/primary_changes.h"
-#include "node/features/diagnostics/traffic.h"
-#include "node/features/locks/lock_table.h"
-#include "node/engine/engine.h"
-#include "node/features/pubsub/broker.h"
-#include "node/features/persistence/saver.h"
-#include "node/features/scripting/scripts.h"
-#include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
 #include "node/config/version.h"
-#include "replication/group.h"
+#include "node/engine/engine.h"
+#include "node/engine/shard.h"
+#include "node/features/acl/acl_log.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/diagnostics/reports/info_writer.h"
+#include "node/features/group_handle.h"
+#include "node/features/persistence/saver.h"
+#include "node/features/pubsub/broker.h"
+#include "node/features/replication/primary_changes.h"
+#include "node/features/scripting/scripting.h"
+#include "node/features/tracking/tracking.h"
+#include "node/features/transactions/transactions.h"
 
 namespace holdfast {
 namespace {
 
 // The text so far, and where its figures come from.
-struct Report {
-  template <typename T>
-  void Add(std::string_view name, const T& value) {
-    fmt::format_to(std::back_inserter(text), "{}:{}\r\n", name, value);
-  }
-  void AddFlag(std::string_view name, bool value) { Add(name, int{value}); }
-  void AddRatio(std::string_view name, double value) { Add(name, fmt::format("{:.2f}", value)); }
-  void AddTotal(std::string_view name, Counter counter) {
-    Add(name, node.traffic().Total(counter));
-  }
-  // In whole seconds, or -1 for none.
-  void AddSeconds(std::string_view name, std::optional<int64_t> ms) {
-    Add(name, ms ? *ms / 1000 : -1);
+struct Report : InfoWriter {
+  Report(const Diagnostics& of, const Settings& current, bool sentinel)
+      : diagnostics(of),
+        sources(of.sources()),
+        dispatcher(of.dispatcher()),
+        engine(dispatcher.engine()),
+        settings(current),
+        group(of.group()->status()),
+        on_sentinel_port(sentinel) {}
+
+  void AddTotal(std::string_view name, auto counter) {
+    Add(name, diagnostics.traffic().Total(counter));
   }
   template <typename OfShard>
   void AddSum(std::string_view name, OfShard of_shard) {
     uint64_t sum = 0;
-    for (const int shard : node.all_shards()) sum += of_shard(node.shard(shard));
+    for (const int shard : engine.all_shards()) sum += of_shard(engine.shard(shard));
     Add(name, sum);
   }
-  void AddBytes(std::string_view name, uint64_t bytes) {
-    Add(name, bytes);
-    auto scaled = static_cast<double>(bytes);
-    const char* unit = "BKMGTP";
-    for (; scaled >= 1024 && unit[1] != '\0'; ++unit) scaled /= 1024;
-    Add(fmt::format("{}_human", name),
-        fmt::format("{:.{}f}{}", scaled, *unit == 'B' ? 0 : 2, *unit));
-  }
 
-  Node& node;
+  const Diagnostics& diagnostics;
+  const Diagnostics::Sources& sources;
+  Dispatcher& dispatcher;
+  Engine& engine;
   const Settings& settings;
   const GroupStatus group;
-  bool on_sentinel_port;
-  std::string text = {};
+  const bool on_sentinel_port;
 };
 
 void ServerSection(Report& report) {
   utsname system{};
   uname(&system);
-  const int64_t uptime = report.node.traffic().uptime_seconds();
+  const int64_t uptime = report.diagnostics.traffic().uptime_seconds();
   report.Add("redis_version", kRedisVersion);
   report.Add("holdfast_version", Version());
   report.Add("redis_mode", report.on_sentinel_port           ? "sentinel"
@@ -82,33 +80,34 @@ void ServerSection(Report& report) {
   report.Add("arch_bits", 8 * sizeof(void*));
   report.Add("multiplexing_api", "epoll");
   report.Add("process_id", getpid());
-  report.Add("run_id", report.node.traffic().run_id());
+  report.Add("run_id", report.diagnostics.traffic().run_id());
   report.Add("tcp_port",
              report.settings.port != 0 ? report.settings.port : report.settings.tls_port);
-  report.Add("http_port", report.node.http_port());
+  report.Add("http_port", report.diagnostics.http_port());
   report.Add("server_time_usec", UnixUs());
   report.Add("uptime_in_seconds", uptime);
   report.Add("uptime_in_days", uptime / 86400);
   std::error_code unknown;
   report.Add("executable", std::filesystem::read_symlink("/proc/self/exe", unknown).string());
   report.Add("config_file", report.settings.config_file);
-  report.Add("holdfast_threads", report.node.shard_count());
+  report.Add("holdfast_threads", report.engine.shard_count());
 }
 
 // From the clients' side, which any thread may read, and which costs a shard nothing.
 void AddWaits(Report& report, const std::vector<std::shared_ptr<Client>>& clients) {
-  std::vector<std::shared_ptr<Waiter>> waiters;  // They own the keys' names.
+  std::vector<std::shared_ptr<BlockedCommand>> waiters;  // They own the keys' names.
   std::unordered_set<Key, KeyHash, KeyEqual> keys;
   std::unordered_set<Key, KeyHash, KeyEqual> keys_of_group_readers;
   size_t with_timeout = 0;
   for (const std::shared_ptr<Client>& client : clients) {
     if (!client->waiting) continue;
-    const std::shared_ptr<Waiter>& waiter = waiters.emplace_back(client->waiter());
+    const std::shared_ptr<BlockedCommand>& waiter = waiters.emplace_back(client->waiter());
     if (waiter == nullptr) continue;
     with_timeout += waiter->timeout_ms != 0;
+    const bool reads_group = waiter->type == Type::kStream && waiter->request.command().Has(kWrite);
     for (const Waiter::Place& place : waiter->places) {
       keys.insert(place.key);
-      if (ReadsGroup(*waiter)) keys_of_group_readers.insert(place.key);
+      if (reads_group) keys_of_group_readers.insert(place.key);
     }
   }
   report.Add("clients_in_timeout_table", with_timeout);
@@ -117,7 +116,7 @@ void AddWaits(Report& report, const std::vector<std::shared_ptr<Client>>& client
 }
 
 void ClientsSection(Report& report) {
-  const auto clients = report.node.clients().All();
+  const auto clients = report.dispatcher.clients().All();
   const auto count = [&](std::string_view name, auto matches) {
     report.Add(name, std::count_if(clients.begin(), clients.end(),
                                    [&](const auto& c) { return matches(*c); }));
@@ -125,8 +124,8 @@ void ClientsSection(Report& report) {
   report.Add("connected_clients", clients.size());
   report.Add("maxclients", report.settings.maxclients);
   BufferSizes largest;
-  for (const int index : report.node.all_shards()) {
-    largest.RaiseTo(report.node.worker(index).stats().RecentBuffers());
+  for (const int index : report.engine.all_shards()) {
+    largest.RaiseTo(report.dispatcher.of_worker(index).stats.RecentBuffers());
   }
   report.Add("client_recent_max_input_buffer", largest.input);
   report.Add("client_recent_max_output_buffer", largest.output);
@@ -135,7 +134,7 @@ void ClientsSection(Report& report) {
   count("tracking_clients", [](const Client& client) { return client.report.redirect >= 0; });
   count("pubsub_clients", [](const Client& client) { return client.subscriptions.any(); });
   count("watching_clients", [](const Client& client) { return client.report.watched != 0; });
-  report.AddSum("total_watched_keys", [](Shard& shard) { return shard.watches().key_count(); });
+  report.Add("total_watched_keys", report.sources.transactions.CountWatchedKeys());
   AddWaits(report, clients);
 }
 
@@ -144,10 +143,10 @@ double Ratio(uint64_t part, uint64_t whole) {
 }
 
 void MemorySection(Report& report) {
-  const uint64_t data = report.node.memory().used();
-  const uint64_t peak = std::max(data, report.node.memory().peak());
+  const uint64_t data = report.engine.memory().used();
+  const uint64_t peak = std::max(data, report.engine.memory().peak());
   const uint64_t resident = ResidentBytes();
-  const ScriptStats scripts = report.node.scripts().stats();
+  const ScriptStats scripts = report.sources.scripting.stats();
   const std::string_view policy = "maxmemory-policy";
   report.AddBytes("used_memory", data);
   report.AddBytes("used_memory_rss", resident);
@@ -166,8 +165,8 @@ void MemorySection(Report& report) {
   report.Add("mem_fragmentation_bytes", static_cast<int64_t>(resident - data));
   // Monitors subtract it from used_memory, all of which counts here.
   report.Add("mem_not_counted_for_evict", 0);
-  report.Add("mem_clients_normal", report.node.clients().memory());
-  report.Add("mem_aof_buffer", report.node.marks().uncommitted_bytes());
+  report.Add("mem_clients_normal", report.engine.memory().buffers());
+  report.Add("mem_aof_buffer", report.engine.marks().uncommitted_bytes());
   report.AddSum("lazyfree_pending_objects",
                 [](Shard& shard) { return shard.keyspace().lazy_free().pending(); });
   report.AddSum("lazyfreed_objects",
@@ -176,12 +175,12 @@ void MemorySection(Report& report) {
 
 void PersistenceSection(Report& report) {
   const GroupStatus& group = report.group;
-  const Saver& saver = report.node.saver();
+  const Saver& saver = report.sources.saver;
   const bool saving = saver.saving() || group.snapshot_running;
   const auto running_ms = saving ? std::optional(group.running_snapshot_ms) : std::nullopt;
   const auto verdict = [](bool ok) { return ok ? "ok" : "err"; };
-  report.AddFlag("loading", report.node.loading());
-  if (report.node.loading()) {
+  report.AddFlag("loading", report.engine.loading());
+  if (report.engine.loading()) {
     report.Add("loading_total_bytes", group.bytes_to_load);
     report.Add("loading_loaded_bytes", group.loaded_bytes);
   }
@@ -204,74 +203,62 @@ void PersistenceSection(Report& report) {
   report.Add("aof_last_write_status", verdict(group.disk_ok));
   report.Add("aof_current_size", group.snapshot_bytes + group.log_bytes);
   report.Add("aof_base_size", group.snapshot_bytes);
-  report.Add("aof_buffer_length", report.node.marks().uncommitted_bytes());
+  report.Add("aof_buffer_length", report.engine.marks().uncommitted_bytes());
 }
 
 void StatsSection(Report& report) {
   using enum Counter;
-  Node& node = report.node;
-  const Traffic::Rates rates = node.traffic().RecentRates();
+  const Diagnostics::Sources& sources = report.sources;
+  const Traffic::Rates rates = report.diagnostics.traffic().RecentRates();
   report.AddTotal("total_connections_received", kConnections);
-  report.Add("total_commands_processed", node.traffic().TotalCommands());
+  report.Add("total_commands_processed", report.diagnostics.traffic().TotalCommands());
   report.Add("instantaneous_ops_per_sec", static_cast<uint64_t>(rates.commands));
   report.AddTotal("total_net_input_bytes", kInputBytes);
   report.AddTotal("total_net_output_bytes", kOutputBytes);
   report.AddRatio("instantaneous_input_kbps", rates.input_bytes / 1024);
   report.AddRatio("instantaneous_output_kbps", rates.output_bytes / 1024);
   report.AddTotal("rejected_connections", kRejectedConnections);
-  report.AddTotal("expired_keys", kExpiredKeys);
-  report.AddTotal("expired_subkeys", kExpiredParts);
-  report.AddTotal("evicted_keys", kEvictedKeys);
+  report.AddTotal("expired_keys", &ShardFigures::expired_keys);
+  report.AddTotal("expired_subkeys", &ShardFigures::expired_parts);
+  report.AddTotal("evicted_keys", &ShardFigures::evicted_keys);
   report.AddTotal("evicted_clients", kEvictedClients);
-  report.Add("evicted_scripts", node.scripts().stats().evicted_scripts);
+  report.Add("evicted_scripts", sources.scripting.stats().evicted_scripts);
   report.AddTotal("keyspace_hits", kHits);
   report.AddTotal("keyspace_misses", kMisses);
-  report.Add("pubsub_channels", node.broker().CountNames(Space::kChannels));
-  report.Add("pubsub_patterns", node.broker().CountNames(Space::kPatterns));
-  report.Add("pubsubshard_channels", node.broker().CountNames(Space::kShardChannels));
-  report.Add("tracking_total_keys", node.trackers().key_count());
-  report.AddSum("tracking_total_items", [](Shard& shard) { return shard.tracked().item_count(); });
-  report.Add("tracking_total_prefixes", node.trackers().CountPrefixes());
-  report.AddSum("fill_leases", [](Shard& shard) { return shard.fill_leases().count(); });
+  report.Add("pubsub_channels", sources.broker.CountNames(Space::kChannels));
+  report.Add("pubsub_patterns", sources.broker.CountNames(Space::kPatterns));
+  report.Add("pubsubshard_channels", sources.broker.CountNames(Space::kShardChannels));
+  report.Add("tracking_total_keys", sources.tracking.key_count());
+  report.Add("tracking_total_items", sources.tracking.CountItems());
+  report.Add("tracking_total_prefixes", sources.tracking.CountPrefixes());
+  for (const FeatureReport* feature : report.diagnostics.untitled_reports())
+    feature->AddInfo(report);
   report.AddTotal("total_error_replies", kErrorReplies);
   report.AddTotal("total_reads_processed", kReads);
   report.AddTotal("total_writes_processed", kWrites);
   report.AddTotal("client_query_buffer_limit_disconnections", kInputLimitCloses);
   report.AddTotal("client_output_buffer_limit_disconnections", kOutputLimitCloses);
-  const AclLog& refusals = node.acl().log();
+  const AclLog& refusals = sources.acl_log;
   report.Add("acl_access_denied_auth", refusals.Count("auth"));
   report.Add("acl_access_denied_cmd", refusals.Count("command"));
   report.Add("acl_access_denied_key", refusals.Count("key"));
   report.Add("acl_access_denied_channel", refusals.Count("channel"));
 }
 
-void LocksSection(Report& report) {
-  using enum Counter;
-  const LockCounts counts = CountLocks(report.node);
-  report.Add("locks", counts.locks);
-  report.Add("lock_holders", counts.holders);
-  report.Add("lock_waiters", counts.waiters);
-  report.AddTotal("lock_grants", kLockGrants);
-  report.AddTotal("lock_waits", kLockWaits);
-  report.AddTotal("lock_lapses", kLockLapses);
-  report.AddTotal("lock_breaks", kLockBreaks);
-  report.AddTotal("lock_retries", kLockRetries);
-  report.AddTotal("lock_guard_refusals", kGuardRefusals);
-}
-
 void ReplicationSection(Report& report) {
   const GroupStatus& group = report.group;
-  report.text += ReplicationInfo(group);
+  report.AddLines(ReplicationInfo(group));
   if (group.role == Role::kPrimary) return;
   report.AddSeconds("master_last_io_seconds_ago",
                     group.link_up ? std::optional(group.link_silent_ms) : std::nullopt);
   if (!group.link_up) {
-    report.AddSeconds("master_link_down_since_seconds", report.node.primary_changes().LinkDownMs());
+    report.AddSeconds("master_link_down_since_seconds",
+                      report.sources.primary_changes.LinkDownMs());
   }
 }
 
 void SentinelSection(Report& report) {
-  report.text += SentinelInfo(report.group, report.settings.group_name);
+  report.AddLines(SentinelInfo(report.group, report.settings.group_name));
 }
 
 void CpuSection(Report& report) {
@@ -284,10 +271,10 @@ void CpuSection(Report& report) {
 }
 
 void CommandStatsSection(Report& report) {
-  for (const Command& command : report.node.commands().all()) {
+  for (const Command& command : report.dispatcher.commands().all()) {
     CommandStats total;
-    for (const int index : report.node.all_shards()) {
-      const CommandStats& stats = report.node.worker(index).stats().command(command.id);
+    for (const int index : report.engine.all_shards()) {
+      const CommandStats& stats = report.dispatcher.of_worker(index).stats.command(command.id);
       total.calls += stats.calls;
       total.ns += stats.ns;
       total.rejected += stats.rejected;
@@ -306,8 +293,8 @@ void CommandStatsSection(Report& report) {
 
 void ErrorStatsSection(Report& report) {
   std::map<std::string, uint64_t> totals;
-  for (const int index : report.node.all_shards())
-    report.node.worker(index).stats().AddErrorsTo(totals);
+  for (const int index : report.engine.all_shards())
+    report.dispatcher.of_worker(index).stats.AddErrorsTo(totals);
   for (const auto& [code, count] : totals)
     report.Add("errorstat_" + code, fmt::format("count={}", count));
 }
@@ -315,9 +302,9 @@ void ErrorStatsSection(Report& report) {
 void LatencyStatsSection(Report& report) {
   const std::vector<double>& percentiles = report.settings.latency_tracking_info_percentiles;
   if (!report.settings.latency_tracking || percentiles.empty()) return;
-  for (const Command& command : report.node.commands().all()) {
+  for (const Command& command : report.dispatcher.commands().all()) {
     LatencyHistogram latencies;
-    report.node.traffic().AddLatenciesTo(latencies, command);
+    report.diagnostics.traffic().AddLatenciesTo(latencies, command);
     if (latencies.Calls() == 0) continue;
     std::string line;
     for (const double percent : percentiles) {
@@ -333,12 +320,12 @@ void ClusterSection(Report& report) {
 }
 
 void KeyspaceSection(Report& report) {
-  for (int db = 0; db < report.settings.databases && !report.node.loading(); ++db) {
+  for (int db = 0; db < report.settings.databases && !report.engine.loading(); ++db) {
     size_t keys = 0;
     size_t expiring = 0;
     double expiry_sum = 0;
-    for (const int shard : report.node.all_shards()) {
-      const ShardFigures::Counts& counts = report.node.shard(shard).figures().databases[db];
+    for (const int shard : report.engine.all_shards()) {
+      const ShardFigures::Counts& counts = report.engine.shard(shard).figures().databases[db];
       keys += counts.keys;
       expiring += counts.expiring;
       expiry_sum += counts.expiry_sum;
@@ -353,49 +340,58 @@ void KeyspaceSection(Report& report) {
 }
 
 struct Section {
-  std::string_view name;
-  std::string_view title;
+  std::string_view title;  // In any letter case, it is also the name to ask for.
   void (*write)(Report&);
   bool on_data_port = true;
   bool on_sentinel_port = false;
   bool by_default = true;
 };
 
-constexpr Section kSections[] = {
-    {"server", "Server", ServerSection, true, true},
-    {"clients", "Clients", ClientsSection, true, true},
-    {"memory", "Memory", MemorySection},
-    {"persistence", "Persistence", PersistenceSection},
-    {"stats", "Stats", StatsSection},
-    {"locks", "Locks", LocksSection},
-    {"replication", "Replication", ReplicationSection},
-    {"cpu", "CPU", CpuSection, true, true},
-    {"commandstats", "Commandstats", CommandStatsSection, true, false, false},
-    {"errorstats", "Errorstats", ErrorStatsSection},
-    {"latencystats", "Latencystats", LatencyStatsSection, true, false, false},
-    {"cluster", "Cluster", ClusterSection},
-    {"keyspace", "Keyspace", KeyspaceSection},
-    {"sentinel", "Sentinel", SentinelSection, false, true},
+// The sections of features stand between these two lists.
+constexpr Section kFirstSections[] = {
+    {"Server", ServerSection, true, true},
+    {"Clients", ClientsSection, true, true},
+    {"Memory", MemorySection},
+    {"Persistence", PersistenceSection},
+    {"Stats", StatsSection},
+};
+constexpr Section kLastSections[] = {
+    {"Replication", ReplicationSection},
+    {"CPU", CpuSection, true, true},
+    {"Commandstats", CommandStatsSection, true, false, false},
+    {"Errorstats", ErrorStatsSection},
+    {"Latencystats", LatencyStatsSection, true, false, false},
+    {"Cluster", ClusterSection},
+    {"Keyspace", KeyspaceSection},
+    {"Sentinel", SentinelSection, false, true},
 };
 
 }  // namespace
 
-std::string InfoText(Node& node, Args sections, bool on_sentinel_port) {
+std::string InfoText(const Diagnostics& diagnostics, Args sections, bool on_sentinel_port) {
   const auto named = [&](std::string_view name) {
-    return std::any_of(sections.begin(), sections.end(),
-                       [&](std::string_view word) { return IsWord(word, name); });
+    const std::string lower = absl::AsciiStrToLower(std::string(name));
+    return std::ranges::any_of(sections,
+                               [&](std::string_view word) { return IsWord(word, lower); });
   };
   const bool all = named("all") || named("everything");
   const bool defaults = sections.empty() || named("default");
-  const auto settings = node.settings();
-  Report report{node, *settings, node.group().status(), on_sentinel_port};
-  for (const Section& section : kSections) {
-    if (!(on_sentinel_port ? section.on_sentinel_port : section.on_data_port)) continue;
-    if (!all && !(defaults && section.by_default) && !named(section.name)) continue;
-    report.text += fmt::format("{}# {}\r\n", report.text.empty() ? "" : "\r\n", section.title);
+  const auto settings = diagnostics.dispatcher().engine().settings().Get();
+  Report report(diagnostics, *settings, on_sentinel_port);
+  const auto add = [&](const Section& section) {
+    if (!(on_sentinel_port ? section.on_sentinel_port : section.on_data_port)) return;
+    if (!all && !(defaults && section.by_default) && !named(section.title)) return;
+    report.BeginSection(section.title);
     section.write(report);
+  };
+  std::ranges::for_each(kFirstSections, add);
+  for (const FeatureReport* feature : diagnostics.titled_reports()) {
+    if (on_sentinel_port || !(all || defaults || named(feature->title()))) continue;
+    report.BeginSection(feature->title());
+    feature->AddInfo(report);
   }
-  return std::move(report.text);
+  std::ranges::for_each(kLastSections, add);
+  return report.Take();
 }
 
 }  // namespace holdfast

@@ -6,9 +6,9 @@
 
 namespace holdfast {
 
-class Node;
+class Diagnostics;
 
 // The text of INFO for the sections named. Any thread; it waits for no shard.
-std::string InfoText(Node& node, Args sections, bool on_sentinel_port);
+std::string InfoText(const Diagnostics& diagnostics, Args sections, bool on_sentinel_port);
 
 }  // namespace holdfast

@@ -1,17 +1,16 @@
 #include "base/clock.h"
-#include "node/command/client.h"
 #include "node/command/call.h"
+#include "node/command/client.h"
+#include "node/features/diagnostics/diagnostics.h"
 #include "node/features/diagnostics/info.h"
-#include "node/features/diagnostics/monitors.h"
-#include "node/features/diagnostics/slow_log.h"
-#include "node/engine/engine.h"
 
 namespace holdfast {
 namespace {
 
 // INFO [section ...]
 Status Info(Call& call) {
-  call.reply().Verbatim(InfoText(call.node(), call.ArgsFrom(1), call.client().is_sentinel));
+  call.reply().Verbatim(
+      InfoText(call.state<Diagnostics>(), call.ArgsFrom(1), call.client().is_sentinel));
   return Ok();
 }
 
@@ -26,7 +25,7 @@ Status Time(Call& call) {
 // MONITOR
 Status Monitor(Call& call) {
   if (!call.CanWait()) return Error("ERR MONITOR isn't allowed for DENY BLOCKING client");
-  call.node().monitors().Add(call.client());
+  call.state<Diagnostics>().monitors().Add(call.client());
   return call.ReplyOk();
 }
 
@@ -37,7 +36,7 @@ Status SlowLogGet(Call& call) {
   if (call.ArgCount() == 3) {
     TRY(count, call.IntegerIn(2, -1, INT64_MAX, "ERR count should be greater than or equal to -1"));
   }
-  const auto entries = call.node().slow_log().Entries(static_cast<size_t>(count));
+  const auto entries = call.state<Diagnostics>().slow_log().Entries(static_cast<size_t>(count));
   Reply& reply = call.reply();
   reply.Array(entries.size());
   for (const SlowLog::Entry& entry : entries) {
@@ -53,10 +52,18 @@ Status SlowLogGet(Call& call) {
   return Ok();
 }
 
-Status SlowLogLength(Call& call) { return call.ReplyInteger(call.node().slow_log().size()); }
+Status SlowLogLength(Call& call) {
+  return call.ReplyInteger(call.state<Diagnostics>().slow_log().size());
+}
 
 Status SlowLogReset(Call& call) {
-  call.node().slow_log().Clear();
+  call.state<Diagnostics>().slow_log().Clear();
+  return call.ReplyOk();
+}
+
+// CONFIG RESETSTAT
+Status ResetCounters(Call& call) {
+  call.state<Diagnostics>().ResetCounters();
   return call.ReplyOk();
 }
 
@@ -102,6 +109,11 @@ constexpr Command kCommands[] = {
      .arity = 2,
      .flags = kOperator,
      .summary = "Empties the slow log."},
+    {.name = "config|resetstat",
+     .run = ResetCounters,
+     .arity = 2,
+     .flags = kOperator | kNoScript,
+     .summary = "Zeroes the counters that INFO shows."},
 };
 
 }  // namespace

@@ -2,16 +2,14 @@
 
 #include "node/command/call.h"
 #include "node/command/command_table.h"
-#include "node/features/diagnostics/slow_log.h"
-#include "node/features/diagnostics/traffic.h"
-#include "node/engine/engine.h"
+#include "node/features/diagnostics/diagnostics.h"
 
 namespace holdfast {
 namespace {
 
 // LATENCY LATEST
 Status LatencyLatest(Call& call) {
-  const auto all = call.node().slow_log().AllSpikes();
+  const auto all = call.state<Diagnostics>().slow_log().AllSpikes();
   Reply& reply = call.reply();
   reply.Array(all.size());
   for (const auto& [event, spikes] : all) {
@@ -26,7 +24,8 @@ Status LatencyLatest(Call& call) {
 
 // LATENCY HISTORY event
 Status LatencyHistory(Call& call) {
-  const SlowLog::Spikes spikes = call.node().slow_log().AllSpikes()[std::string(call.Arg(2))];
+  const SlowLog::Spikes spikes =
+      call.state<Diagnostics>().slow_log().AllSpikes()[std::string(call.Arg(2))];
   call.reply().Array(spikes.recent.size());
   for (const SlowLog::Spike& spike : spikes.recent) {
     call.reply().Array(2);
@@ -38,7 +37,7 @@ Status LatencyHistory(Call& call) {
 
 // LATENCY RESET [event ...]
 Status LatencyReset(Call& call) {
-  SlowLog& log = call.node().slow_log();
+  SlowLog& log = call.state<Diagnostics>().slow_log();
   size_t cleared = 0;
   if (call.ArgCount() == 2) {
     for (const auto& [event, spikes] : log.AllSpikes()) cleared += log.ClearSpikes(event);
@@ -51,7 +50,7 @@ Status LatencyReset(Call& call) {
 // LATENCY DOCTOR
 Status LatencyDoctor(Call& call) {
   std::string text;
-  for (const auto& [event, spikes] : call.node().slow_log().AllSpikes()) {
+  for (const auto& [event, spikes] : call.state<Diagnostics>().slow_log().AllSpikes()) {
     text += fmt::format(
         "{}: spikes in {} recent seconds, the worst of {} ms. SLOWLOG GET names the commands.\n",
         event, spikes.recent.size(), spikes.worst_ms);
@@ -69,7 +68,8 @@ Status LatencyDoctor(Call& call) {
 // LATENCY GRAPH event
 Status LatencyGraph(Call& call) {
   constexpr int64_t kWidth = 60;
-  const SlowLog::Spikes spikes = call.node().slow_log().AllSpikes()[std::string(call.Arg(2))];
+  const SlowLog::Spikes spikes =
+      call.state<Diagnostics>().slow_log().AllSpikes()[std::string(call.Arg(2))];
   if (spikes.recent.empty())
     return Error(fmt::format("ERR No samples available for event '{}'", call.Arg(2)));
   std::string text = fmt::format("{}: the worst was {} ms\n", call.Arg(2), spikes.worst_ms);
@@ -84,7 +84,7 @@ Status LatencyGraph(Call& call) {
 // Returns whether the command has been timed, and so has a histogram.
 bool AddHistogram(Call& call, const Command& command) {
   LatencyHistogram latencies;
-  call.node().traffic().AddLatenciesTo(latencies, command);
+  call.state<Diagnostics>().traffic().AddLatenciesTo(latencies, command);
   const uint64_t calls = latencies.Calls();
   if (calls == 0) return false;
   const LatencyHistogram::PowersOfTwo buckets = latencies.InPowersOfTwo();

@@ -1,14 +1,13 @@
 #include <fmt/core.h>
 
 #include "base/allocator.h"
-#include "node/command/client_registry.h"
 #include "node/command/call.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
-#include "node/features/scripting/scripts.h"
 #include "node/engine/compactor.h"
+#include "node/engine/engine.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/scripting/scripting.h"
 
 namespace holdfast {
 namespace {
@@ -27,19 +26,19 @@ Status MemoryUsage(Call& call) {
 
 // MEMORY STATS
 Status MemoryStats(Call& call) {
-  Node& node = call.node();
+  Engine& engine = call.work().engine();
   uint64_t keys = 0;
-  for (const int shard : node.all_shards()) {
-    for (const ShardFigures::Counts& counts : node.shard(shard).figures().databases)
+  for (const int shard : engine.all_shards()) {
+    for (const ShardFigures::Counts& counts : engine.shard(shard).figures().databases)
       keys += counts.keys;
   }
-  const uint64_t used = node.memory().used();
+  const uint64_t used = engine.memory().used();
   const std::pair<std::string_view, uint64_t> figures[] = {
-      {"peak.allocated", std::max(used, node.memory().peak())},
+      {"peak.allocated", std::max(used, engine.memory().peak())},
       {"total.allocated", used},
-      {"clients.normal", node.clients().memory()},
-      {"aof.buffer", node.marks().uncommitted_bytes()},
-      {"lua.caches", node.scripts().stats().cached_script_bytes},
+      {"clients.normal", engine.memory().buffers()},
+      {"aof.buffer", engine.marks().uncommitted_bytes()},
+      {"lua.caches", call.state<Diagnostics>().sources().scripting.stats().cached_script_bytes},
       {"keys.count", keys},
       {"keys.bytes-per-key", keys == 0 ? 0 : used / keys},
       {"dataset.bytes", used},
@@ -58,7 +57,7 @@ Status MemoryDoctor(Call& call) {
   constexpr uint64_t kMegabyte = 1 << 20;
   constexpr uint64_t kNotable = 128 * kMegabyte;
   const uint64_t data = call.work().engine().memory().used();
-  const uint64_t buffers = call.node().clients().memory();
+  const uint64_t buffers = call.work().engine().memory().buffers();
   const uint64_t resident = ResidentBytes();
   const uint64_t limit = call.settings().maxmemory;
   std::string text =
@@ -81,7 +80,7 @@ Status MemoryDoctor(Call& call) {
 
 // MEMORY PURGE
 Status MemoryPurge(Call& call) {
-  call.node().compactor().Purge();
+  call.work().engine().compactor()->Purge();
   return call.ReplyOk();
 }
 

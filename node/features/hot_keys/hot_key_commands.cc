@@ -1,17 +1,41 @@
-// HOTKEYS: a session that charges time and bytes to keys, as in Redis.
+// The sampled hot keys; and HOTKEYS, a session that charges time and bytes to keys, as in Redis.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
-#include "node/command/client.h"
+#include "node/command/arguments/fields.h"
 #include "node/command/call.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
-#include "node/features/diagnostics/trouble.h"
+#include "node/features/acl/login.h"
+#include "node/features/diagnostics/reports/key_rows.h"
+#include "node/features/hot_keys/hot_keys.h"
 
 namespace holdfast {
 namespace {
+
+// HOLDFAST HOTKEYS [count]
+Status ListHotKeys(Call& call) {
+  TRY(const size_t count, CountArgument(call));
+  std::vector<HotKey> keys = call.state<HotKeys>().sampler().Hottest(&UserOf(call.client()));
+  keys.resize(std::min(count, keys.size()));
+  Reply& reply = call.reply();
+  reply.Map(3);
+  AddField(reply, "sample-ratio", call.settings().hotkeys_sample_ratio);
+  AddField(reply, "threshold", call.settings().hotkeys_requests_per_second);
+  reply.Bulk("keys");
+  reply.Array(keys.size());
+  for (const HotKey& hot : keys) {
+    reply.Map(5);
+    AddKeyFields(reply, hot.key);
+    AddField(reply, "requests-per-second", std::llround(hot.per_second));
+    AddField(reply, "write-percent", std::llround(100 * hot.write_share));
+    AddField(reply, "hot", hot.IsHot(call.settings()));
+  }
+  return Ok();
+}
 
 // These two leave `at` after what they have read.
 Status ReadMetrics(const Call& call, size_t& at, KeyProfile::Options& options) {
@@ -79,16 +103,16 @@ Status Start(Call& call) {
     }
     at += 2;
   }
-  TRY(call.node().trouble().profile().Start(options));
+  TRY(call.state<HotKeys>().profile().Start(options));
   return call.ReplyOk();
 }
 
 Status Stop(Call& call) {
-  return call.node().trouble().profile().Stop() ? call.ReplyOk() : call.ReplyNull();
+  return call.state<HotKeys>().profile().Stop() ? call.ReplyOk() : call.ReplyNull();
 }
 
 Status Reset(Call& call) {
-  TRY(call.node().trouble().profile().Reset());
+  TRY(call.state<HotKeys>().profile().Reset());
   return call.ReplyOk();
 }
 
@@ -116,7 +140,7 @@ void AddLeaders(Call& call, const std::vector<Sketch::Leader>& leaders, size_t c
   size_t shown = 0;
   for (const Sketch::Leader& leader : leaders) {
     if (shown == count) break;
-    if (!leader.key.VisibleTo(*call.client().login.user)) continue;
+    if (!leader.key.VisibleTo(UserOf(call.client()))) continue;
     reply.Bulk(leader.key.Shown());
     reply.Integer(static_cast<int64_t>(leader.total / unit));
     ++shown;
@@ -125,7 +149,7 @@ void AddLeaders(Call& call, const std::vector<Sketch::Leader>& leaders, size_t c
 }
 
 Status Get(Call& call) {
-  const std::optional<KeyProfile::Report> report = call.node().trouble().profile().Get();
+  const std::optional<KeyProfile::Report> report = call.state<HotKeys>().profile().Get();
   if (!report) return call.ReplyNull();
   const KeyProfile::Options& options = report->options;
   const KeyProfile::Totals& totals = report->totals;
@@ -175,6 +199,12 @@ Status Get(Call& call) {
 constexpr uint32_t kOperator = kAdmin | kDangerous | kNoScript | kWhileLoading | kWhileStale;
 
 constexpr Command kCommands[] = {
+    {.name = "holdfast|hotkeys",
+     .run = ListHotKeys,
+     .arity = -2,
+     .flags = kOperator | kWhileBusy,
+     .syntax = "[count]",
+     .summary = "Gives the most requested keys of the last seconds."},
     {.name = "hotkeys|start",
      .run = Start,
      .arity = -2,

@@ -1,51 +1,50 @@
 #include "node/features/hot_keys/hot_keys.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "node/config/settings.h"
+#include "node/command/command_table.h"
+#include "node/command/dispatcher.h"
+#include "node/config/live_settings.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/diagnostics/reports/json_rows.h"
+#include "node/features/diagnostics/reports/key_rows.h"
+#include "node/features/diagnostics/reports/metrics_writer.h"
 
 namespace holdfast {
 
-bool HotKey::IsHot(const Settings& settings) const {
-  return per_second >= static_cast<double>(settings.hotkeys_requests_per_second);
+std::span<const Command> HotKeyCommands();
+
+HotKeys::HotKeys(Dispatcher& dispatcher, Diagnostics& diagnostics)
+    : dispatcher_(dispatcher),
+      sampler_(dispatcher.engine()),
+      profile_(dispatcher.engine(), dispatcher.observers()) {
+  dispatcher.observers().set_sampler(sampler_);
+  dispatcher.observers().Add(profile_);
+  dispatcher.engine().Observe(profile_);
+  dispatcher.commands().Bind(HotKeyCommands(), *this);
+  diagnostics.Add(*this);
 }
 
-void HotKeys::Advance(int64_t now_ms, int64_t window_ms) {
-  const int64_t half_ms = window_ms / 2;
-  if (half_ms == half_ms_ && now_ms < started_ms_ + half_ms) return;
-  before_.clear();
-  if (half_ms == half_ms_ && now_ms < started_ms_ + window_ms) before_ = running_.leaders();
-  running_.Clear();
-  half_ms_ = half_ms;
-  started_ms_ = now_ms - now_ms % half_ms;
+void HotKeys::AddMetrics(MetricsWriter& metrics) {
+  const auto settings = dispatcher_.engine().settings().Get();
+  metrics.One("hot_keys",
+              std::ranges::count_if(sampler_.Hottest(nullptr),
+                                    [&](const HotKey& key) { return key.IsHot(*settings); }),
+              "Keys known to be at or over hotkeys-requests-per-second.");
 }
 
-void HotKeys::Add(const Key& key, double weight, bool write, int64_t now_ms, int64_t window_ms) {
-  const std::lock_guard lock(mutex_);
-  Advance(now_ms, window_ms);
-  running_.Add(key, weight, write);
-}
-
-void HotKeys::AppendTo(std::vector<HotKey>& out, double least, int64_t now_ms, int64_t window_ms) {
-  const std::lock_guard lock(mutex_);
-  Advance(now_ms, window_ms);
-  std::vector<Sketch::Leader> both = before_;
-  for (const Sketch::Leader& leader : running_.leaders()) {
-    const auto same = std::ranges::find(both, leader.id, &Sketch::Leader::id);
-    if (same == both.end()) {
-      both.push_back(leader);
-      continue;
-    }
-    same->total += leader.total;
-    same->additions += leader.additions;
-    same->writes += leader.writes;
-  }
-  const auto span_ms = static_cast<double>(half_ms_ + std::max<int64_t>(now_ms - started_ms_, 0));
-  for (Sketch::Leader& leader : both) {
-    if (leader.total < least) continue;
-    out.push_back({std::move(leader.key), leader.total * 1000 / span_ms,
-                   static_cast<double>(leader.writes) / static_cast<double>(leader.additions)});
-  }
+void HotKeys::AddKeyLists(const std::shared_ptr<const User>& user, boost::json::object& lists) {
+  if (!MayList(*user, dispatcher_.commands(), "holdfast|hotkeys")) return;
+  const auto settings = dispatcher_.engine().settings().Get();
+  const auto describe = [&](const HotKey& hot) {
+    boost::json::object row = KeyRow(hot.key);
+    row.insert({{"requests_per_second", std::llround(hot.per_second)},
+                {"write_percent", std::llround(100 * hot.write_share)},
+                {"hot", hot.IsHot(*settings)}});
+    return row;
+  };
+  lists["hot"] = JsonRows(sampler_.Hottest(user.get()), describe, kMaxKeyRows);
 }
 
 }  // namespace holdfast

@@ -1,40 +1,30 @@
 #pragma once
 
-#include <cstdint>
-#include <mutex>
-#include <vector>
-
-#include "node/features/hot_keys/sketch.h"
+#include "node/features/diagnostics/reports/feature_report.h"
+#include "node/features/hot_keys/key_profile.h"
+#include "node/features/hot_keys/key_sampler.h"
 
 namespace holdfast {
 
-struct Settings;
+class Diagnostics;
+class Dispatcher;
 
-struct HotKey {
-  bool IsHot(const Settings& settings) const;
-
-  NamedKey key;
-  double per_second = 0;
-  double write_share = 0;
-};
-
-// One shard's most requested keys, from a sample of the requests. Rates cover the running half of
-// a window and the half before it. Any thread; times are monotonic.
-class alignas(64) HotKeys {
+// The keys that are requested most, from a sample that is always taken, and those that cost most,
+// from a profile on request. Any thread.
+class HotKeys final : private FeatureReport {
  public:
-  // The sample stands for `weight` requests.
-  void Add(const Key& key, double weight, bool write, int64_t now_ms, int64_t window_ms);
-  // Leaves out keys whose samples stand for fewer than `least` requests.
-  void AppendTo(std::vector<HotKey>& out, double least, int64_t now_ms, int64_t window_ms);
+  HotKeys(Dispatcher& dispatcher, Diagnostics& diagnostics);
+
+  KeySampler& sampler() { return sampler_; }
+  KeyProfile& profile() { return profile_; }
 
  private:
-  void Advance(int64_t now_ms, int64_t window_ms);
+  void AddMetrics(MetricsWriter& metrics) override;
+  void AddKeyLists(const std::shared_ptr<const User>& user, boost::json::object& lists) override;
 
-  std::mutex mutex_;
-  int64_t half_ms_ = 0;
-  int64_t started_ms_ = 0;  // Of the running half.
-  Sketch running_;
-  std::vector<Sketch::Leader> before_;
+  Dispatcher& dispatcher_;
+  KeySampler sampler_;
+  KeyProfile profile_;
 };
 
 }  // namespace holdfast

@@ -4,12 +4,30 @@
 
 #include <algorithm>
 #include <iterator>
+#include <string>
 
 #include "base/clock.h"
 #include "base/random.h"
 #include "node/engine/engine.h"
+#include "node/engine/shard_worker.h"
+#include "node/engine/work.h"
+#include "node/features/hot_keys/requested_keys.h"
 
 namespace holdfast {
+namespace {
+
+// As an array of bulk strings.
+size_t WireBytes(Args args) {
+  const auto header = [](size_t number) { return std::to_string(number).size() + 3; };
+  size_t bytes = header(args.size());
+  for (const std::string_view word : args) bytes += header(word.size()) + word.size() + 2;
+  return bytes;
+}
+
+}  // namespace
+
+KeyProfile::KeyProfile(Engine& engine, CommandObservers& observers)
+    : engine_(engine), observers_(observers), parts_(engine.shard_count()) {}
 
 KeyProfile::Instant KeyProfile::Instant::Now() {
   rusage usage{};
@@ -34,11 +52,13 @@ Status KeyProfile::Start(const Options& options) {
   session_ = Report{.options = options, .started_unix_ms = UnixMs(), .start = Instant::Now()};
   ClearParts(std::make_shared<const Options>(options));
   active_ = true;
+  observers_.Begin(CommandObservers::Demand::kEveryCall);
   return Ok();
 }
 
 bool KeyProfile::StopLocked() {
   if (!active_.exchange(false)) return false;
+  observers_.End(CommandObservers::Demand::kEveryCall);
   for (Part& part : parts_) {
     const std::lock_guard lock(part.mutex);
     part.options = nullptr;
@@ -87,8 +107,20 @@ std::optional<KeyProfile::Report> KeyProfile::Get() {
   return report;
 }
 
-void KeyProfile::Add(const Node& node, int worker, std::span<const Key> keys, Cost cost,
-                     Random& random) {
+void KeyProfile::Ran(Call& call, const Measured& measured) {
+  // A sum's shares have been charged.
+  if (!active() || measured.extent == Measured::Extent::kSumOfShares ||
+      RunsOthers(call.command())) {
+    return;
+  }
+  std::vector<Key> keys;
+  ForEachRequestedKey(call, [&](const Key& key) { keys.push_back(key); });
+  const auto bytes = static_cast<int64_t>(WireBytes(call.ArgsFrom(0)) + measured.reply_bytes);
+  ShardWorker& worker = call.work().worker();
+  Add(worker.index(), keys, {measured.ns, bytes}, worker.random());
+}
+
+void KeyProfile::Add(int worker, std::span<const Key> keys, Cost cost, Random& random) {
   {
     Part& own = parts_[worker];
     const std::lock_guard lock(own.mutex);
@@ -104,7 +136,7 @@ void KeyProfile::Add(const Node& node, int worker, std::span<const Key> keys, Co
     return static_cast<double>(whole) / static_cast<double>(keys.size());
   };
   for (const Key& key : keys) {
-    Part& part = parts_[node.ShardOfSlot(key.slot())];
+    Part& part = parts_[engine_.ShardOfSlot(key.slot())];
     const std::lock_guard lock(part.mutex);
     if (part.options == nullptr) return;
     if (part.options->by_time) part.by_time.Add(key, share(cost.ns), false);

@@ -10,16 +10,18 @@
 #include <vector>
 
 #include "base/result.h"
+#include "node/command/command_observer.h"
+#include "node/engine/engine_observer.h"
 #include "node/features/hot_keys/sketch.h"
 
 namespace holdfast {
 
-class Node;
+class Engine;
 class Random;
 
 // The session between HOTKEYS START and STOP, which charges each command's time and bytes to its
 // keys. Any thread.
-class KeyProfile {
+class KeyProfile final : public CommandObserver, public EngineObserver {
  public:
   struct Options {
     bool by_time = false;
@@ -62,19 +64,13 @@ class KeyProfile {
     std::vector<Sketch::Leader> by_bytes;
   };
 
-  explicit KeyProfile(int shards) : parts_(shards) {}
+  KeyProfile(Engine& engine, CommandObservers& observers);
 
-  bool active() const { return active_.load(std::memory_order_relaxed); }
   Status Start(const Options& options);
   // False if none was running.
   bool Stop();
   Status Reset();
-  // Stops a session whose time is up.
-  void Tick();
   std::optional<Report> Get();
-
-  // A command with these keys has run on that worker.
-  void Add(const Node& node, int worker, std::span<const Key> keys, Cost cost, Random& random);
 
  private:
   // The totals of one worker, and the keys of the shard with its number.
@@ -86,9 +82,18 @@ class KeyProfile {
     Sketch by_bytes;
   };
 
+  void Ran(Call& call, const Measured& measured) override;
+  // Stops a session whose time is up.
+  void Tick() override;
+
+  bool active() const { return active_.load(std::memory_order_relaxed); }
+  // A command with these keys has run on that worker.
+  void Add(int worker, std::span<const Key> keys, Cost cost, Random& random);
   bool StopLocked();
   void ClearParts(const std::shared_ptr<const Options>& options);
 
+  Engine& engine_;
+  CommandObservers& observers_;
   std::vector<Part> parts_;
   std::atomic<bool> active_ = false;
   std::mutex mutex_;  // Before any part's.

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "node/features/diagnostics/named_key.h"
+#include "node/features/diagnostics/keys/named_key.h"
 
 namespace holdfast {
 

@@ -6,31 +6,31 @@
 #include <iterator>
 
 #include "base/clock.h"
-#include "node/features/acl/user.h"
 #include "node/command/command_table.h"
-#include "node/features/locks/lock_table.h"
+#include "node/command/dispatcher.h"
 #include "node/engine/engine.h"
-#include "node/engine/shard.h"
 #include "node/engine/work.h"
+#include "node/features/acl/user.h"
+#include "node/features/locks/locks.h"
+#include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
 namespace {
 
-std::vector<HeldLock> LocksOf(Work& work, Shard& shard, const User& user) {
+std::vector<HeldLock> LocksOf(Work& work, LockTable& table, const Command& info, const User& user) {
   constexpr size_t kMaxVisited = 5000;
-  const Command& info = *work.node().commands().FindByName("lock.info");
   const int64_t now_ms = MonotonicMs();
   std::vector<HeldLock> found;
   size_t visited = 0;
-  for (const auto& [name, lock] : shard.locks().All(work)) {
+  for (const auto& [name, lock] : table.All(work)) {
     if (found.size() == LockSurvey::kMaxLocks || ++visited > kMaxVisited) break;
-    if (lock.holders.empty() || shard.keyspace().IsHidden(lock.key()) ||
+    if (lock.holders.empty() || work.KeyspaceOf(lock.key()).IsHidden(lock.key()) ||
         user.Check(info, std::array{info.name, lock.name})) {
       continue;
     }
     const auto& [owner, tenure] = *lock.holders.begin();
-    found.push_back({name, lock.shared(), lock.holders.size(), lock.line.size(), owner,
-                     tenure.holder.token,
+    found.push_back({name, lock.shared(), lock.holders.size(), table.waiters().CountFor(name),
+                     owner, tenure.holder.token,
                      work.ticket().leading ? tenure.Left(now_ms) : tenure.holder.ttl_ms});
   }
   return found;
@@ -38,23 +38,24 @@ std::vector<HeldLock> LocksOf(Work& work, Shard& shard, const User& user) {
 
 }  // namespace
 
-std::optional<std::vector<HeldLock>> LockSurvey::Take(Node& node,
-                                                      std::shared_ptr<const User> user) {
+std::optional<std::vector<HeldLock>> LockSurvey::Take(std::shared_ptr<const User> user) {
   using namespace std::chrono_literals;
-  if (node.loading()) return std::nullopt;
-  if (CountLocks(node).locks == 0) return std::vector<HeldLock>();
+  Engine& engine = dispatcher_.engine();
+  if (engine.loading()) return std::nullopt;
+  if (locks_.Counts().locks == 0) return std::vector<HeldLock>();
   // So a busy shard gets one job, and delays one answer.
   if (unfinished_.valid() && unfinished_.wait_for(0s) != std::future_status::ready) {
     return std::nullopt;
   }
-  const auto parts = std::make_shared<std::vector<std::vector<HeldLock>>>(node.shard_count());
+  const Command& info = *dispatcher_.commands().FindByName("lock.info");
+  const auto parts = std::make_shared<std::vector<std::vector<HeldLock>>>(engine.shard_count());
   const auto done = std::make_shared<std::promise<void>>();
   unfinished_ = done->get_future();
-  node.scheduler().Submit(
-      nullptr, Job::Kind::kScatter, node.all_shards(),
-      [parts, user = std::move(user)](Work& work) {
+  engine.scheduler().Submit(
+      nullptr, Job::Kind::kScatter, engine.all_shards(),
+      [&locks = locks_, &info, parts, user = std::move(user)](Work& work) {
         const int index = *work.held().begin();
-        (*parts)[index] = LocksOf(work, work.engine().shard(index), *user);
+        (*parts)[index] = LocksOf(work, locks.table(index), info, *user);
       },
       [done] { done->set_value(); });
   if (unfinished_.wait_for(200ms) != std::future_status::ready) return std::nullopt;

@@ -9,7 +9,8 @@
 
 namespace holdfast {
 
-class Node;
+class Dispatcher;
+class Locks;
 struct User;
 
 struct HeldLock {
@@ -29,10 +30,14 @@ class LockSurvey {
  public:
   static constexpr size_t kMaxLocks = 100;
 
+  LockSurvey(Dispatcher& dispatcher, Locks& locks) : dispatcher_(dispatcher), locks_(locks) {}
+
   // The first locks by name that the user may inspect. Nothing if the shards are busy or loading.
-  std::optional<std::vector<HeldLock>> Take(Node& node, std::shared_ptr<const User> user);
+  std::optional<std::vector<HeldLock>> Take(std::shared_ptr<const User> user);
 
  private:
+  Dispatcher& dispatcher_;
+  Locks& locks_;
   std::future<void> unfinished_;
 };
 

@@ -1,11 +1,24 @@
-#include "node/features/diagnostics/expiry_sample.h"
+#include "node/features/diagnostics/keys/expiry_sample.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "base/clock.h"
+#include "node/engine/per_shard.h"
+#include "node/engine/shard_worker.h"
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
+
+bool ExpirySample::Step(Work& work) {
+  constexpr int64_t kRenewEveryMs = 500;
+  if (const int64_t now_ms = work.worker().coarse_ms(); now_ms >= next_renewal_ms_) {
+    next_renewal_ms_ = now_ms + kRenewEveryMs;
+    Renew(shard().keyspace());
+  }
+  return TakeSome(shard().keyspace());
+}
 
 void ExpirySample::Renew(const Keyspace& keyspace) {
   if (!databases_left_.empty() || sampled_changes_ == keyspace.changes()) return;
@@ -22,7 +35,7 @@ void ExpirySample::Renew(const Keyspace& keyspace) {
   published_.clear();
 }
 
-bool ExpirySample::Step(const Keyspace& keyspace) {
+bool ExpirySample::TakeSome(const Keyspace& keyspace) {
   constexpr size_t kSampleSize = 4096;
   if (databases_left_.empty()) return false;
   if (const Database* database = keyspace.DatabaseIfAny(databases_left_.back())) {
@@ -56,6 +69,16 @@ void ExpirySample::AddTo(std::span<double> intervals, int64_t now_ms, int64_t in
     const auto index = static_cast<size_t>((point.expiry - now_ms) / interval_ms);
     if (index < intervals.size()) intervals[index] += point.keys;
   }
+}
+
+std::vector<int64_t> ExpiryForecast(const PerShard<ExpirySample>& shards, int64_t interval_ms,
+                                    size_t count) {
+  std::vector<double> estimates(count);
+  const int64_t now_ms = UnixMs();
+  for (const ExpirySample& shard : shards) shard.AddTo(estimates, now_ms, interval_ms);
+  std::vector<int64_t> keys(count);
+  std::ranges::transform(estimates, keys.begin(), [](double real) { return std::llround(real); });
+  return keys;
 }
 
 }  // namespace holdfast

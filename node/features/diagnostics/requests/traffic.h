@@ -4,16 +4,20 @@
 #include <deque>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "node/command/stats.h"
+#include "node/engine/engine_observer.h"
+#include "node/engine/shard_figures.h"
 
 namespace holdfast {
 
-class Node;
+class Dispatcher;
+class Engine;
 struct Command;
 
-// The workers' statistics taken together, and their recent rates. Any thread.
-class Traffic {
+// The counters of the workers and the shards taken together, and their recent rates. Any thread.
+class Traffic final : public EngineObserver {
  public:
   struct Rates {
     double commands = 0;
@@ -21,23 +25,25 @@ class Traffic {
     double output_bytes = 0;
   };
 
-  explicit Traffic(Node& node);
+  explicit Traffic(Dispatcher& dispatcher);
 
   // Random for each start of the server.
   const std::string& run_id() const { return run_id_; }
   int64_t uptime_seconds() const;
   uint64_t Total(Counter counter) const;
+  uint64_t Total(Relaxed<uint64_t> ShardFigures::*counter) const;
   uint64_t TotalCommands() const;
   void AddLatenciesTo(LatencyHistogram& total, const Command& command) const;
   // For each second, over the last one or so.
   Rates RecentRates() const;
 
-  // On worker 0, every tick.
-  void Sample();
   void Reset();
 
  private:
-  Node& node_;
+  void Tick() override;
+
+  Dispatcher& dispatcher_;
+  Engine& engine_;
   std::string run_id_;
   int64_t started_ms_;
   mutable std::mutex mutex_;

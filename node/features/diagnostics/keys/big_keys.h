@@ -2,15 +2,19 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
-#include "node/features/diagnostics/key_size.h"
-#include "node/features/diagnostics/named_key.h"
+#include "node/engine/shard_extension.h"
+#include "node/features/diagnostics/keys/key_size.h"
+#include "node/features/diagnostics/keys/named_key.h"
 
 namespace holdfast {
 
 class Keyspace;
+template <typename T>
+class PerShard;
 struct Settings;
 
 struct BigKey {
@@ -21,7 +25,7 @@ struct BigKey {
 // One shard's biggest keys among those over a threshold. The write path names them. A search in
 // the background is needed only when a threshold changes, or when room opens for a key that was
 // left out. Only the Work that has the shard may call it, except where a method says otherwise.
-class BigKeys {
+class BigKeys final : public ShardExtension {
  public:
   static constexpr size_t kMaxKeys = 128;
 
@@ -30,12 +34,10 @@ class BigKeys {
     bool complete = true;  // No big key is left out.
   };
 
-  void Consider(const Key& key, const KeySize& size);
-  void SwapDatabases(int a, int b);
+  using ShardExtension::ShardExtension;
+
   // Takes up changed thresholds, drops keys that are gone or have shrunk, and publishes the rest.
-  void Refresh(Keyspace& keyspace, const Settings& settings);
-  // Takes some tens of microseconds. False if no search is left to do.
-  bool StepSearch(const Keyspace& keyspace);
+  void Refresh(const Settings& settings);
 
   // As of the last Refresh. Any thread.
   Report report() const;
@@ -50,6 +52,13 @@ class BigKeys {
     size_t collection_bytes = SIZE_MAX;
   };
 
+  void Large(const Key& key, const Entry& entry) override { Consider(key, KeySize::Of(entry)); }
+  void Replacing(Work& work, int db, std::optional<int> swapped_with) override;
+  bool Step(Work& work) override;
+
+  void Consider(const Key& key, const KeySize& size);
+  // False if no search is left to do.
+  bool StepSearch(const Keyspace& keyspace);
   // Whether the key is still big. It updates the size.
   bool Recheck(Keyspace& keyspace, uint64_t hash, BigKey& big) const;
 
@@ -61,9 +70,14 @@ class BigKeys {
   bool search_wanted_ = false;
   uint64_t cursor_ = 0;
   int64_t next_refill_ms_ = 0;
+  int64_t next_refresh_ms_ = 0;
 
   mutable std::mutex mutex_;
   Report report_;
 };
+
+// Of all shards, the biggest first. With a `viewer`, it leaves out the keys that this user may not
+// read. Any thread; it waits for no shard.
+BigKeys::Report BiggestKeys(const PerShard<BigKeys>& shards, const User* viewer);
 
 }  // namespace holdfast

@@ -1,21 +1,19 @@
-#include "node/features/diagnostics/traffic.h"
+#include "node/features/diagnostics/requests/traffic.h"
 
 #include <fmt/core.h>
 
 #include <random>
 
 #include "base/clock.h"
-#include "node/features/acl/acl.h"
-#include "node/features/cluster/cluster.h"
-#include "node/features/cluster/slot_load.h"
 #include "node/command/command_table.h"
+#include "node/command/dispatcher.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
 
 namespace holdfast {
 
-Traffic::Traffic(Node& node) : node_(node), started_ms_(MonotonicMs()) {
+Traffic::Traffic(Dispatcher& dispatcher)
+    : dispatcher_(dispatcher), engine_(dispatcher.engine()), started_ms_(MonotonicMs()) {
   for (std::random_device device; run_id_.size() < 40;) run_id_ += fmt::format("{:08x}", device());
 }
 
@@ -23,26 +21,34 @@ int64_t Traffic::uptime_seconds() const { return (MonotonicMs() - started_ms_) /
 
 uint64_t Traffic::Total(Counter counter) const {
   uint64_t total = 0;
-  for (const int index : node_.all_shards()) total += node_.worker(index).stats().Get(counter);
+  for (const int index : engine_.all_shards())
+    total += dispatcher_.of_worker(index).stats.Get(counter);
+  return total;
+}
+
+uint64_t Traffic::Total(Relaxed<uint64_t> ShardFigures::*counter) const {
+  uint64_t total = 0;
+  for (const int index : engine_.all_shards()) total += engine_.shard(index).figures().*counter;
   return total;
 }
 
 uint64_t Traffic::TotalCommands() const {
   uint64_t total = 0;
-  for (const int index : node_.all_shards()) {
-    Stats& stats = node_.worker(index).stats();
-    for (const Command& command : node_.commands().all()) total += stats.command(command.id).calls;
+  for (const int index : engine_.all_shards()) {
+    Stats& stats = dispatcher_.of_worker(index).stats;
+    for (const Command& command : dispatcher_.commands().all())
+      total += stats.command(command.id).calls;
   }
   return total;
 }
 
 void Traffic::AddLatenciesTo(LatencyHistogram& total, const Command& command) const {
-  for (const int index : node_.all_shards()) {
-    node_.worker(index).stats().command(command.id).AddLatenciesTo(total);
+  for (const int index : engine_.all_shards()) {
+    dispatcher_.of_worker(index).stats.command(command.id).AddLatenciesTo(total);
   }
 }
 
-void Traffic::Sample() {
+void Traffic::Tick() {
   constexpr int64_t kEveryMs = 250;
   constexpr size_t kKept = 5;
   const int64_t now = MonotonicMs();
@@ -67,14 +73,14 @@ Traffic::Rates Traffic::RecentRates() const {
 
 void Traffic::Reset() {
   const std::lock_guard lock(mutex_);
-  for (const int index : node_.all_shards()) {
-    node_.worker(index).stats().Reset();
-    node_.shard(index).keyspace().lazy_free().ResetFreed();
+  for (const int index : engine_.all_shards()) {
+    dispatcher_.of_worker(index).stats.Reset();
+    engine_.shard(index).keyspace().lazy_free().ResetFreed();
+    ShardFigures& figures = engine_.shard(index).figures();
+    figures.expired_keys = 0;
+    figures.expired_parts = 0;
+    figures.evicted_keys = 0;
   }
-  if (Cluster* cluster = node_.cluster()) {
-    for (uint16_t slot = 0; slot < kSlotCount; ++slot) cluster->load().Reset(slot);
-  }
-  node_.acl().log().ResetCounts();
   totals_.clear();
 }
 

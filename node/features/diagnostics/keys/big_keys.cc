@@ -1,10 +1,13 @@
-#include "node/features/diagnostics/big_keys.h"
+#include "node/features/diagnostics/keys/big_keys.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/clock.h"
 #include "node/config/settings.h"
+#include "node/engine/per_shard.h"
+#include "node/engine/shard_worker.h"
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
@@ -51,10 +54,12 @@ void BigKeys::Consider(const Key& key, const KeySize& size) {
   keys_.emplace(key.hash, BigKey{NamedKey(key), size});
 }
 
-void BigKeys::SwapDatabases(int a, int b) {
+void BigKeys::Replacing(Work& /*work*/, int db, std::optional<int> swapped_with) {
+  // A swap is told once for each of its databases.
+  if (!swapped_with || db >= *swapped_with) return;
   for (auto& [hash, big] : keys_) {
-    int& db = big.key.db;
-    db = db == a ? b : db == b ? a : db;
+    int& own = big.key.db;
+    own = own == db ? *swapped_with : own == *swapped_with ? db : own;
   }
   search_wanted_ = search_wanted_ || !databases_to_search_.empty();
 }
@@ -66,7 +71,8 @@ bool BigKeys::Recheck(Keyspace& keyspace, uint64_t hash, BigKey& big) const {
   return entry->expiry() >= keyspace.turn().now_ms && thresholds_.PassedBy(big.size);
 }
 
-void BigKeys::Refresh(Keyspace& keyspace, const Settings& settings) {
+void BigKeys::Refresh(const Settings& settings) {
+  Keyspace& keyspace = shard().keyspace();
   const Thresholds wanted{settings.bigkeys_string_bytes, settings.bigkeys_elements,
                           settings.bigkeys_collection_bytes};
   if (std::exchange(thresholds_, wanted) != wanted) {
@@ -110,6 +116,15 @@ void BigKeys::Refresh(Keyspace& keyspace, const Settings& settings) {
   report_ = std::move(report);
 }
 
+bool BigKeys::Step(Work& work) {
+  constexpr int64_t kRefreshEveryMs = 500;
+  if (const int64_t now_ms = work.worker().coarse_ms(); now_ms >= next_refresh_ms_) {
+    next_refresh_ms_ = now_ms + kRefreshEveryMs;
+    Refresh(work.settings());
+  }
+  return StepSearch(shard().keyspace());
+}
+
 bool BigKeys::StepSearch(const Keyspace& keyspace) {
   constexpr size_t kKeysPerStep = 256;
   if (std::exchange(search_wanted_, false)) {
@@ -134,6 +149,18 @@ bool BigKeys::StepSearch(const Keyspace& keyspace) {
 BigKeys::Report BigKeys::report() const {
   const std::lock_guard lock(mutex_);
   return report_;
+}
+
+BigKeys::Report BiggestKeys(const PerShard<BigKeys>& shards, const User* viewer) {
+  BigKeys::Report all;
+  for (const BigKeys& shard : shards) {
+    BigKeys::Report report = shard.report();
+    std::ranges::move(report.keys, std::back_inserter(all.keys));
+    all.complete = all.complete && report.complete;
+  }
+  HideKeysFrom(viewer, all.keys);
+  std::ranges::sort(all.keys, std::greater(), [](const BigKey& big) { return big.size.memory; });
+  return all;
 }
 
 }  // namespace holdfast

@@ -1,11 +1,13 @@
-#include "node/features/diagnostics/slow_log.h"
+#include "node/features/diagnostics/requests/slow_log.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/clock.h"
+#include "node/command/call.h"
 #include "node/command/client.h"
+#include "node/config/settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/work.h"
 #include "storage/keyspace/keyspace.h"
@@ -44,7 +46,20 @@ std::string_view ShownWord(const Command& command, Args args, size_t at) {
   return command.Has(kSecret) && at >= name_words ? "(redacted)" : args[at];
 }
 
-void SlowLog::AddEntry(const Settings& settings, Call& call, int64_t us) {
+void SlowLog::Ran(Call& call, const Measured& measured) {
+  if (measured.extent == Measured::Extent::kShare) return;
+  const Settings& settings = call.settings();
+  const int64_t us = measured.ns / 1000;
+  if (settings.slowlog_log_slower_than_us >= 0 && us >= settings.slowlog_log_slower_than_us) {
+    AddEntry(call, us);
+  }
+  if (settings.latency_monitor_threshold_ms > 0 &&
+      us / 1000 >= settings.latency_monitor_threshold_ms) {
+    AddSpike(call.command().Has(kFast) ? "fast-command" : "command", us / 1000);
+  }
+}
+
+void SlowLog::AddEntry(Call& call, int64_t us) {
   const Command& command = call.command();
   const Client& client = call.client();
   const Args args = call.ArgsFrom(0);
@@ -62,10 +77,11 @@ void SlowLog::AddEntry(const Settings& settings, Call& call, int64_t us) {
   if (shown < args.size())
     entry.words.push_back(fmt::format("... ({} more arguments)", args.size() - shown));
 
+  const auto max_entries = static_cast<size_t>(call.settings().slowlog_max_len);
   const std::lock_guard lock(mutex_);
   entry.id = next_id_++;
   entries_.push_front(std::move(entry));
-  while (entries_.size() > static_cast<size_t>(settings.slowlog_max_len)) entries_.pop_back();
+  while (entries_.size() > max_entries) entries_.pop_back();
 }
 
 std::vector<SlowLog::Entry> SlowLog::Entries(size_t count) const {

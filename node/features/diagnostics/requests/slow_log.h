@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "node/command/call.h"
-#include "node/config/settings.h"
-#include "node/features/diagnostics/key_size.h"
-#include "node/features/diagnostics/named_key.h"
+#include "node/command/command.h"
+#include "node/command/command_observer.h"
+#include "node/features/diagnostics/keys/key_size.h"
+#include "node/features/diagnostics/keys/named_key.h"
 
 namespace holdfast {
 
@@ -20,7 +20,7 @@ namespace holdfast {
 std::string_view ShownWord(const Command& command, Args args, size_t at);
 
 // The slow commands, for SLOWLOG and LATENCY. Any thread.
-class SlowLog {
+class SlowLog final : public CommandObserver {
  public:
   struct Entry {
     uint64_t id;
@@ -45,17 +45,6 @@ class SlowLog {
     int64_t worst_ms = 0;
   };
 
-  // On the thread that has just run the call.
-  void Consider(const Settings& settings, Call& call, int64_t us) {
-    if (settings.slowlog_log_slower_than_us >= 0 && us >= settings.slowlog_log_slower_than_us) {
-      AddEntry(settings, call, us);
-    }
-    if (settings.latency_monitor_threshold_ms > 0 &&
-        us / 1000 >= settings.latency_monitor_threshold_ms) {
-      AddSpike(call.command().Has(kFast) ? "fast-command" : "command", us / 1000);
-    }
-  }
-
   // The newest first.
   std::vector<Entry> Entries(size_t count) const;
   size_t size() const;
@@ -68,7 +57,8 @@ class SlowLog {
   bool ClearSpikes(const std::string& event);
 
  private:
-  void AddEntry(const Settings& settings, Call& call, int64_t us);
+  void Ran(Call& call, const Measured& measured) override;
+  void AddEntry(Call& call, int64_t us);
   void AddSpike(const std::string& event, int64_t ms);
 
   mutable std::mutex mutex_;

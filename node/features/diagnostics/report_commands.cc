@@ -1,25 +1,14 @@
-// The reports that are kept all the time: hot and big keys, coming expiries, slow and oversized
-// requests.
+// The reports that are kept all the time: big keys, coming expiries, slow and oversized requests.
 #include <algorithm>
-#include <cmath>
-#include <concepts>
 
-#include "node/command/client.h"
-#include "node/command/call.h"
 #include "node/command/arguments/fields.h"
-#include "node/config/settings.h"
-#include "node/features/diagnostics/slow_log.h"
-#include "node/engine/engine.h"
-#include "node/engine/shard.h"
-#include "node/features/diagnostics/trouble.h"
+#include "node/command/call.h"
+#include "node/features/acl/login.h"
+#include "node/features/diagnostics/diagnostics.h"
+#include "node/features/diagnostics/reports/key_rows.h"
 
 namespace holdfast {
 namespace {
-
-void AddKey(Reply& reply, const NamedKey& key) {
-  AddField(reply, "key", key.Shown());
-  AddField(reply, "db", key.db);
-}
 
 void AddSize(Reply& reply, const KeySize& size) {
   AddField(reply, "type", TypeName(size.type));
@@ -27,44 +16,12 @@ void AddSize(Reply& reply, const KeySize& size) {
   AddField(reply, "memory", size.memory);
 }
 
-Result<size_t> Count(const Call& call) {
-  constexpr size_t kDefaultCount = 10;
-  if (call.ArgCount() == 2) return kDefaultCount;
-  if (call.ArgCount() > 3) return SyntaxError();
-  TRY(const int64_t count,
-      call.IntegerIn(2, -1, INT64_MAX, "ERR count should be greater than or equal to -1"));
-  return static_cast<size_t>(count);
-}
-
-// HOLDFAST HOTKEYS [count]
-Status ListHotKeys(Call& call) {
-  TRY(const size_t count, Count(call));
-  std::vector<HotKey> keys = call.node().trouble().Hottest(call.client().login.user.get());
-  keys.resize(std::min(count, keys.size()));
-  Reply& reply = call.reply();
-  reply.Map(3);
-  AddField(reply, "sample-ratio", call.settings().hotkeys_sample_ratio);
-  AddField(reply, "threshold", call.settings().hotkeys_requests_per_second);
-  reply.Bulk("keys");
-  reply.Array(keys.size());
-  for (const HotKey& hot : keys) {
-    reply.Map(5);
-    AddKey(reply, hot.key);
-    AddField(reply, "requests-per-second", std::llround(hot.per_second));
-    AddField(reply, "write-percent", std::llround(100 * hot.write_share));
-    AddField(reply, "hot", hot.IsHot(call.settings()));
-  }
-  return Ok();
-}
-
 // HOLDFAST BIGKEYS [count]
 Status ListBigKeys(Call& call) {
-  TRY(const size_t count, Count(call));
-  Node& node = call.node();
-  for (const int shard : node.all_shards()) {
-    node.trouble().big_keys(shard).Refresh(node.shard(shard).keyspace(), call.settings());
-  }
-  const BigKeys::Report report = node.trouble().Biggest(call.client().login.user.get());
+  TRY(const size_t count, CountArgument(call));
+  PerShard<BigKeys>& shards = call.state<Diagnostics>().big_keys();
+  for (BigKeys& shard : shards) shard.Refresh(call.settings());
+  const BigKeys::Report report = BiggestKeys(shards, &UserOf(call.client()));
   const std::span shown = std::span(report.keys).first(std::min(count, report.keys.size()));
   Reply& reply = call.reply();
   reply.Map(3);
@@ -74,7 +31,7 @@ Status ListBigKeys(Call& call) {
   reply.Array(shown.size());
   for (const BigKey& big : shown) {
     reply.Map(5);
-    AddKey(reply, big.key);
+    AddKeyFields(reply, big.key);
     AddSize(reply, big.size);
   }
   return Ok();
@@ -92,7 +49,8 @@ Status ForecastExpiries(Call& call) {
     TRY(count, call.IntegerIn(3, 1, 10'000, "ERR count must be between 1 and 10000"));
   }
   call.reply().Array(count);
-  for (const int64_t keys : call.node().trouble().Forecast(seconds * 1000, count)) {
+  for (const int64_t keys :
+       ExpiryForecast(call.state<Diagnostics>().expiries(), seconds * 1000, count)) {
     call.reply().Integer(keys);
   }
   return Ok();
@@ -100,19 +58,19 @@ Status ForecastExpiries(Call& call) {
 
 // HOLDFAST SLOWLOG [count]
 Status ListSlowCommands(Call& call) {
-  TRY(const size_t count, Count(call));
-  const std::vector<SlowLog::Entry> entries = call.node().slow_log().Entries(count);
+  TRY(const size_t count, CountArgument(call));
+  const std::vector<SlowLog::Entry> entries = call.state<Diagnostics>().slow_log().Entries(count);
   Reply& reply = call.reply();
   reply.Array(entries.size());
   for (const SlowLog::Entry& entry : entries) {
-    const bool named = entry.key && entry.key->VisibleTo(*call.client().login.user);
+    const bool named = entry.key && entry.key->VisibleTo(UserOf(call.client()));
     reply.Map(5 + (named ? 2 : 0) + (named && entry.key_size ? 3 : 0));
     AddField(reply, "id", entry.id);
     AddField(reply, "time", entry.unix_s);
     AddField(reply, "microseconds", entry.us);
     AddField(reply, "command", entry.command);
     AddField(reply, "client", entry.address);
-    if (named) AddKey(reply, *entry.key);
+    if (named) AddKeyFields(reply, *entry.key);
     if (named && entry.key_size) AddSize(reply, *entry.key_size);
   }
   return Ok();
@@ -120,7 +78,7 @@ Status ListSlowCommands(Call& call) {
 
 // HOLDFAST BATCHES
 Status ListBigBatches(Call& call) {
-  const std::vector<BigBatch> batches = call.node().trouble().BigBatches();
+  const std::vector<BigBatch> batches = call.state<Diagnostics>().big_batches().All();
   Reply& reply = call.reply();
   reply.Array(batches.size());
   for (const BigBatch& batch : batches) {
@@ -137,12 +95,6 @@ Status ListBigBatches(Call& call) {
 constexpr uint32_t kOperator = kAdmin | kDangerous | kNoScript | kWhileStale;
 
 constexpr Command kCommands[] = {
-    {.name = "holdfast|hotkeys",
-     .run = ListHotKeys,
-     .arity = -2,
-     .flags = kOperator | kWhileLoading | kWhileBusy,
-     .syntax = "[count]",
-     .summary = "Gives the most requested keys of the last seconds."},
     {.name = "holdfast|bigkeys",
      .run = ListBigKeys,
      .arity = -2,
@@ -170,6 +122,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::span<const Command> TroubleCommands() { return kCommands; }
+std::span<const Command> ReportCommands() { return kCommands; }
 
 }  // namespace holdfast

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/effects/key.h"
 
@@ -30,5 +31,12 @@ struct NamedKey {
   size_t length = 0;
   int db = 0;
 };
+
+// Drops the rows whose `key` the user may not read. Without a user, it drops none.
+template <typename Row>
+void HideKeysFrom(const User* viewer, std::vector<Row>& rows) {
+  if (viewer == nullptr) return;
+  std::erase_if(rows, [&](const Row& row) { return !row.key.VisibleTo(*viewer); });
+}
 
 }  // namespace holdfast

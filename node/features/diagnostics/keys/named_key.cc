@@ -1,4 +1,4 @@
-#include "node/features/diagnostics/named_key.h"
+#include "node/features/diagnostics/keys/named_key.h"
 
 #include <fmt/core.h>
 
