@@ -112,7 +112,6 @@ class Group : public MachineLog {
   // must still be running.
   virtual void Stop() = 0;
 
-  virtual GroupStatus status() const = 0;
 
   // `done` comes once a snapshot that began after this call is stored.
   virtual void TakeSnapshot(Done done) = 0;

@@ -28,6 +28,8 @@ class MachineLog {
   virtual void SyncSoon() = 0;
   // Whether no other node can have been elected by now.
   virtual bool HoldsLease() const = 0;
+  // This one takes locks.
+  virtual GroupStatus status() const = 0;
 };
 
 // The data that a Group keeps in step with its log. A primary executes first and logs afterwards;

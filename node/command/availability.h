@@ -17,7 +17,10 @@ class Availability final : private EngineObserver {
   explicit Availability(Engine& engine);
 
   // It is misplaced; or it does not lead, hears from no primary, and may not serve reads so.
-  bool stale() const { return misplaced_ || (!engine_.leading() && !link_up_ && !serves_stale_); }
+  bool stale() const {
+    return (misplaced_ && !Misplacement().empty()) ||
+           (!engine_.leading() && !link_up_ && !serves_stale_);
+  }
   Status StaleError() const;
 
   // While a script is overdue, most commands get this error. Ok() ends that.
@@ -30,6 +33,8 @@ class Availability final : private EngineObserver {
 
  private:
   void StatusChanged(const GroupStatus& status) override;
+  // It may have ended since the last report.
+  std::string Misplacement() const;
 
   Engine& engine_;
   std::atomic<int> voters_ = 1;
@@ -39,7 +44,6 @@ class Availability final : private EngineObserver {
   std::atomic<bool> busy_ = false;
 
   mutable std::mutex mutex_;
-  std::string misplacement_;
   Status busy_error_;
 };
 

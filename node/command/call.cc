@@ -1,4 +1,3 @@
-// Call: arguments, replies, waiting and surroundings.
 #include "node/command/call.h"
 
 #include <fmt/core.h>
@@ -7,20 +6,35 @@
 
 #include "base/text/long_double.h"
 #include "base/text/number.h"
-#include "node/features/acl/acl.h"
+#include "node/command/blocked_command.h"
 #include "node/command/client.h"
-#include "node/features/cluster/redirects.h"
 #include "node/command/command_table.h"
 #include "node/command/min_replicas.h"
-#include "node/engine/engine.h"
-#include "node/engine/machine.h"
-#include "node/command/routing.h"
+#include "node/command/runner.h"
 #include "node/engine/shard.h"
-#include "node/engine/shard_worker.h"
-#include "node/engine/work.h"
 #include "storage/types/long_string.h"
 
 namespace holdfast {
+
+namespace {
+
+// Lets writes find the shards of a waiter whose keys may lie on several.
+void Link(BlockedCommand& blocked, const Dispatcher& dispatcher) {
+  const Command& command = blocked.request.command();
+  if (dispatcher.engine().shard_count() == 1 || dispatcher.slot_filter() != nullptr ||
+      command.one_key) {
+    return;
+  }
+  KeyList keys;
+  command.FindKeys(blocked.request.args(), keys);
+  blocked.linked = keys.positions.size() != 1;
+  // A key that it does not wait for is its destination.
+  if (keys.positions.size() > blocked.places.size()) {
+    blocked.destination_hash = HashBytes(blocked.request.args()[keys.positions.back()]);
+  }
+}
+
+}  // namespace
 
 Result<int64_t> Call::Integer(size_t at, std::string_view error) const {
   if (const std::optional<int64_t> value = ParseInteger(args_[at])) return *value;
@@ -74,18 +88,20 @@ Status Call::CheckReplyCount(uint64_t count) const {
   return Error("ERR value is out of range: the reply would pass client-output-buffer-limit");
 }
 
-Status Call::Block(size_t first, size_t count, Type type, int64_t timeout_ms) {
+Status Call::Block(size_t first, size_t count, Type type, int64_t timeout_ms,
+                   const BlockOptions& options) {
   if (!CanWait()) return ReplyNullArray();
   if (again_) return Ok();
-  auto waiter = std::make_shared<Waiter>();
-  waiter->client = client_.shared_from_this();
-  waiter->request = Request(command_, args_);
-  waiter->type = type;
-  waiter->timeout_ms = timeout_ms;
-  waiter->shards = ShardsOf(node(), command_, args_);
-  for (size_t at = first; at < first + count; ++at) waiter->places.push_back({OwnedKey(KeyAt(at))});
-  EnqueueWaiter(work_, waiter);
-  client_.BeginWait(std::move(waiter));
+  auto blocked = std::make_shared<BlockedCommand>(client_, command_, args_, timeout_ms);
+  blocked->type = type;
+  blocked->runs_without_key = options.runs_without_key;
+  blocked->blocks_line = options.blocks_line;
+  blocked->write_timeout = options.write_timeout;
+  for (size_t at = first; at < first + count; ++at)
+    blocked->places.push_back({OwnedKey(KeyAt(at))});
+  Link(*blocked, runner_.dispatcher());
+  EnqueueWaiter(work_, blocked);
+  client_.BeginWait(std::move(blocked));
   return Ok();
 }
 
@@ -107,52 +123,63 @@ Call::Resume Call::Suspend() {
 }
 
 Status Call::Invoke(const Command& command, Args args, Reply& out) {
+  const Dispatcher& dispatcher = runner_.dispatcher();
   const bool from_script = from_script_ || !command_.Has(kRunsQueue);
-  const AclContext context = from_script ? AclContext::kScript : AclContext::kMulti;
-  client_.report.last_command = &command_;  // For the ACL log.
-  if (Status denial = node().acl().Check(client_, command, args, context); !denial.ok()) {
-    return work_.Rejected(command, std::move(denial));
+  client_.report.last_command = &command_;  // For the record of a refusal.
+  Status allowed = dispatcher.CheckPermission(client_, command, args,
+                                              from_script ? Origin::kScript : Origin::kMulti);
+  if (allowed.ok() && dispatcher.slot_filter() != nullptr) {
+    allowed = dispatcher.slot_filter()->CheckNested(*this, command, args);
   }
-  if (node().cluster() != nullptr && command_.family == Family::kScripting) {
-    if (Status foreign = CheckScriptCall(*this, command, args); !foreign.ok()) {
-      return work_.Rejected(command, std::move(foreign));
-    }
-  }
-  // A flush must not reach the keys of a slot move.
-  if (node().cluster() != nullptr && command.Has(kAllShards)) {
-    if (Status refusal = CheckSlot(work_, client_, command, kNoSlot); !refusal.ok()) {
-      return work_.Rejected(command, std::move(refusal));
-    }
-  }
-  Call call(work_, client_, command, args, out);
+  if (!allowed.ok()) return Reject(command, std::move(allowed));
+
+  Call call = runner_.MakeCall(client_, command, args, out);
   call.nested_ = true;
   call.from_script_ = from_script;
-  return work_.ExecuteNested(call);
+  return runner_.ExecuteNested(call);
 }
 
 Status Call::Permits(const Command& command, Args args) const {
-  return work_.node().acl().Check(client_, command, args, AclContext::kDryRun);
+  return runner_.dispatcher().CheckPermission(client_, command, args, Origin::kDryRun);
+}
+
+Status Call::Reject(const Command& command, Status error) {
+  return runner_.RejectNested(command, std::move(error));
+}
+
+Result<bool> Call::ConditionHolds(const Command& command, Args args) {
+  Call call = runner_.MakeCall(client_, command, args, reply_);
+  call.nested_ = true;
+  return command.condition(call);
 }
 
 Result<const Command*> Call::Lookup(Args args) const {
-  const CommandTable& table = work_.node().commands();
-  if (const Command* command = table.Find(args)) return command;
-  return table.WhyNotFound(args);
+  if (const Command* command = commands().Find(args)) return command;
+  return commands().WhyNotFound(args);
 }
 
 Status Call::MayWrite() const {
   TRY(work_.MayWrite());
-  return MajoritySuffices(settings(), work_.node().machine().voters()) ? Ok() : NoReplicasError();
+  const int voters = runner_.dispatcher().availability().voters();
+  return MajoritySuffices(settings(), voters) ? Ok() : NoReplicasError();
 }
 
-Status Call::MayGrow() { return work_.RoomAtStart(); }
+Status Call::MayGrow() { return runner_.room_at_start(); }
 
-int Call::db() const { return client_.db; }
-int64_t Call::now_ms() const { return work_.now_ms(); }
+const CommandTable& Call::commands() const { return runner_.dispatcher().commands(); }
 int64_t Call::expiry_clock_ms() const { return client_.mirroring ? 0 : work_.now_ms(); }
 bool Call::mirrored() const { return client_.mirroring; }
-Random& Call::random() { return work_.worker().random(); }
 const Settings& Call::settings() const { return work_.settings(); }
-Node& Call::node() { return work_.node(); }
+
+Status Call::RunSparingExpired() {
+  if (!command_.Has(kReadOnly) || command_.Has(kUsesExpired)) return command_.run(*this);
+  const std::vector<Keyspace*> keyspaces = work_.Keyspaces();
+  if (keyspaces.empty()) return command_.run(*this);
+  const Turn::Expiry before = keyspaces.front()->turn().expiry;
+  for (Keyspace* keyspace : keyspaces) keyspace->set_expiry(Turn::Expiry::kHide);
+  Status status = command_.run(*this);
+  for (Keyspace* keyspace : keyspaces) keyspace->set_expiry(before);
+  return status;
+}
 
 }  // namespace holdfast

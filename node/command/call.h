@@ -32,9 +32,10 @@ class Call : public KeyView {
     void (*write_timeout)(Reply& reply) = nullptr;  // If not, a timeout gives a null array.
   };
 
-  // `first_key`, if given, is argument 1, hashed already.
-  Call(Runner& runner, Client& client, const Command& command, Args args, Reply& reply,
-       const Key* first_key = nullptr);
+  // See Runner::MakeCall.
+  Call(Runner& runner, Stats& stats, Work& work, Client& client, const Command& command, Args args,
+       Reply& reply, const Key* first_key)
+      : KeyView(work, stats, client, command, args, first_key), runner_(runner), reply_(reply) {}
 
   // Arguments. Position 0 is the command's name.
 
@@ -118,12 +119,20 @@ class Call : public KeyView {
   const Settings& settings() const;
   bool from_script() const { return from_script_; }
 
+  // The rest is for the Runner.
   // Runs the command and ends its write access. An error is returned, not written.
-  Status Run();
+  Status Run(bool spare_expired) {
+    Status status = spare_expired ? RunSparingExpired() : command_.run(*this);
+    EndEdits();
+    return status;
+  }
   // Says that the command is blocked already.
   void RunsAgain() { again_ = true; }
 
  private:
+  // An import may yet extend a key that has expired here, so a reader leaves it, as on a replica.
+  Status RunSparingExpired();
+
   Runner& runner_;
   Reply& reply_;
   bool nested_ = false;

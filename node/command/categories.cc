@@ -1,5 +1,7 @@
 #include "node/command/categories.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace holdfast {
@@ -44,18 +46,17 @@ constexpr std::string_view kCategories[] = {
 bool InCategory(const Command& command, std::string_view category) {
   if (category == "read") return command.Has(kReadOnly) && command.family != Family::kScripting;
   if (category == "write") return command.Has(kWrite);
-  if (category == "admin") {
-    return command.Has(kAdmin) || command.name == "lastsave" || command.name == "role";
-  }
+  if (category == "admin" && command.Has(kAdmin)) return true;
   if (category == "fast") return command.Has(kFast);
   if (category == "slow") return !command.Has(kFast);
   if (category == "blocking") return command.Has(kBlocking);
   if (category == "dangerous") return command.Has(kDangerous | kAdmin);
   const bool only_parent = command.run == nullptr && !command.Has(kNotBuilt);
-  if (only_parent || command.name == "pubsub|help") return false;
-  // SORT is filed under the types that it sorts.
-  if (command.name.starts_with("sort"))
-    return category == "set" || category == "sortedset" || category == "list";
+  if (only_parent) return false;
+  if (command.categories) {
+    return fmt::format(" {} ", *command.categories).find(fmt::format(" {} ", category)) !=
+           std::string::npos;
+  }
   return category == NamesOf(command.family).category;
 }
 

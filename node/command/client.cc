@@ -1,14 +1,14 @@
 #include "node/command/client.h"
 
-#include "base/clock.h"
-#include "node/features/diagnostics/monitors.h"
-#include "node/engine/engine.h"
-#include "node/features/pubsub/broker.h"
-#include "node/features/tracking/tracking.h"
+#include <fmt/core.h>
+
+#include "node/command/blocked_command.h"
+#include "node/command/dispatcher.h"
+#include "node/command/transaction.h"
 #include "node/engine/blocking.h"
-#include "node/features/cache/fill_leases.h"
+#include "node/engine/runtime.h"
 #include "node/engine/shard_worker.h"
-#include "node/features/transactions/watch.h"
+#include "node/logging/log.h"
 
 namespace holdfast {
 namespace {
@@ -18,12 +18,13 @@ constexpr size_t kMaxMailBytes = size_t{1} << 30;
 
 }  // namespace
 
-Client::Client(ShardWorker& home, uint64_t client_id, Endpoints ends, bool on_sentinel_port)
-    : worker(home),
-      id(client_id),
+Client::Client(Dispatcher& owner, ShardWorker& home, Endpoints ends, bool on_sentinel_port)
+    : Session(home, owner.clients().NextId(), /*outlives=*/on_sentinel_port),
+      dispatcher(owner),
+      stats(owner.of_worker(home.index()).stats),
       endpoints(std::move(ends)),
       is_sentinel(on_sentinel_port),
-      created_ms(MonotonicMs()) {
+      created_ms(home.engine().runtime().MonotonicMs()) {
   report.active_ms = created_ms;
 }
 
@@ -53,15 +54,15 @@ void Client::Answer(std::function<Status(Reply&)> answer) {
     if (const Status status = answer(reply); !status.ok()) {
       reply.Rewind(start);
       reply.Error(status.message());
-      client.worker.stats().AddError(status.message());
-      client.worker.stats().command(client.report.last_command.get()->id).failed += 1;
+      client.stats.AddError(status.message());
+      client.stats.command(client.report.last_command.get()->id).failed += 1;
     }
   };
   Send({.write = write, .answers = true});
 }
 
 bool Client::Unblock(const Status& error) {
-  const std::shared_ptr<Waiter> blocked = waiter();
+  const std::shared_ptr<BlockedCommand> blocked = waiter();
   if (blocked == nullptr || !blocked->Cancel()) return false;
   Answer([error, blocked](Reply& reply) {
     blocked->write_timeout != nullptr ? blocked->write_timeout(reply) : reply.NullArray();
@@ -85,12 +86,12 @@ void Client::ChangeLabels(const std::function<void(ClientLabels&)>& change) {
   change(labels_);
 }
 
-std::shared_ptr<Waiter> Client::waiter() const {
+std::shared_ptr<BlockedCommand> Client::waiter() const {
   const std::lock_guard lock(mutex_);
   return waiter_;
 }
 
-void Client::BeginWait(std::shared_ptr<Waiter> blocked) {
+void Client::BeginWait(std::shared_ptr<BlockedCommand> blocked) {
   waiting = true;
   const std::lock_guard lock(mutex_);
   waiter_ = std::move(blocked);
@@ -107,46 +108,45 @@ std::function<void(bool)> Client::WithholdReplies() {
 void Client::EndWait() {
   waiting = false;
   on_abandon = nullptr;
-  std::shared_ptr<Waiter> blocked;
+  std::shared_ptr<BlockedCommand> blocked;
   {
     const std::lock_guard lock(mutex_);
     blocked.swap(waiter_);
   }
   if (blocked == nullptr) return;
   blocked->Cancel();
+  blocked->alarm = nullptr;
   ForgetWaiter(worker, std::move(blocked));
+}
+
+Watch& Client::BeginWatch() {
+  if (watch == nullptr) watch = std::make_shared<Watch>();
+  return *watch;
 }
 
 void Client::EndTransaction() {
   transaction.reset();
-  EndWatch(worker, std::exchange(watch, nullptr));
+  if (const std::shared_ptr<Watch> ended = std::exchange(watch, nullptr); ended && ended->on_end) {
+    worker.engine().scheduler().Submit(&worker, Job::Kind::kBorrow, ended->shards,
+                                       [ended](Work& work) { ended->on_end(work, *ended); });
+  }
   report.queued = -1;
   report.queued_bytes = 0;
   report.watched = 0;
 }
 
-void Client::EndEverything() {
-  Node& node = worker.node();
-  EndTransaction();
-  node.BrokerFor(*this).UnsubscribeFromAll(*this);
-  node.trackers().Stop(*this);
-  node.monitors().Remove(*this);
-  keeps_locks_alive = false;
-  DisownFillLeases(*this);
+void Client::NoteFailure(const Command& command) {
+  if (command.condition != nullptr) BeginWatch().broken = true;
 }
 
-bool Client::TrackingWanted() const {
-  switch (tracker->mode) {
-    case Tracker::Mode::kEveryRead:
-      return true;
-    case Tracker::Mode::kOptIn:
-      return caching == Caching::kYes;
-    case Tracker::Mode::kOptOut:
-      return caching != Caching::kNo;
-    case Tracker::Mode::kBroadcast:
-      break;
-  }
-  return false;
+void Client::EndEverything() {
+  EndTransaction();
+  extensions.End(*this);
+  renews_leases = false;
+}
+
+void LogClosing(const Client& client, std::string_view why) {
+  LogWarning(fmt::format("Closing client {} ({}): {}", client.id, client.endpoints.remote, why));
 }
 
 }  // namespace holdfast

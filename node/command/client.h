@@ -154,4 +154,7 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   int withholds_ = 0;
 };
 
+// Says in the server's log why it closes the connection. Any thread.
+void LogClosing(const Client& client, std::string_view why);
+
 }  // namespace holdfast

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <vector>
 
-
 namespace holdfast {
 
 class Client;

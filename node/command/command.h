@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <typeinfo>
 #include <string_view>
+#include <typeinfo>
 #include <vector>
 
 #include "base/result.h"

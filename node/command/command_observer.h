@@ -13,7 +13,7 @@ class Call;
 // A call that was timed.
 struct Measured {
   // A command whose keys lay on several shards runs as a share for each key. Those are measured
-  // only while every call is, and then comes the whole, with no shard and the sum of their times.
+  // only while every call is. The whole always follows, with no shard and the sum of their times.
   enum class Extent : uint8_t { kOrdinary, kShare, kSumOfShares };
 
   int64_t ns = 0;

@@ -7,15 +7,9 @@
 #include <map>
 
 #include "node/command/call.h"
-#include "node/config/settings.h"
 #include "node/logging/log.h"
-#include "node/engine/engine.h"
 
 namespace holdfast {
-
-#define COMMAND_FAMILY(name) std::span<const Command> name();
-#include "node/commands/families.inc"
-#undef COMMAND_FAMILY
 
 namespace {
 
@@ -27,9 +21,10 @@ std::pair<std::string_view, std::string_view> SortKeyOf(std::string_view name) {
   return {ParentOf(name), name};
 }
 
-// PARENT HELP
-Status Help(Call& call) {
-  const CommandTable& table = call.node().commands();
+}  // namespace
+
+Status ListSubcommands(Call& call) {
+  const CommandTable& table = call.commands();
   const Command& parent = *table.FindByName(ParentOf(call.command().name));
   const std::span<const Command> subcommands = table.SubcommandsOf(parent);
   Reply& reply = call.reply();
@@ -44,8 +39,6 @@ Status Help(Call& call) {
   return Ok();
 }
 
-}  // namespace
-
 std::string DisplayName(std::string_view name) {
   std::string shown(name);
   for (char& c : shown)
@@ -53,10 +46,8 @@ std::string DisplayName(std::string_view name) {
   return shown;
 }
 
-CommandTable::CommandTable() {
-#define COMMAND_FAMILY(name) std::ranges::copy(name(), std::back_inserter(rows_));
-#include "node/commands/families.inc"
-#undef COMMAND_FAMILY
+CommandTable::CommandTable(std::vector<Command> rows, std::span<const RenamedCommand> renamed)
+    : rows_(std::move(rows)) {
   AddParents();
   std::sort(rows_.begin(), rows_.end(), [](const Command& a, const Command& b) {
     return SortKeyOf(a.name) < SortKeyOf(b.name);
@@ -70,8 +61,7 @@ CommandTable::CommandTable() {
     row.id = id;
     row.one_key = row.keys.first == 1 && row.keys.last == 1 && row.keys.count_at == 0 &&
                   row.keys.find == nullptr && !row.Has(kAllShards);
-    const bool pops_or_waits = row.Has(kBlocking) && row.family == Family::kSortedSet;
-    row.quick = (row.Has(kFast) && !pops_or_waits) || row.name == "set";
+    row.quick = row.quick || (row.Has(kFast) && !row.Has(kBlocking));
     if (!row.Has(kNotBuilt)) row.request_name = ParentOf(row.name);
     if (ParentOf(row.name) != row.name) {
       ++subcommand_counts_[parent];
@@ -80,10 +70,16 @@ CommandTable::CommandTable() {
     }
   }
   FillBuckets();
+  for (const RenamedCommand& line : renamed) (void)Rename(line.from, line.to);
 }
 
-CommandTable::CommandTable(std::span<const RenamedCommand> renamed) : CommandTable() {
-  for (const RenamedCommand& line : renamed) (void)Rename(line.from, line.to);
+void CommandTable::Bind(std::span<const Command> rows, void* state, const std::type_info& type) {
+  for (const Command& bound : rows) {
+    const Command* found = FindByName(bound.name);
+    INVARIANT(found != nullptr);
+    rows_[found->id].state = state;
+    rows_[found->id].state_type = &type;
+  }
 }
 
 void CommandTable::FillBuckets() {
@@ -141,7 +137,7 @@ void CommandTable::AddParents() {
   for (const auto& [name, parent] : parents) {
     add_unless_defined(parent);
     add_unless_defined({.name = made_names_.emplace_back(fmt::format("{}|help", name)),
-                        .run = Help,
+                        .run = ListSubcommands,
                         .arity = 2,
                         .flags = parent.flags | kWhileLoading | kWhileStale,
                         .family = parent.family,

@@ -12,7 +12,6 @@
 
 namespace holdfast {
 
-
 // Every command that the server has, and those of Redis that it lacks. Once a worker runs, it never
 // changes, so any thread may use it.
 class CommandTable {

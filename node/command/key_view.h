@@ -110,8 +110,14 @@ class KeyView {
   void SwapDatabases(int a, int b);
 
  protected:
-  KeyView(Work& work, Stats& stats, Client& client, const Command& command, Args args, const Key* first_key)
-      : work_(work), client_(client), command_(command), args_(args), stats_(stats), first_key_(first_key) {}
+  KeyView(Work& work, Stats& stats, Client& client, const Command& command, Args args,
+          const Key* first_key)
+      : work_(work),
+        client_(client),
+        command_(command),
+        args_(args),
+        stats_(stats),
+        first_key_(first_key) {}
 
   // At the end of the command.
   void EndEdits() {

@@ -1,26 +1,63 @@
 #include "node/command/routing.h"
 
-#include "node/engine/engine.h"
+#include "node/command/client.h"
+#include "node/command/dispatcher.h"
+#include "node/command/transaction.h"
 #include "storage/effects/key.h"
 
 namespace holdfast {
+namespace {
 
-ShardSet ShardsOf(const Node& node, const Command& command, Args args) {
+int Joined(int a, int b) { return a == kNoSlot || a == b ? b : b == kNoSlot ? a : kCrossSlot; }
+
+}  // namespace
+
+ShardSet ShardsOf(const Dispatcher& dispatcher, const Command& command, Args args) {
   if (!command.NeedsShards()) return {};
-  // In a cluster, scripts with keys and SORT's patterns are confined to one slot.
-  const bool in_cluster = node.cluster() != nullptr;
-  const bool confined = in_cluster && command.family == Family::kScripting;
-  if ((command.Has(kAllShards) && !confined) || node.shard_count() == 1) return node.all_shards();
-  if (command.one_key) return ShardSet(node.ShardOfSlot(SlotOf(args[1])));
+  const Engine& engine = dispatcher.engine();
+  // Where a request has one slot, scripts with keys and SORT's patterns are confined to that.
+  const bool one_slot = dispatcher.slot_filter() != nullptr;
+  const bool confined = one_slot && command.Has(kRunsScript);
+  if ((command.Has(kAllShards) && !confined) || engine.shard_count() == 1) {
+    return engine.all_shards();
+  }
+  if (command.one_key) return ShardSet(engine.ShardOfSlot(SlotOf(args[1])));
+
   KeyList keys;
   command.FindKeys(args, keys);
-  if (confined ? keys.positions.empty() : keys.all_shards && !in_cluster) return node.all_shards();
+  if (confined ? keys.positions.empty() : keys.all_shards && !one_slot) return engine.all_shards();
   ShardSet shards;
   for (const uint32_t at : keys.positions) {
-    shards.Add(node.ShardOfSlot(SlotOf(args[at])));
-    if (shards.size() == node.shard_count()) break;
+    shards.Add(engine.ShardOfSlot(SlotOf(args[at])));
+    if (shards.size() == engine.shard_count()) break;
   }
   return shards;
+}
+
+int SlotOfRequest(const Command& command, Args args) {
+  const bool sharded = command.Has(kShardChannels);
+  if (command.one_key || (sharded && command.channels == Channels::kPublishes)) {
+    return SlotOf(args[1]);
+  }
+  int slot = kNoSlot;
+  if (sharded && command.channels == Channels::kSubscribes) {
+    for (const std::string_view channel : args.subspan(1)) slot = Joined(slot, SlotOf(channel));
+  } else if (command.HasKeys()) {
+    KeyList keys;
+    command.FindKeys(args, keys);
+    for (const uint32_t at : keys.positions) slot = Joined(slot, SlotOf(args[at]));
+  }
+  return slot;
+}
+
+int SlotOfRequest(const Client& client, const Command& command, Args args) {
+  if (!command.Has(kRunsQueue)) return SlotOfRequest(command, args);
+  int slot = kNoSlot;
+  if (client.transaction == nullptr || client.transaction->failed) return slot;
+  for (const Request& request : client.transaction->requests) {
+    slot = Joined(slot, SlotOfRequest(request.command(), request.args()));
+  }
+  return slot;
 }
 
 }  // namespace holdfast

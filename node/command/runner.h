@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "node/command/command.h"
+#include "node/command/call.h"
 #include "node/command/dispatcher.h"
 #include "node/engine/work.h"
 
@@ -21,6 +21,12 @@ class Runner {
   Work& work() const { return work_; }
   Stats& stats() const { return own_.stats; }
 
+  // `first_key`, if given, is argument 1, hashed already.
+  Call MakeCall(Client& client, const Command& command, Args args, Reply& reply,
+                const Key* first_key = nullptr) {
+    return {*this, stats(), work_, client, command, args, reply, first_key};
+  }
+
   // Runs a client's request and writes its reply or its error. `first_key` may be null.
   void Execute(Client& client, const Command& command, Args args, Reply& reply,
                const Key* first_key);
@@ -30,6 +36,8 @@ class Runner {
   // lack of memory, since that goes for the command as a whole.
   void ExecuteShare(Client& client, const Command& command, Args args, Reply& reply,
                     const Key& key);
+  // Counts the whole, whose shares took that long together.
+  void CountShares(Client& client, const Command& command, Args args, Reply& reply, int64_t ns);
   // Runs a command within another, and returns its error instead of writing it.
   Status ExecuteNested(Call& call);
   // Counts the refusal of a command within another, and returns it.

@@ -1,6 +1,9 @@
 #include "node/command/stats.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
 
 namespace holdfast {
 
@@ -55,15 +58,21 @@ void Stats::AddErrorsTo(std::map<std::string, uint64_t>& totals) const {
   for (const auto& [code, count] : errors_) totals[code] += count;
 }
 
-void Stats::NoteBuffers(BufferSizes largest) {
+void Stats::NoteBuffers(BufferSizes sizes) {
+  const int64_t now = MonotonicMs() / 1000;
   const std::lock_guard lock(mutex_);
-  buffers_[seconds_++ % buffers_.size()] = largest;
+  auto& [second, largest] = buffers_[now % buffers_.size()];
+  if (std::exchange(second, now) != now) largest = {};
+  largest.RaiseTo(sizes);
 }
 
 BufferSizes Stats::RecentBuffers() const {
+  const int64_t now = MonotonicMs() / 1000;
   const std::lock_guard lock(mutex_);
   BufferSizes largest;
-  for (const BufferSizes& sizes : buffers_) largest.RaiseTo(sizes);
+  for (const auto& [second, sizes] : buffers_) {
+    if (now - second < std::ssize(buffers_)) largest.RaiseTo(sizes);
+  }
   return largest;
 }
 

@@ -76,7 +76,7 @@ class Stats {
  private:
   std::array<Relaxed<uint64_t>, static_cast<size_t>(Counter::kCount)> counters_;
   std::vector<CommandStats> commands_;
-  mutable std::mutex mutex_;  // Guards the rest.
+  mutable std::mutex mutex_;                                // Guards the rest.
   std::array<std::pair<int64_t, BufferSizes>, 8> buffers_;  // With their monotonic seconds.
   std::map<std::string, uint64_t, std::less<>> errors_;
 };

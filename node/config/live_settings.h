@@ -21,8 +21,8 @@ class LiveSettings {
  public:
   using NamesAndValues = std::span<const std::string_view>;  // The two in turn.
   // An error refuses the change.
-  using Preparer = std::function<Status(const Settings& former, const Settings& changed,
-                                        NamesAndValues asked)>;
+  using Preparer =
+      std::function<Status(const Settings& former, const Settings& changed, NamesAndValues asked)>;
   using Listener = std::function<void(const Settings& former, const Settings& changed)>;
 
   explicit LiveSettings(const Settings& settings);

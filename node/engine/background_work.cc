@@ -1,15 +1,11 @@
 #include "node/engine/background_work.h"
 
-#include "base/clock.h"
-#include "node/features/locks/lock_table.h"
-#include "node/engine/engine.h"
-#include "node/features/scripting/engine.h"
 #include "node/engine/compactor.h"
-#include "node/engine/machine.h"
+#include "node/engine/engine.h"
+#include "node/engine/runtime.h"
 #include "node/engine/shard.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
-#include "node/features/diagnostics/trouble.h"
 
 namespace holdfast {
 namespace {
@@ -30,43 +26,46 @@ void BackgroundWork::Tick() {
 
 void BackgroundWork::Wake(ShardWorker& from) {
   if (!scheduled_.load(std::memory_order_relaxed) && !scheduled_.exchange(true)) {
-    from.node().scheduler().Submit(&from, *this);
+    from.engine().scheduler().Submit(&from, *this);
   }
 }
 
 void BackgroundWork::Run(Work& work) {
+  Runtime& runtime = work.engine().runtime();
+  Compactor* compactor = work.engine().compactor();
   Keyspace& keyspace = shard_.keyspace();
-  const bool may_expire = work.MayChangeUnasked();
-  if (work.node().machine().expiry_hold().ActiveAt(work.now_ms())) expiry_due_ = false;
-  work.node().scripts().main().FollowLibraries(work);
-  Compactor& compactor = work.node().compactor();
+  if (work.now_ms() < work.engine().expiry_put_off_ms()) expiry_due_ = false;
   // A round has to begin early in a flush or a wave of expiry, before their pages are empty.
-  if (keyspace.lazy_free().HasWork() || (expiry_due_ && more_)) compactor.Look(*home);
-  const bool may_free = compactor.TakeTurn(home->index());
-  const int64_t deadline = MonotonicNs() + kSliceNs;
+  if (compactor != nullptr && (keyspace.lazy_free().HasWork() || (expiry_due_ && more_))) {
+    compactor->Look(*home);
+  }
+  const bool may_expire = work.MayChangeUnasked();
+  const bool may_free = compactor == nullptr || compactor->TakeTurn(home->index());
+  const int64_t deadline = runtime.MonotonicNs() + kSliceNs;
   do {
-    const bool snapshot_goes_on = keyspace.StepSnapshot();
+    more_ = keyspace.StepSnapshot();
     if (may_free) {
       keyspace.lazy_free().FreeSome();
       expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
+      more_ |= expiry_due_ || keyspace.lazy_free().HasWork() ||
+               (compactor != nullptr && compactor->Step(work, home->index()));
     }
-    const bool locks_go_on = may_expire && shard_.locks().Step(work);
-    const bool survey_goes_on = work.node().trouble().Step(work, home->index());
-    const bool trimming_goes_on = shard_.tracked().Trim(work);
-    const bool freeing_goes_on = may_free && (expiry_due_ || keyspace.lazy_free().HasWork() ||
-                                              compactor.Step(work, home->index()));
-    more_ =
-        survey_goes_on || locks_go_on || snapshot_goes_on || trimming_goes_on || freeing_goes_on;
-  } while (more_ && MonotonicNs() < deadline);
+    for (ShardExtension* extension : shard_.extensions()) more_ |= extension->Step(work);
+  } while (more_ && runtime.MonotonicNs() < deadline);
   work.ServeBlocked();
-  rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;
+
+  rest_ms_.reset();
   if (keyspace.snapshot_running() || !may_free) rest_ms_ = 1;
+  for (const ShardExtension* extension : shard_.extensions()) {
+    if (const auto due = extension->MsUntilDue(work))
+      rest_ms_ = std::min(*due, rest_ms_.value_or(*due));
+  }
 }
 
 void BackgroundWork::Done(ShardWorker& worker) {
   if (more_) {
     // Behind the sockets that are ready, and not in the inbox until then.
-    worker.loop().Post([this] { home->node().scheduler().Submit(home, *this); });
+    worker.loop().Post([this] { home->engine().scheduler().Submit(home, *this); });
     return;
   }
   scheduled_ = false;

@@ -11,8 +11,8 @@ namespace holdfast {
 
 class Shard;
 
-// A shard's background work: snapshots, freeing, expiry and compaction. It takes short turns in the
-// inbox like any other job, so that no client waits long for it.
+// A shard's background work: snapshots, freeing, expiry, compaction and that of its extensions. It
+// takes short turns in the inbox like any other job, so that no client waits long for it.
 class BackgroundWork final : private Job {
  public:
   BackgroundWork(Shard& shard, ShardWorker& worker);
@@ -31,7 +31,7 @@ class BackgroundWork final : private Job {
   // The rest is touched only on the shard's own thread.
   bool expiry_due_ = false;
   bool more_ = false;
-  std::optional<int64_t> rest_ms_;  // Until a snapshot can go on, or a lock's lease may end.
+  std::optional<int64_t> rest_ms_;  // Until a snapshot can go on, or an extension has work.
   EventLoop::Timer rest_;
 };
 

@@ -1,9 +1,5 @@
 #include "node/engine/blocking.h"
 
-#include "node/command/client.h"
-#include "node/command/client_registry.h"
-#include "node/features/cluster/cluster.h"
-#include "node/features/locks/lock_table.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
 #include "node/engine/shard_worker.h"
@@ -12,17 +8,6 @@
 
 namespace holdfast {
 namespace {
-
-// CACHE.GET waits for a key that is missing, and has to learn that its lease is free.
-bool AwaitsFill(const Waiter& waiter) { return waiter.request.command().family == Family::kCache; }
-
-bool RunsWithoutKey(const Waiter& waiter) { return ReadsGroup(waiter) || AwaitsFill(waiter); }
-
-// The key's waiters are then told where it is.
-bool HasMoved(Work& work, const Key& key) {
-  const Cluster* cluster = work.node().cluster();
-  return cluster != nullptr && !cluster->Owns(key.slot());
-}
 
 uint32_t BitOf(Type type) { return 1U << static_cast<int>(type); }
 
@@ -33,77 +18,35 @@ uint64_t EntriesAdded(const Entry* entry) {
 
 enum class Attempt : uint8_t { kLeftLine, kNotItsType, kBlockedAgain, kNeedsMoreShards, kPaused };
 
-Attempt TryToServe(Work& work, Waiter& waiter, const Key& key, const Entry* entry) {
-  const std::lock_guard lock(waiter.mutex);
-  if (waiter.ended) return Attempt::kLeftLine;
-  if ((entry == nullptr || entry->type() != waiter.type) && !RunsWithoutKey(waiter) &&
-      !HasMoved(work, key)) {
+// The waiters for a key that has `moved` to another group run again to be told so.
+Attempt TryToServe(Work& work, Waiter& waiter, const Entry* entry, bool moved) {
+  if (waiter.ended()) return Attempt::kLeftLine;
+  if ((entry == nullptr || entry->type() != waiter.type) && !waiter.runs_without_key && !moved) {
     return Attempt::kNotItsType;
   }
-  if (work.ticket().writes_paused && waiter.request.command().Has(kWrite)) return Attempt::kPaused;
+  if (work.ticket().writes_paused && waiter.writes) return Attempt::kPaused;
   if (!work.held().HasAll(waiter.shards)) return Attempt::kNeedsMoreShards;
-  return ServeWaiter(work, waiter) ? Attempt::kLeftLine : Attempt::kBlockedAgain;
+  return waiter.Serve(work) ? Attempt::kLeftLine : Attempt::kBlockedAgain;
 }
 
 }  // namespace
-
-bool ServeWaiter(Work& work, Waiter& waiter) {
-  auto reply = std::make_shared<Reply>();
-  if (!work.RunAgain(waiter, *reply)) return false;
-  waiter.ended = true;
-  waiter.client->Send({.write = [reply](Client&, Reply& out) { out.Append(*reply); },
-                       .hold = work.HoldSoFar(),
-                       .answers = true});
-  return true;
-}
-
-bool ReadsGroup(const Waiter& waiter) {
-  return waiter.type == Type::kStream && waiter.request.command().Has(kWrite);
-}
-
-bool Waiter::Cancel() {
-  const std::lock_guard lock(mutex);
-  return !std::exchange(ended, true);
-}
 
 void EnqueueWaiter(Work& work, const std::shared_ptr<Waiter>& waiter) {
   for (Waiter::Place& place : waiter->places) {
     Shard& shard = work.ShardOf(place.key);
     shard.blocked().Add(waiter, place, shard.keyspace().FindStored(place.key));
   }
-  work.node().clients().linked_keys().Add(work.node(), *waiter);
-}
-
-void SetAlarm(const std::shared_ptr<Waiter>& waiter, int64_t ms) {
-  if (waiter == nullptr) return;
-  ShardWorker& worker = waiter->client->worker;
-  const auto wake_keys = [waiter](Work& work) {
-    for (const Waiter::Place& place : waiter->places) {
-      if (work.ShardOf(place.key).blocked().Changed(place.key)) work.NoteReady();
-    }
-    if (!work.ticket().paused) work.ServeBlocked();
-  };
-  worker.loop().Post([&worker, waiter, ms, wake_keys] {
-    if (waiter->client->waiter() != waiter) return;
-    waiter->alarm = worker.loop().After(ms, [&worker, shards = waiter->shards, wake_keys] {
-      worker.node().scheduler().Submit(&worker, Job::Kind::kBorrow, shards, wake_keys);
-    });
-  });
+  work.engine().linked_keys().Add(*waiter);
 }
 
 void ForgetWaiter(ShardWorker& worker, std::shared_ptr<Waiter> waiter) {
-  waiter->alarm = nullptr;
-  worker.node().clients().linked_keys().Remove(worker.node(), *waiter);
+  worker.engine().linked_keys().Remove(*waiter);
   const ShardSet shards = waiter->shards;
-  worker.node().scheduler().Submit(&worker, Job::Kind::kBorrow, shards,
-                                   [waiter = std::move(waiter)](Work& work) {
-                                     for (Waiter::Place& place : waiter->places) {
-                                       Shard& shard = work.ShardOf(place.key);
-                                       shard.blocked().Remove(place);
-                                       if (place.key.db == kLockDb)
-                                         shard.locks().Leave(work, place.key, *waiter);
-                                     }
-                                   });
+  const auto leave = [waiter = std::move(waiter)](Work& work) {
+    for (Waiter::Place& place : waiter->places) work.ShardOf(place.key).blocked().Remove(place);
+    if (waiter->on_leave) waiter->on_leave(work);
+  };
+  worker.engine().scheduler().Submit(&worker, Job::Kind::kBorrow, shards, leave);
 }
 
 void BlockedTable::Add(const std::shared_ptr<Waiter>& waiter, Waiter::Place& place,
@@ -115,7 +58,7 @@ void BlockedTable::Add(const std::shared_ptr<Waiter>& waiter, Waiter::Place& pla
   place.in_line = line.waiters.emplace(line.waiters.end(), waiter, &place);
   place.queued = true;
   line.types |= BitOf(waiter->type);
-  line.runs_without_key = line.runs_without_key || RunsWithoutKey(*waiter);
+  line.runs_without_key = line.runs_without_key || waiter->runs_without_key;
 }
 
 void BlockedTable::Remove(Waiter::Place& place) {
@@ -152,7 +95,7 @@ bool BlockedTable::DatabaseChanged(int db) {
   return ChangedIf([db](const Key& key) { return key.db == db; });
 }
 
-bool BlockedTable::ChangedIf(const std::function<bool(const Key&)>& changed) {
+bool BlockedTable::ChangedIf(const KeyChooser& changed) {
   for (const auto& [key, line] : lines_) {
     if (changed(key)) Changed(key);
   }
@@ -169,7 +112,7 @@ bool BlockedTable::RetryPutOff() {
 
 void BlockedTable::ServePutOff(Work& work) {
   for (const int shard : work.held()) {
-    if (work.node().shard(shard).blocked().RetryPutOff()) work.NoteReady();
+    if (work.engine().shard(shard).blocked().RetryPutOff()) work.NoteReady();
   }
   work.ServeBlocked();
 }
@@ -178,7 +121,7 @@ void BlockedTable::Serve(Work& work) {
   while (true) {
     BlockedTable* first = nullptr;
     for (const int shard : work.held()) {
-      BlockedTable& table = work.node().shard(shard).blocked();
+      BlockedTable& table = work.engine().shard(shard).blocked();
       if (table.ready_.empty()) continue;
       if (first == nullptr || table.ready_.front().order < first->ready_.front().order) {
         first = &table;
@@ -204,7 +147,7 @@ void BlockedTable::ServeKey(Work& work, const OwnedKey& key) {
   const auto found = lines_.find(key);
   if (found == lines_.end()) return;
   Line& line = found->second;
-  const bool moved = HasMoved(work, key);
+  const bool moved = !work.engine().Owns(key);
   if (!moved && work.KeyspaceOf(key).IsStill(key)) {
     // Its slot is frozen. The thaw makes it ready again.
     line.ready = false;
@@ -216,13 +159,12 @@ void BlockedTable::ServeKey(Work& work, const OwnedKey& key) {
   for (auto next = line.waiters.begin(); next != line.waiters.end();) {
     const Entry* entry = work.KeyspaceOf(key).Find(key);
     if (entry == nullptr && !line.runs_without_key && !moved) break;
-    const Attempt attempt = TryToServe(work, *next->first, key, entry);
+    const Attempt attempt = TryToServe(work, *next->first, entry, moved);
     if (attempt == Attempt::kNeedsMoreShards || attempt == Attempt::kPaused) {
       if (!std::exchange(line.put_off, true)) put_off_.push_back(key);
       if (attempt == Attempt::kNeedsMoreShards) break;
     }
-    // The lease is taken, so those behind would go on waiting too.
-    if (attempt == Attempt::kBlockedAgain && AwaitsFill(*next->first)) break;
+    if (attempt == Attempt::kBlockedAgain && next->first->blocks_line) break;
     if (attempt == Attempt::kBlockedAgain && grown) SendToBack(work, *next->first, *next->second);
     if (attempt == Attempt::kLeftLine) {
       next->second->queued = false;

@@ -2,11 +2,9 @@
 
 #include <future>
 
-#include "node/command/errors.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
-#include "replication/group.h"
 
 namespace holdfast {
 namespace {
@@ -17,22 +15,14 @@ constexpr auto kCommitTimeout = 10s;
 
 }  // namespace
 
-void Commits::Await(uint64_t epoch, uint64_t term, std::function<void(bool)> then) {
-  ShardWorker& worker = node_.worker(0);
-  worker.loop().Post([this, &worker, epoch, term, then = std::move(then)] {
-    const uint64_t progress = node_.progress();
-    // In this order: the mark passes the lost epochs of a term once the next begins.
-    const bool committed = node_.marks().committed() >= epoch;
-    if (terms_ != term) return then(false);
-    if (committed) return then(true);
-    worker.AwaitProgress([=, this] { Await(epoch, term, then); }, progress);
+void Commits::After(const Hold& hold, std::function<void(bool)> then) {
+  ShardWorker& worker = engine_.worker(0);
+  worker.loop().Post([this, &worker, hold, then = std::move(then)] {
+    const uint64_t progress = engine_.progress();
+    const Fate fate = engine_.marks().FateOf(hold);
+    if (fate != Fate::kPending) return then(fate == Fate::kCommitted);
+    worker.AwaitProgress([=, this] { After(hold, then); }, progress);
   });
-}
-
-void Commits::AfterWork(Work& work, std::function<void(bool)> then) {
-  work.worker().WakeLogSoon();
-  node_.group().SyncSoon();
-  After(work.ticket().epoch, std::move(then));
 }
 
 Status Commits::Run(const std::function<Status(Work&)>& change) {
@@ -45,11 +35,11 @@ Status Commits::Run(const std::function<Status(Work&)>& change) {
     if (work.ticket().loading) return LoadingError();
     if (!work.ticket().leading) return ReadOnlyError();
     TRY(change(work));
-    AfterWork(work, [committed](bool did) { committed->set_value(did); });
+    After(work.HoldForCommit(), [committed](bool did) { committed->set_value(did); });
     return Ok();
   };
-  node_.scheduler().Submit(nullptr, Job::Kind::kBorrow, node_.all_shards(),
-                           [attempt, ran](Work& work) { ran->set_value(attempt(work)); });
+  engine_.scheduler().Submit(nullptr, Job::Kind::kBorrow, engine_.all_shards(),
+                             [attempt, ran](Work& work) { ran->set_value(attempt(work)); });
   TRY(outcome.get());
   for (auto waited = 0ms; !stopping_ && waited < kCommitTimeout; waited += 50ms) {
     if (confirmation.wait_for(50ms) != std::future_status::ready) continue;

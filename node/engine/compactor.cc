@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "node/command/client_registry.h"
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
@@ -21,13 +20,14 @@ constexpr int64_t kKeepUpNs = 2'000'000;
 
 }  // namespace
 
-Compactor::Compactor(Node& node, int shards) : node_(node), parts_(shards) {
+Compactor::Compactor(Engine& engine) : engine_(engine), parts_(engine.shard_count()) {
+  engine.set_compactor(*this);
   releaser_.Start("release", kTrimPeriod, [this] { Release(); });
 }
 
 uint64_t Compactor::Allowance(ShardWorker& from) const {
   const uint64_t limit = from.settings()->maxmemory;
-  const uint64_t share = node_.memory().used() / 4;
+  const uint64_t share = engine_.memory().used() / 4;
   return std::max(kLeastAllowance, limit == 0 ? share : std::min(share, limit / 20));
 }
 
@@ -43,11 +43,11 @@ int64_t Compactor::CollectingRestMs() const {
 
 uint64_t Compactor::WasteBeside(uint64_t used) const {
   const uint64_t resident = ResidentBytes();
-  return resident - std::min(resident, used + node_.clients().memory());
+  return resident - std::min(resident, used + engine_.memory().buffers());
 }
 
 void Compactor::Look(ShardWorker& from) {
-  const uint64_t used = node_.memory().used();
+  const uint64_t used = engine_.memory().used();
   if (evicted_since_look_.exchange(0) == 0 && used_at_look_ == used && !purge_wanted_) return;
   const uint64_t waste = WasteBeside(used);
   const std::lock_guard lock(mutex_);
@@ -61,7 +61,7 @@ void Compactor::Look(ShardWorker& from) {
 
 // Prompt release costs speed. And a flush must not release its pages one by one, which would stall.
 void Compactor::HeedLimit(uint64_t limit, uint64_t waste) {
-  const uint64_t used = node_.memory().used();
+  const uint64_t used = engine_.memory().used();
   const bool pressed = limit != 0 && waste > limit / 10 + kBaseBytes;
   if (!pressed || used < limit / 10 * 9) {
     prompt_.reset();
@@ -76,7 +76,7 @@ Compactor::Phase Compactor::NextPhase(ShardWorker& from) {
   const uint64_t allowance = Allowance(from);
   switch (phase_) {
     case kFreeing:
-      used_at_survey_ = node_.memory().used();
+      used_at_survey_ = engine_.memory().used();
       return kSurveying;
     case kSurveying:
       if (surplus >= (purging_ ? 1 : stuck_ + allowance)) return kMoving;
@@ -89,7 +89,8 @@ Compactor::Phase Compactor::NextPhase(ShardWorker& from) {
       return kReleasing;
     case kReleasing:
       if (purging_) return kSweeping;
-      return WasteBeside(node_.memory().used()) >= least_waste_ + allowance ? kSweeping : kResting;
+      return WasteBeside(engine_.memory().used()) >= least_waste_ + allowance ? kSweeping
+                                                                              : kResting;
     default:
       return kResting;
   }
@@ -98,14 +99,14 @@ Compactor::Phase Compactor::NextPhase(ShardWorker& from) {
 void Compactor::Begin(ShardWorker& from, Phase phase) {
   using enum Phase;
   phase_ = phase;
-  parts_left_ = phase == kReleasing ? 1 : node_.shard_count();
+  parts_left_ = phase == kReleasing ? 1 : engine_.shard_count();
   switch (phase) {
     case kFreeing:
     case kMoving:
       if (Collecting()) OnEveryWorker(&Compactor::KeepCollecting);
-      for (const int index : node_.all_shards()) {
+      for (const int index : engine_.all_shards()) {
         parts_[index].due = true;
-        node_.shard(index).background().Wake(from);
+        engine_.shard(index).background().Wake(from);
       }
       return;
     case kSurveying:
@@ -120,14 +121,14 @@ void Compactor::Begin(ShardWorker& from, Phase phase) {
     case kResting:
       pages_.Clear();
       // What was deleted during this round is left to the next.
-      least_waste_ = WasteBeside(std::max(node_.memory().used(), used_at_survey_));
+      least_waste_ = WasteBeside(std::max(engine_.memory().used(), used_at_survey_));
       return;
   }
 }
 
 void Compactor::OnEveryWorker(void (Compactor::*action)(ShardWorker&)) {
-  for (const int index : node_.all_shards()) {
-    ShardWorker& worker = node_.worker(index);
+  for (const int index : engine_.all_shards()) {
+    ShardWorker& worker = engine_.worker(index);
     worker.loop().Post([this, action, &worker] { (this->*action)(worker); });
   }
 }
@@ -201,7 +202,7 @@ void Compactor::Sweep(ShardWorker& worker) {
 bool Compactor::Step(Work& work, int shard) {
   Part& part = parts_[shard];
   if (!part.due) return false;
-  Keyspace& keyspace = node_.shard(shard).keyspace();
+  Keyspace& keyspace = engine_.shard(shard).keyspace();
   if (keyspace.VacateRest(pages_)) return true;
   if (const std::span<const int> databases = keyspace.databases_in_use();
       phase_ == Phase::kMoving && part.database < databases.size()) {
@@ -223,7 +224,7 @@ void Compactor::KeepUp(Work& work, uint64_t bytes) {
   for (const int shard : work.held()) {
     Part& part = parts_[shard];
     if (!part.due) continue;
-    part.steps_owed += 1 + node_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
+    part.steps_owed += 1 + engine_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
     const int64_t deadline = MonotonicNs() + kKeepUpNs / work.held().size();
     while (Step(work, shard) && --part.steps_owed != 0 && MonotonicNs() < deadline) {
     }

@@ -11,6 +11,7 @@ namespace holdfast {
 
 class Engine;
 class Work;
+struct Settings;
 
 inline Status OutOfMemoryError() {
   return Error("OOM command not allowed when used memory > 'maxmemory'.");
@@ -56,6 +57,7 @@ class MemoryLimit {
   };
 
   void CountBuffers();
+  bool MustEvict(const Settings& settings) const;
   void EvictInBackground();
 
   Engine& engine_;

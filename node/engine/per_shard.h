@@ -14,7 +14,8 @@ class PerShard {
  public:
   template <typename... Arguments>
   explicit PerShard(Engine& engine, Arguments&... arguments) {
-    for (const int index : engine.all_shards()) parts_.emplace_back(engine.shard(index), arguments...);
+    for (const int index : engine.all_shards())
+      parts_.emplace_back(engine.shard(index), arguments...);
   }
 
   // The work has the key's shard.

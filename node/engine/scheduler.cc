@@ -7,6 +7,7 @@
 
 #include "base/relaxed.h"
 #include "node/engine/engine.h"
+#include "node/engine/runtime.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
 
@@ -80,8 +81,8 @@ struct alignas(64) Scheduler::HomeQueue {
 };
 
 void Scheduler::LongTurn::Begin(Work& work) {
-  if (work.node().shard_count() == 1) return;
-  Scheduler& scheduler = work.node().scheduler();
+  if (work.engine().shard_count() == 1) return;
+  Scheduler& scheduler = work.engine().scheduler();
   HomeQueue& home_queue = scheduler.home_queues_[work.worker().index()];
   const std::lock_guard lock(home_queue.mutex);
   count_ = &home_queue.long_turns;
@@ -92,8 +93,11 @@ void Scheduler::LongTurn::Begin(Work& work) {
   home_queue.any = false;
 }
 
-Scheduler::Scheduler(std::vector<ShardWorker*> workers)
-    : workers_(std::move(workers)), inboxes_(workers_.size()), home_queues_(workers_.size()) {
+Scheduler::Scheduler(Runtime& runtime, std::vector<ShardWorker*> workers)
+    : runtime_(runtime),
+      workers_(std::move(workers)),
+      inboxes_(workers_.size()),
+      home_queues_(workers_.size()) {
   for (size_t i = 0; i < workers_.size(); ++i) all_.Add(static_cast<int>(i));
 }
 
@@ -274,7 +278,8 @@ void Scheduler::AwaitEpoch(uint64_t epoch) {
   for (Inbox& inbox : inboxes_) {
     std::unique_lock lock(inbox.mutex);
     inbox.awaited = true;
-    inbox.moved_on.wait(lock, [&] { return !inbox.taken || inbox.taken_epoch > epoch; });
+    runtime_.WaitUntil(inbox.moved_on, lock,
+                       [&] { return !inbox.taken || inbox.taken_epoch > epoch; });
     inbox.awaited = false;
   }
 }

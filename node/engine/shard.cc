@@ -1,44 +1,49 @@
 #include "node/engine/shard.h"
 
+#include <bit>
+#include <utility>
+
 #include "node/config/keyspace_events.h"
-#include "node/config/settings.h"
-#include "node/features/locks/lock_table.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
-#include "node/features/diagnostics/trouble.h"
-#include "replication/group.h"
-#include "storage/keyspace/slot_export.h"
+#include "replication/state_machine.h"
 
 namespace holdfast {
 namespace {
 
 // What a smaller write takes beyond `maxmemory` is left to the next write, or the next tick.
 constexpr int64_t kBigGrowthBytes = int64_t{64} << 10;
+constexpr size_t kMaxExtensions = 31;
 
-[[gnu::noinline]] void EvictIfOverLimit(Work& work) {
-  Node& node = work.node();
-  const Settings& settings = work.settings();
-  if (settings.maxmemory == 0 || settings.maxmemory_policy == EvictionPolicy::kNoEviction ||
-      !work.MayChangeUnasked() || node.memory().used() <= settings.maxmemory) {
-    return;
-  }
-  node.scheduler().Submit(&work.worker(), Job::Kind::kBorrow, node.all_shards(), [](Work& all) {
-    if (all.MayChangeUnasked()) static_cast<void>(all.MayGrow());
-  });
+void SetBit(std::atomic<uint32_t>& bits, uint32_t bit, bool wanted) {
+  if (((bits.load(std::memory_order_relaxed) & bit) != 0) == wanted) return;
+  wanted ? bits |= bit : bits &= ~bit;
 }
 
 }  // namespace
 
+ShardExtension::ShardExtension(Shard& shard)
+    : shard_(shard), bit_(uint32_t{1} << shard.extensions_.size()) {
+  INVARIANT(shard.extensions_.size() < kMaxExtensions);
+  shard.extensions_.push_back(this);
+}
+
+void ShardExtension::HearKeys(bool wanted) { SetBit(shard_.hearing_keys_, bit_, wanted); }
+void ShardExtension::HearTurnEnds(bool wanted) { SetBit(shard_.hearing_turn_ends_, bit_, wanted); }
+
 Shard::Shard(ShardWorker& worker, int databases, uint64_t seed,
              std::atomic<uint64_t>& fence_counter)
     : index_(worker.index()),
+      worker_(worker),
       keyspace_(databases, seed, *this, fence_counter),
-      tracked_(worker.node().trackers()),
-      locks_(std::make_shared<LockTable>(keyspace_)),
-      fill_leases_(worker),
       background_(*this, worker),
       figures_(databases) {}
+
+template <typename Tell>
+void Shard::TellEach(uint32_t bits, const Tell& tell) {
+  for (; bits != 0; bits &= bits - 1) tell(*extensions_[std::countr_zero(bits)]);
+}
 
 void Shard::BeginTurn(Work& work, Turn turn) {
   work_ = &work;
@@ -50,23 +55,24 @@ void Shard::BeginTurn(Work& work, Turn turn) {
 }
 
 void Shard::EndTurn() {
-  locks_->EndTurn();
-  tracked_.EndTurn();
-  Node& node = work_->node();
+  Engine& engine = work_->engine();
+  const EffectBuffer* buffer = keyspace_.turn().effects;
+  const size_t logged = buffer == nullptr ? 0 : buffer->bytes.size() - effects_before_;
+  TellEach(hearing_turn_ends_, [&](ShardExtension& extension) {
+    extension.TurnEnds(*work_,
+                       logged == 0 ? "" : std::string_view(buffer->bytes).substr(effects_before_));
+  });
   if (const int64_t growth = unreported_memory(); growth != 0) {
     reported_memory_ = keyspace_.memory();
-    node.memory().Report(index_, reported_memory_);
-    if (growth >= kBigGrowthBytes) EvictIfOverLimit(*work_);
+    engine.memory().Report(index_, reported_memory_);
+    if (growth >= kBigGrowthBytes) engine.memory().EvictAfter(*work_);
   }
-  if (const EffectBuffer* effects = keyspace_.turn().effects;
-      effects != nullptr && effects->bytes.size() != effects_before_) {
-    const size_t steps = CommitMarks::InWholeSteps(effects->bytes.size()) -
+  if (logged != 0) {
+    const size_t steps = CommitMarks::InWholeSteps(effects_before_ + logged) -
                          CommitMarks::InWholeSteps(effects_before_);
-    if (steps != 0) node.marks().AddUncommitted(static_cast<int64_t>(steps));
-    if (slot_export_)
-      slot_export_->Follow(std::string_view(effects->bytes).substr(effects_before_));
+    if (steps != 0) engine.marks().AddUncommitted(static_cast<int64_t>(steps));
     work_->worker().WakeLogSoon();
-    if (node.marks().saturated()) node.group().SyncSoon();
+    if (engine.marks().saturated()) engine.log().SyncSoon();
   }
   UpdateFigures();
   if (!keyspace_.lazy_free().HasWork()) return;
@@ -106,63 +112,42 @@ void Shard::SetAside(const SlotSet& still, const SlotSet& hidden) {
   counted_changes_ = UINT64_MAX;
 }
 
+void Shard::DeletedMissing(const Key& key) {
+  TellEach(hearing_keys_,
+           [&](ShardExtension& extension) { extension.DeletedMissing(*work_, key); });
+}
+
 void Shard::Changed(const Key& key) {
-  if (!watches_.empty()) watches_.Changed(key);
   if (!blocked_.empty() && blocked_.Written(keyspace_, key, work_->NextChange())) {
     work_->NoteReady();
   }
-  if (!fill_leases_.empty()) fill_leases_.Void(*work_, key);
-  if (key.db < 0 && !IsShadowDb(key.db)) return locks_->Changed(key);
-  Invalidate(key, work_->client());
-}
-
-inline void Shard::Invalidate(const Key& key, const Client* writer) {
-  if (key.db < 0 && !IsShadowDb(key.db)) return;
-  if (!tracked_.empty()) tracked_.Changed(key.name, writer);
-  if (work_->node().trackers().has_broadcasts() && !keyspace_.IsHidden(key)) {
-    tracked_.Broadcast(key.name, writer);
-  }
+  TellEach(key.db < 0 ? (uint32_t{1} << extensions_.size()) - 1 : hearing_keys_.load(),
+           [&](ShardExtension& extension) { extension.Changed(*work_, key); });
 }
 
 void Shard::Happened(KeyEvent event, const Key& key) {
-  Stats& stats = work_->worker().stats();
-  switch (event) {
-    case KeyEvent::kCreated:
-      return work_->Notify(kNewKeyEvents, "new", key);
-    case KeyEvent::kEmptied:
-      return work_->Notify(kGenericEvents, "del", key);
-    case KeyEvent::kPartsExpired:
-      stats.Add(Counter::kExpiredParts);
-      Invalidate(key, nullptr);
-      return work_->Notify(kHashEvents, "hexpired", key);
-    case KeyEvent::kExpired:
-    case KeyEvent::kEvicted:
-      break;
+  if (event == KeyEvent::kCreated) return work_->Notify(kNewKeyEvents, "new", key);
+  if (event == KeyEvent::kEmptied) return work_->Notify(kGenericEvents, "del", key);
+
+  TellEach(hearing_keys_, [&](ShardExtension& extension) { extension.Lapsed(*work_, key); });
+  if (event == KeyEvent::kPartsExpired) {
+    figures_.expired_parts += 1;
+    work_->Notify(kHashEvents, "hexpired", key);
+  } else if (event == KeyEvent::kEvicted) {
+    figures_.evicted_keys += 1;
+    work_->Notify(kEvictedEvents, "evicted", key);
+  } else if (!IsShadowDb(key.db)) {
+    figures_.expired_keys += 1;
+    work_->Notify(kExpiredEvents, "expired", key);
   }
-  // Nobody asked for this, so even a tracker that skips its own writes must hear of it.
-  Invalidate(key, nullptr);
-  const bool expired = event == KeyEvent::kExpired;
-  if (expired && IsShadowDb(key.db)) return;
-  stats.Add(expired ? Counter::kExpiredKeys : Counter::kEvictedKeys);
-  work_->Notify(expired ? kExpiredEvents : kEvictedEvents, expired ? "expired" : "evicted", key);
 }
 
 void Shard::Large(const Key& key, const Entry& entry) {
-  work_->node().trouble().big_keys(index_).Consider(key, KeySize::Of(entry));
+  for (ShardExtension* extension : extensions_) extension->Large(key, entry);
 }
 
 void Shard::Replacing(int db, std::optional<int> swapped_with) {
-  if (swapped_with && db < *swapped_with) {
-    work_->node().trouble().big_keys(index_).SwapDatabases(db, *swapped_with);
-  }
-  watches_.ChangedIf([&](Key key) {
-    const auto exists_in = [&](int in) {
-      key.db = in;
-      return keyspace_.FindStored(key) != nullptr;
-    };
-    return key.db == db && (exists_in(db) || (swapped_with && exists_in(*swapped_with)));
-  });
-  locks_->Dropping(db);
+  for (ShardExtension* extension : extensions_) extension->Replacing(*work_, db, swapped_with);
   if (blocked_.DatabaseChanged(db)) work_->NoteReady();
   if (db >= 0) {
     figures_.databases[db].keys = 0;

@@ -27,8 +27,10 @@ class ShardWorker {
   int index() const { return index_; }
   EventLoop& loop() { return loop_; }
 
-  // Before its loop runs.
-  void Start() { Tick(); }
+  // Begins its ticks. Any thread.
+  void Start() {
+    loop_.Post([this] { Tick(); });
+  }
 
   Random& random() { return random_; }
   // This thread's own copy of the node's settings. Keep the pointer while its loop may run.

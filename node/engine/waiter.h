@@ -55,7 +55,8 @@ class Waiter {
   // It has several keys, which may lie on several shards. See LinkedKeys.
   bool linked = false;
   std::optional<uint64_t> destination_hash;
-  // For a line that a ShardExtension keeps. It runs with the shards, some time after the wait ended.
+  // For a line that a ShardExtension keeps. It runs with the shards, some time after the wait
+  // ended.
   std::function<void(Work&)> on_leave;
 
  private:

@@ -1,4 +1,4 @@
-#include "node/engine/runtime.h"
+#include "node/net/asio_loop.h"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -9,26 +9,28 @@ namespace holdfast {
 
 namespace asio = boost::asio;
 
-EventLoop::EventLoop() : context_(std::make_unique<asio::io_context>(1)) {}
+AsioLoop::AsioLoop() : context_(std::make_unique<asio::io_context>(1)) {}
 
-EventLoop::~EventLoop() = default;
+AsioLoop::~AsioLoop() = default;
 
-void EventLoop::Post(std::function<void()> function) { asio::post(*context_, std::move(function)); }
+void AsioLoop::Post(std::function<void()>&& function) {
+  asio::post(*context_, std::move(function));
+}
 
-void EventLoop::Stop() { context_->stop(); }
+void AsioLoop::Stop() { context_->stop(); }
 
-void EventLoop::Run() {
+void AsioLoop::Run() {
   const auto keep_running = asio::make_work_guard(*context_);
   context_->run();
 }
 
-void EventLoop::RunReady() {
+void AsioLoop::RunReady() {
   // Bounded, since busy clients can keep something ready for ever.
   for (int i = 0; i < 64 && context_->poll_one() != 0; ++i) {
   }
 }
 
-EventLoop::Timer EventLoop::After(int64_t ms, std::function<void()> function) {
+AsioLoop::Timer AsioLoop::After(int64_t ms, std::function<void()> function) {
   constexpr int64_t kCenturyMs = int64_t{100} * 365 * 24 * 3600 * 1000;
   auto timer = std::make_shared<asio::steady_timer>(
       *context_, std::chrono::milliseconds(std::min(ms, kCenturyMs)));

@@ -6,14 +6,14 @@
 #include <utility>
 
 #include "base/tls/session.h"
-#include "node/config/settings.h"
-#include "node/engine/engine.h"
 #include "node/config/certificates.h"
+#include "node/config/live_settings.h"
+#include "node/config/settings.h"
 
 namespace holdfast {
 
-Handshaker::Handshaker(Node& node)
-    : node_(node), thread_([this] {
+Handshaker::Handshaker(const LiveSettings& settings, const Certificates& certificates)
+    : settings_(settings), certificates_(certificates), thread_([this] {
         pthread_setname_np(pthread_self(), "handshakes");
         loop_.Run();
       }) {}
@@ -25,7 +25,7 @@ void Handshaker::Greet(const Endpoints& endpoints, Done done) {
 }
 
 void Handshaker::Begin(const Endpoints& endpoints, Done done) {
-  const std::shared_ptr<const Settings> settings = node_.settings();
+  const std::shared_ptr<const Settings> settings = settings_.Get();
   std::unique_ptr<Descriptor> descriptor = WatchDescriptor(loop_, endpoints, 0);
   if (descriptor == nullptr) return;
   if (std::cmp_greater_equal(attempts_.size(), settings->maxclients)) {
@@ -34,7 +34,7 @@ void Handshaker::Begin(const Endpoints& endpoints, Done done) {
   const uint64_t id = ++last_id_;
   attempts_[id] = {
       endpoints.remote, std::move(descriptor),
-      std::make_shared<TlsSession>(*node_.certificates().For(TlsRole::kServer), endpoints.fd),
+      std::make_shared<TlsSession>(*certificates_.For(TlsRole::kServer), endpoints.fd),
       loop_.After(settings->tls_handshake_timeout_seconds * int64_t{1000},
                   [this, id] { Fail(id, "its handshake passed tls-handshake-timeout"); }),
       std::move(done)};

@@ -12,7 +12,8 @@
 
 namespace holdfast {
 
-class Node;
+class Certificates;
+class LiveSettings;
 class TlsSession;
 
 // Makes clients' TLS handshakes on a thread of its own, since each takes about as long as a
@@ -22,7 +23,7 @@ class Handshaker {
   // Runs on the handshaker's thread, and owns the descriptor.
   using Done = std::function<void(std::shared_ptr<TlsSession>)>;
 
-  explicit Handshaker(Node& node);
+  Handshaker(const LiveSettings& settings, const Certificates& certificates);
   Handshaker(const Handshaker&) = delete;
   Handshaker& operator=(const Handshaker&) = delete;
   ~Handshaker();
@@ -43,8 +44,9 @@ class Handshaker {
   void Advance(uint64_t id);
   void Fail(uint64_t id, std::string_view why);
 
-  Node& node_;
-  EventLoop loop_;
+  const LiveSettings& settings_;
+  const Certificates& certificates_;
+  AsioLoop loop_;
   RefusalLog refusals_;
   std::map<uint64_t, Attempt> attempts_;
   uint64_t last_id_ = 0;

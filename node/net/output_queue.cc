@@ -27,7 +27,8 @@ void OutputQueue::Add(Reply& replies, const Hold& hold) {
 
 OutputQueue::State OutputQueue::Send(Socket& socket, const CommitMarks& marks, Reply& replies,
                                      const Hold& hold) {
-  if (replies.empty() || !chunks_.empty() || replies.mark().pins != 0 || !marks.Allow(hold)) {
+  if (replies.empty() || !chunks_.empty() || replies.mark().pins != 0 ||
+      marks.FateOf(hold) != Fate::kCommitted) {
     Add(replies, hold);
     return SendQueued(socket, marks);
   }
@@ -47,7 +48,7 @@ OutputQueue::State OutputQueue::Send(Socket& socket, const CommitMarks& marks, R
 void OutputQueue::ListPieces(const CommitMarks& marks) {
   pieces_.clear();
   for (const Chunk& chunk : chunks_) {
-    if (pieces_.size() >= kPiecesPerWrite || !marks.Allow(chunk.hold)) break;
+    if (pieces_.size() >= kPiecesPerWrite || marks.FateOf(chunk.hold) != Fate::kCommitted) break;
     chunk.replies.Pieces(pieces_);
     // Such a chunk is never added to, and listing it again for each write would be quadratic.
     if (&chunk == &chunks_.front()) list_lasts_ = pieces_.size() > kPiecesPerWrite;
@@ -66,7 +67,9 @@ void OutputQueue::SkipPieces(size_t bytes) {
 OutputQueue::State OutputQueue::SendQueued(Socket& socket, const CommitMarks& marks) {
   while (!chunks_.empty()) {
     if (!list_lasts_) ListPieces(marks);
-    if (pieces_.empty()) return State::kHeld;
+    if (pieces_.empty()) {
+      return marks.FateOf(chunks_.front().hold) == Fate::kLost ? State::kLost : State::kHeld;
+    }
     const std::span<const std::string_view> unsent = std::span(pieces_).subspan(
         next_piece_, std::min(pieces_.size() - next_piece_, kPiecesPerWrite));
     size_t offered = 0;

@@ -4,16 +4,17 @@
 #include <string_view>
 #include <vector>
 
+#include "node/engine/commit_marks.h"
 #include "node/net/socket.h"
 #include "node/resp/reply.h"
-#include "node/engine/commit_marks.h"
 
 namespace holdfast {
 
 // A connection's replies on their way out, in order, each behind its hold. One thread.
 class OutputQueue {
  public:
-  enum class State : uint8_t { kEmpty, kHeld, kSocketFull, kBroken };
+  // kLost: the next reply depends on a lost term. It can never be sent, and so nor can any other.
+  enum class State : uint8_t { kEmpty, kHeld, kLost, kSocketFull, kBroken };
 
   // Bytes that are not yet sent.
   size_t size() const { return size_; }

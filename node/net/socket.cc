@@ -112,7 +112,7 @@ std::string Describe(const asio::ip::tcp::endpoint& endpoint) {
 
 class StreamListener final : public Listener {
  public:
-  StreamListener(EventLoop& loop, ListenOptions options, Accepted accepted)
+  StreamListener(AsioLoop& loop, ListenOptions options, Accepted accepted)
       : loop_(loop),
         options_(std::move(options)),
         accepted_(std::move(accepted)),
@@ -200,7 +200,7 @@ class StreamListener final : public Listener {
     accepted_(endpoints);
   }
 
-  EventLoop& loop_;
+  AsioLoop& loop_;
   ListenOptions options_;
   Accepted accepted_;
   asio::basic_socket_acceptor<Protocol, Executor> acceptor_;
@@ -214,7 +214,7 @@ void SetOption(int fd, int level, int name, int value) {
 }
 
 template <typename Made>
-std::unique_ptr<Made> Adopt(EventLoop& loop, const Endpoints& endpoints, int keepalive_seconds) {
+std::unique_ptr<Made> Adopt(AsioLoop& loop, const Endpoints& endpoints, int keepalive_seconds) {
   if (!endpoints.unix_socket) SetOption(endpoints.fd, IPPROTO_TCP, TCP_NODELAY, 1);
   if (!endpoints.unix_socket && keepalive_seconds > 0) {
     SetOption(endpoints.fd, SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -236,7 +236,7 @@ std::unique_ptr<Made> Adopt(EventLoop& loop, const Endpoints& endpoints, int kee
 
 }  // namespace
 
-Result<std::unique_ptr<Listener>> Listener::Open(EventLoop& loop, const ListenOptions& options,
+Result<std::unique_ptr<Listener>> Listener::Open(AsioLoop& loop, const ListenOptions& options,
                                                  Accepted accepted) {
   auto listener = std::make_unique<StreamListener>(loop, options, std::move(accepted));
   try {
@@ -252,12 +252,12 @@ Result<std::unique_ptr<Listener>> Listener::Open(EventLoop& loop, const ListenOp
   return listener;
 }
 
-std::unique_ptr<Socket> AdoptSocket(EventLoop& loop, const Endpoints& endpoints,
+std::unique_ptr<Socket> AdoptSocket(AsioLoop& loop, const Endpoints& endpoints,
                                     int keepalive_seconds) {
   return Adopt<PlainSocket>(loop, endpoints, keepalive_seconds);
 }
 
-std::unique_ptr<Descriptor> WatchDescriptor(EventLoop& loop, const Endpoints& endpoints,
+std::unique_ptr<Descriptor> WatchDescriptor(AsioLoop& loop, const Endpoints& endpoints,
                                             int keepalive_seconds) {
   return Adopt<WatchedDescriptor>(loop, endpoints, keepalive_seconds);
 }

@@ -28,7 +28,7 @@ std::string_view Gather(std::span<const std::string_view> pieces, size_t skip,
 
 class TlsSocket final : public Socket {
  public:
-  TlsSocket(EventLoop& loop, std::unique_ptr<Descriptor> descriptor,
+  TlsSocket(AsioLoop& loop, std::unique_ptr<Descriptor> descriptor,
             std::shared_ptr<TlsSession> session)
       : loop_(loop), descriptor_(std::move(descriptor)), session_(std::move(session)) {}
 
@@ -89,7 +89,7 @@ class TlsSocket final : public Socket {
                        [this, buffer, handler] { Fill(buffer, handler); });
   }
 
-  EventLoop& loop_;
+  AsioLoop& loop_;
   const std::unique_ptr<Descriptor> descriptor_;
   const std::shared_ptr<TlsSession> session_;
   bool cancelled_ = false;
@@ -99,7 +99,7 @@ class TlsSocket final : public Socket {
 
 }  // namespace
 
-std::unique_ptr<Socket> AdoptTlsSocket(EventLoop& loop, const Endpoints& endpoints,
+std::unique_ptr<Socket> AdoptTlsSocket(AsioLoop& loop, const Endpoints& endpoints,
                                        int keepalive_seconds, std::shared_ptr<TlsSession> session) {
   std::unique_ptr<Descriptor> descriptor = WatchDescriptor(loop, endpoints, keepalive_seconds);
   if (descriptor == nullptr) return nullptr;

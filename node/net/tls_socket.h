@@ -9,7 +9,7 @@ namespace holdfast {
 class TlsSession;
 
 // As AdoptSocket, for a descriptor on which `session` has made its handshake.
-std::unique_ptr<Socket> AdoptTlsSocket(EventLoop& loop, const Endpoints& endpoints,
+std::unique_ptr<Socket> AdoptTlsSocket(AsioLoop& loop, const Endpoints& endpoints,
                                        int keepalive_seconds, std::shared_ptr<TlsSession> session);
 
 }  // namespace holdfast

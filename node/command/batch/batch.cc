@@ -2,22 +2,16 @@
 
 #include <algorithm>
 
-#include "node/command/client.h"
-#include "node/command/client_registry.h"
-#include "node/command/paused_requests.h"
-#include "node/features/cluster/redirects.h"
-#include "node/config/keyspace_events.h"
-#include "node/features/diagnostics/monitors.h"
-#include "node/features/cluster/moves/mover.h"
-#include "node/engine/engine.h"
-#include "node/features/pubsub/broker.h"
-#include "node/command/batch/scatter_queue.h"
 #include "node/command/batch/prefetch.h"
+#include "node/command/batch/scatter_queue.h"
+#include "node/command/client.h"
+#include "node/command/paused_requests.h"
 #include "node/command/routing.h"
-#include "node/engine/shard.h"
+#include "node/command/runner.h"
+#include "node/command/transaction.h"
+#include "node/config/keyspace_events.h"
+#include "node/engine/blocking.h"
 #include "node/engine/shard_worker.h"
-#include "node/features/transactions/watch.h"
-#include "node/engine/work.h"
 
 namespace holdfast {
 namespace {
@@ -39,7 +33,10 @@ bool Divides(const Command& command, Args args) {
 
 }  // namespace
 
-Batch::Batch(ShardWorker& worker) : node_(worker.node()), in_cluster_(node_.cluster() != nullptr) {
+Batch::Batch(Dispatcher& dispatcher, ShardWorker& worker)
+    : dispatcher_(dispatcher),
+      engine_(dispatcher.engine()),
+      filtered_(dispatcher.slot_filter() != nullptr) {
   home = &worker;
   withdrawable = true;
 }
@@ -72,19 +69,18 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
   }
   flags_ |= command.flags & ~kBlocking;
   if (command.one_key) {
-    step.shard = node_.shard_count() == 1 ? 0 : node_.ShardOfSlot(step.key.slot());
+    step.shard = engine_.shard_count() == 1 ? 0 : engine_.ShardOfSlot(step.key.slot());
     shards.Add(step.shard);
   } else if (command.NeedsShards()) {
     Route(client, step);
   }
-  if (in_cluster_) FindSlot(client, step);
+  if (filtered_) FindSlot(client, step);
   if (!command.quick) {
     ++slow_steps_;
     may_take_long_ = may_take_long_ || command.scatter == Scatter::kNo;
   }
   if (command.Has(kBlocking)) {
-    // CACHE.GET seldom blocks, and only with an option, so others may follow it.
-    const bool seldom = command.family == Family::kCache;
+    const bool seldom = command.Has(kSeldomBlocks);
     if (!seldom || step.word_count > 2) flags_ |= kBlocking;
     if (!seldom) return false;
   }
@@ -100,11 +96,11 @@ void Batch::Route(const Client& client, Step& step) {
   const Command& command = *step.command;
   ShardSet needed;
   if (!command.Has(kRunsQueue)) {
-    needed = ShardsOf(node_, command, ArgsOf(step));
+    needed = ShardsOf(dispatcher_, command, ArgsOf(step));
   } else if (client.transaction != nullptr) {
     flags_ |= client.transaction->flags & (kGrows | kWrite | kMayWrite);
     for (const Request& request : client.transaction->requests) {
-      needed.Add(ShardsOf(node_, request.command(), request.args()));
+      needed.Add(ShardsOf(dispatcher_, request.command(), request.args()));
     }
     if (client.watch != nullptr) needed.Add(client.watch->shards);
   }
@@ -121,7 +117,7 @@ void Batch::FindSlot(const Client& client, Step& step) {
               : command.NeedsShards() ? SlotOfRequest(client, command, ArgsOf(step))
                                       : kNoSlot;
   // A request that crosses slots is refused whole, and what scripts publish keeps its order.
-  must_borrow_ = must_borrow_ || step.slot == kCrossSlot || command.family == Family::kScripting;
+  must_borrow_ = must_borrow_ || step.slot == kCrossSlot || command.Has(kRunsScript);
 }
 
 // Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
@@ -130,22 +126,23 @@ void Batch::PlanForMemory(const Settings& settings) {
   constexpr size_t kOverheadPerWord = 48;
   if (settings.maxmemory == 0 || (flags_ & (kGrows | kMayWrite)) == 0) return;
   const uint64_t growth = steps_.back().input_end + words_.views.size() * kOverheadPerWord;
-  if (!node_.memory().MayPass(settings.maxmemory, growth)) return;
-  if (node_.memory().used() + growth <= settings.maxmemory) return;
+  if (!engine_.memory().MayPass(settings.maxmemory, growth)) return;
+  if (engine_.memory().used() + growth <= settings.maxmemory) return;
   must_borrow_ = true;
-  if (settings.maxmemory_policy != EvictionPolicy::kNoEviction) shards = node_.all_shards();
+  if (settings.maxmemory_policy != EvictionPolicy::kNoEviction) shards = engine_.all_shards();
 }
 
 // A write serves its key's waiters before the next request runs. If they have other keys too, that
 // takes their shards, and the order of the requests counts across shards.
 void Batch::PlanForWaiters() {
-  const LinkedKeys& linked = node_.clients().linked_keys();
+  const LinkedKeys& linked = engine_.linked_keys();
   if ((flags_ & (kWrite | kMayWrite)) == 0 || linked.empty()) return;
   KeyList keys;
   for (const Step& step : steps_) {
     const Command& command = *step.command;
     if (command.one_key) {
-      if (command.Has(kWrite)) meets_waiters_ |= linked.AddShardsFor(node_, step.key.hash, shards);
+      if (command.Has(kWrite))
+        meets_waiters_ |= linked.AddShardsFor(step.key.hash, engine_.all_shards(), shards);
     } else if (!command.Has(kRunsQueue)) {
       LinkKeysOf(command, ArgsOf(step), keys);
     } else {
@@ -163,10 +160,10 @@ void Batch::LinkKeysOf(const Command& command, Args args, KeyList& keys) {
     meets_waiters_ = true;
     return;
   }
-  const LinkedKeys& linked = node_.clients().linked_keys();
+  const LinkedKeys& linked = engine_.linked_keys();
   command.FindKeys(args, keys);
   for (const uint32_t at : keys.positions) {
-    meets_waiters_ |= linked.AddShardsFor(node_, HashBytes(args[at]), shards);
+    meets_waiters_ |= linked.AddShardsFor(HashBytes(args[at]), engine_.all_shards(), shards);
   }
 }
 
@@ -174,47 +171,48 @@ void Batch::LinkKeysOf(const Command& command, Args args, KeyList& keys) {
 void Batch::PlanForEvents(const Settings& settings) {
   constexpr uint32_t kChannels = kKeyspaceChannel | kKeyeventChannel;
   const uint32_t events = settings.notify_keyspace_events;
-  if ((events & kChannels) == 0) return;
+  if ((events & kChannels) == 0 || engine_.key_events() == nullptr) return;
   const uint32_t ordered =
       (flags_ & kWrite) != 0 ? ~(kChannels | kExpiredEvents | kEvictedEvents) : kKeyMissEvents;
-  must_borrow_ = must_borrow_ || ((events & ordered) != 0 && node_.broker().MayBeHeard());
+  must_borrow_ = must_borrow_ || ((events & ordered) != 0 && engine_.key_events()->MayBeHeard());
 }
 
 bool Batch::TryRun(Client& client, Reply& reply) {
   client_ = &client;
   reply_ = &reply;
-  // An answered PING tells such a client that its locks are renewed, which only a primary with its
-  // lease may say. Work with a shard checks that.
-  if (client.keeps_locks_alive && shards.empty() && (flags_ & (kOwnThread | kWhileBusy)) == 0) {
+  // An answered PING tells such a client that its leases are renewed, which only a primary with
+  // its own may say. Work with a shard checks that.
+  if (client.renews_leases && shards.empty() && (flags_ & (kOwnThread | kWhileBusy)) == 0) {
     shards.Add(home->index());
   }
   if (shards.empty()) {
-    Work work(*home, shards, {.loading = node_.loading(), .leading = node_.leading()});
+    Work work(*home, shards, {.loading = engine_.loading(), .leading = engine_.leading()});
     Run(work);
     return true;
   }
-  if (node_.shard_count() > 1) {
+  if (engine_.shard_count() > 1) {
     const Settings& settings = *home->settings();
     PlanForMemory(settings);
     PlanForWaiters();
     PlanForEvents(settings);
   }
-  must_borrow_ = must_borrow_ || (flags_ & (kOwnThread | kBlocking)) != 0 || node_.monitors().any();
+  must_borrow_ = must_borrow_ || (flags_ & (kOwnThread | kBlocking)) != 0 ||
+                 dispatcher_.observers().want_order();
   const bool local = shards.size() == 1 && shards.Has(home->index());
   Ticket ticket;
   if (!(local || must_borrow_ || words_.views.size() <= kTakeUpToWords) ||
-      !node_.scheduler().TryTake(shards, ticket)) {
+      !engine_.scheduler().TryTake(shards, ticket)) {
     return false;
   }
   {
     Work work(*home, shards, ticket);
     Run(work);
   }
-  node_.scheduler().Release(*home, shards);
+  engine_.scheduler().Release(*home, shards);
   return true;
 }
 
-void Batch::Submit(std::function<void()> done) {
+void Batch::Submit(ScatterQueue& scatters, std::function<void()> done) {
   done_ = std::move(done);
   if ((flags_ & kOwnThread) != 0) {
     kind = Kind::kBorrowAtHome;
@@ -225,23 +223,36 @@ void Batch::Submit(std::function<void()> done) {
   } else {
     resp3_ = reply_->resp3();
     reply_limit_ = reply_->limit();
-    return home->convoys().Add(*this);
+    return scatters.Add(*this);
   }
-  node_.scheduler().Submit(home, *this);
+  engine_.scheduler().Submit(home, *this);
 }
 
+// Posted even from that thread, since one client's next request may be a long script.
 void Batch::Done(ShardWorker& /*worker*/) { home->loop().Post(std::exchange(done_, nullptr)); }
 
-size_t Batch::RunnableSteps(Work& work) const {
+void Batch::Finish(size_t executed, const Hold& hold) {
+  executed_ = executed;
+  hold_ = hold;
+  Done(*home);
+}
+
+void Batch::ConfigureReply(Reply& other) const {
+  const size_t start = other.mark().bytes;
+  other.set_resp3(resp3_);
+  other.set_limit(start + std::min(reply_limit_, SIZE_MAX - start));
+}
+
+size_t Batch::RunnableSteps(Runner& runner) const {
   // Only the ticket counts: a pause may have begun, and been answered, since the gate admitted
   // these.
-  const bool paused = work.ticket().writes_paused;
-  const SlotFence* fence = in_cluster_ ? &node_.cluster()->mover().fence() : nullptr;
-  const bool hindered = fence != nullptr && fence->Hinders(work);
+  const bool paused = runner.work().ticket().writes_paused;
+  const SlotFilter* filter = dispatcher_.slot_filter();
+  const bool hindered = filtered_ && filter->Hinders(runner.work());
   if (!paused && !hindered) return steps_.size();
   const auto waits = [&](const Step& step) {
-    return (paused && CountsAsWrite(work, *client_, *step.command, ArgsOf(step))) ||
-           (hindered && fence->Delays(*client_, *step.command, step.slot));
+    return (paused && CountsAsWrite(runner, *client_, *step.command, ArgsOf(step))) ||
+           (hindered && filter->Delays(*client_, *step.command, step.slot));
   };
   return std::ranges::find_if(steps_, waits) - steps_.begin();
 }
@@ -250,12 +261,13 @@ void Batch::Run(Work& work) {
   if (work.ticket().paused) return;
   const Scheduler::LongTurn long_turn(work, !brief());
   if (meets_waiters_) BlockedTable::ServePutOff(work);
-  RunPrefetched(work, std::span(steps_).first(RunnableSteps(work)), [&](const Step& step) {
-    if (in_cluster_) {
-      RunInCluster(work, step, *reply_);
+  Runner runner(dispatcher_, work);
+  RunPrefetched(work, std::span(steps_).first(RunnableSteps(runner)), [&](const Step& step) {
+    if (filtered_) {
+      RunFiltered(runner, step, *reply_);
     } else {
-      work.Execute(*client_, *step.command, ArgsOf(step), *reply_,
-                   step.key.name.data() != nullptr ? &step.key : nullptr);
+      runner.Execute(*client_, *step.command, ArgsOf(step), *reply_,
+                     step.key.name.data() != nullptr ? &step.key : nullptr);
     }
     ++executed_;
     return reply_->size() < kStopAtReplyBytes && !client_->waiting;
@@ -263,11 +275,11 @@ void Batch::Run(Work& work) {
   hold_ = work.HoldSoFar();
 }
 
-void Batch::RunInCluster(Work& work, const Step& step, Reply& reply) {
+void Batch::RunFiltered(Runner& runner, const Step& step, Reply& reply) {
   const size_t input_start = &step == steps_.data() ? 0 : std::prev(&step)->input_end;
   const Key* first_key = step.key.name.data() != nullptr ? &step.key : nullptr;
-  ExecuteInCluster(
-      work, *client_,
+  dispatcher_.slot_filter()->Run(
+      runner, *client_,
       {*step.command, ArgsOf(step), first_key, step.slot, step.input_end - input_start}, reply);
 }
 

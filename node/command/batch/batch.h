@@ -5,24 +5,39 @@
 #include <vector>
 
 #include "node/command/command.h"
-#include "node/resp/reply.h"
-#include "node/resp/request_parser.h"
 #include "node/engine/commit_marks.h"
 #include "node/engine/scheduler.h"
+#include "node/resp/reply.h"
+#include "node/resp/request_parser.h"
 #include "storage/effects/key.h"
 
 namespace holdfast {
 
 class Client;
-class Node;
+class Dispatcher;
+class Engine;
+class Runner;
+class ScatterQueue;
 struct Settings;
 
 // Consecutive requests of one client, admitted to their shards as one piece of work. They run in
-// order on one thread when their shards are idle or must be borrowed, and otherwise join a Convoy.
-// Only its worker's thread may call it.
+// order on one thread when their shards are idle or must be borrowed, and otherwise join a
+// ScatterJob. Only its worker's thread may call it.
 class Batch final : private Job {
  public:
-  explicit Batch(ShardWorker& worker);
+  struct Step {
+    const Command* command;
+    uint32_t first_word;
+    uint32_t word_count;
+    size_t input_end;
+    int shard;  // Or kSeveral.
+    int slot;   // With a SlotFilter: see SlotOfRequest.
+    Key key;    // Argument 1, if the command's keys start there.
+  };
+
+  static constexpr int kSeveral = -1;
+
+  Batch(Dispatcher& dispatcher, ShardWorker& worker);
 
   // For the parser to append to.
   Words& words() { return words_; }
@@ -35,7 +50,7 @@ class Batch final : private Job {
   // Runs the requests, appending to `reply`. Returns true if it has finished, and otherwise leaves
   // the client and the reply to other threads until it calls `done` on this one.
   bool TryRun(Client& client, Reply& reply);
-  void Submit(std::function<void()> done);
+  void Submit(ScatterQueue& scatters, std::function<void()> done);
 
   // The outcome. It may stop early when the replies are long or at a frozen slot, and runs nothing
   // while the node is paused or if it was queued behind a script that became overdue.
@@ -47,26 +62,26 @@ class Batch final : private Job {
   // Makes it empty. False if it has grown too big to be worth keeping.
   bool Reset();
 
- private:
-  friend class Convoy;
-
-  struct Step {
-    const Command* command;
-    uint32_t first_word;
-    uint32_t word_count;
-    size_t input_end;
-    int shard;  // Or kSeveral.
-    int slot;   // In a cluster: see SlotOfRequest.
-    Key key;    // Argument 1, if the command's keys start there.
-  };
-
-  static constexpr int kSeveral = -1;
-
+  // The rest is for a scatter, on any of its threads.
+  std::span<const Step> steps() const { return steps_; }
   Args ArgsOf(const Step& step) const {
     return Args(words_.views).subspan(step.first_word, step.word_count);
   }
+  const ShardSet& needed_shards() const { return shards; }
+  Client& client() const { return *client_; }
+  int slow_steps() const { return slow_steps_; }
   // Whether it is sure to take well under a millisecond.
   bool brief() const;
+  // Gives what is written to `other` from now on the protocol and the limit of the client's reply.
+  void ConfigureReply(Reply& other) const;
+  // How many steps come before the first that has to wait for a pause or for the SlotFilter.
+  size_t RunnableSteps(Runner& runner) const;
+  void RunFiltered(Runner& runner, const Step& step, Reply& reply);
+  // These two are for its own thread.
+  Reply& reply() const { return *reply_; }
+  void Finish(size_t executed, const Hold& hold);
+
+ private:
   void Route(const Client& client, Step& step);
   void FindSlot(const Client& client, Step& step);
   void PlanForMemory(const Settings& settings);
@@ -75,12 +90,10 @@ class Batch final : private Job {
   void PlanForEvents(const Settings& settings);
   void Run(Work& work) override;
   void Done(ShardWorker& worker) override;
-  // How many steps come before the first that has to wait for a pause or a slot move.
-  size_t RunnableSteps(Work& work) const;
-  void RunInCluster(Work& work, const Step& step, Reply& reply);
 
-  Node& node_;
-  const bool in_cluster_;
+  Dispatcher& dispatcher_;
+  Engine& engine_;
+  const bool filtered_;  // By a SlotFilter.
   Words words_;
   std::vector<Step> steps_;
   uint32_t flags_ = 0;  // Of all the commands together.
@@ -91,7 +104,7 @@ class Batch final : private Job {
 
   Client* client_ = nullptr;
   Reply* reply_ = nullptr;
-  // Of the reply, for a convoy's threads.
+  // Of the reply, for a scatter's threads.
   bool resp3_ = false;
   size_t reply_limit_ = 0;
   std::function<void()> done_;

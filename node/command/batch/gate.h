@@ -6,13 +6,13 @@
 namespace holdfast {
 
 class Client;
-class Node;
+class Dispatcher;
 struct Settings;
 
 // What stands between one client and its next commands, at one moment. On the client's thread.
 class Gate {
  public:
-  Gate(Node& node, Client& client, const Settings& settings);
+  Gate(Client& client, const Settings& settings);
 
   // The common case, decided quickly: the command needs shards, nothing is in its way, and it does
   // not change the client. Such commands run in batches.
@@ -32,7 +32,7 @@ class Gate {
   bool Permitted(const Command& command, Args args) const;
   Status RefusalToQueue(const Command& command, const Settings& settings) const;
 
-  Node& node_;
+  Dispatcher& dispatcher_;
   Client& client_;
   bool restricted_;
   bool writes_wait_;

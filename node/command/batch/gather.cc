@@ -1,15 +1,11 @@
-// Convoy: putting each batch's replies back in order.
+#include "node/command/batch/gather.h"
+
+#include <algorithm>
 #include <charconv>
-#include <utility>
+#include <optional>
 
 #include "node/command/client.h"
-#include "node/command/call.h"
-#include "node/features/diagnostics/slow_log.h"
-#include "node/engine/engine.h"
-#include "node/command/batch/scatter.h"
-#include "node/engine/shard_worker.h"
-#include "node/engine/work.h"
-#include "node/features/diagnostics/trouble.h"
+#include "node/command/runner.h"
 #include "storage/types/parts/cache_lines.h"
 
 namespace holdfast {
@@ -29,75 +25,22 @@ void PrefetchToWrite(const void* start, size_t size) {
   }
 }
 
-}  // namespace
-
-void Convoy::DeliverFinished() {
-  ShardSet finished;
-  for (const int shard : shards) {
-    if (parts_[shard].finished.load(std::memory_order_acquire)) finished.Add(shard);
-  }
-  Deliver(finished);
-}
-
-void Convoy::Deliver(const ShardSet& finished) {
-  for (const int shard : shards) parts_[shard].next_leg = 0;
-  for (Member& member : members_) {
-    for (const int shard : member.shards) ++parts_[shard].next_leg;
-    if (member.batch == nullptr || !finished.HasAll(member.shards)) continue;
-    Batch& batch = *std::exchange(member.batch, nullptr);
-    Gather(batch, share_shards_.data() + member.first_share);
-    // Posted, since one client's next request may be a long script.
-    home->loop().Post(std::exchange(batch.done_, nullptr));
-  }
-}
-
-void Convoy::Gather(Batch& batch, const uint8_t* next_shard) {
-  Reply& reply = *batch.reply_;
-  for (const int shard : batch.shards) {
-    Part& part = parts_[shard];
-    part.next_share = part.next_leg == 1 ? 0 : part.legs[part.next_leg - 2].end;
-    const Leg& leg = part.legs[part.next_leg - 1];
-    batch.executed_ = leg.runnable;
-    batch.hold_.Add(leg.hold);
-    if (leg.overflowed) reply.set_overflowed(true);
-    // For the next convoy, as those below are for the next batch.
-    if (!at_home.Has(shard)) {
-      PrefetchToWrite(part.shares.data() + part.next_share,
-                      (leg.end - part.next_share) * sizeof(Share));
-    }
-  }
-  if (const Words& words = batch.words_; !at_home.HasAll(batch.shards)) {
-    PrefetchToWrite(words.views.data(), std::span(words.views).size_bytes());
-    if (words.unquoted.empty())
-      PrefetchToWrite(words.views.front().data(), batch.steps_.back().input_end);
-  }
-  for (const Batch::Step& step : std::span(batch.steps_).first(batch.executed_)) {
-    if (reply.overflowed()) break;
-    if (step.shard == Batch::kSeveral) {
-      GatherSeveral(batch, step, next_shard);
-    } else {
-      Part& part = parts_[*next_shard++];
-      const Reply::Mark* from = &part.marks[part.next_share++];
-      reply.Append(part.reply, from[0], from[1]);
-    }
-  }
-}
-
-void Convoy::GatherSeveral(Batch& batch, const Batch::Step& step, const uint8_t*& next_shard) {
+// Joins the replies of the shares of one request that spans shards, and returns the time that they
+// took, or their error.
+Result<int64_t> JoinShares(const Batch::Step& step, std::span<ScatterPart> parts,
+                           const uint8_t*& next_shard, Reply& reply) {
   constexpr size_t kOneElementHeader = std::string_view("*1\r\n").size();
   const Command& command = *step.command;
-  Reply& reply = *batch.reply_;
   const size_t count = (step.word_count - 1) / command.keys.step;
-  const Reply::Mark start = reply.mark();
   if (command.scatter == Scatter::kElements) reply.Array(count);
   int64_t sum = 0;
   int64_t ns = 0;
   std::string_view error;
   for (size_t i = 0; i < count; ++i) {
-    Part& part = parts_[*next_shard++];
+    ScatterPart& part = parts[*next_shard++];
     Reply::Mark from = part.marks[part.next_share];
     const Reply::Mark to = part.marks[++part.next_share];
-    ns += part.legs[part.next_leg - 1].ns_per_share;
+    ns += part.sections[part.sections_reached - 1].ns_per_share;
     const std::string_view bytes = part.reply.CopiedSince(from).substr(0, to.bytes - from.bytes);
     if (bytes.front() == '-') {
       error = bytes;
@@ -109,29 +52,63 @@ void Convoy::GatherSeveral(Batch& batch, const Batch::Step& step, const uint8_t*
       sum += one;
     }
   }
+  // The shares had one ticket, so all of them were refused.
+  if (!error.empty()) return Error(error.substr(1, error.size() - 3));
+  if (command.scatter == Scatter::kSum) reply.Integer(sum);
+  if (command.scatter == Scatter::kAllOk) reply.Simple("OK");
+  return ns;
+}
 
-  node_.trouble().CheckSize(*home->settings(), *batch.client_, command, batch.ArgsOf(step));
-  CommandStats& stats = home->stats().command(command.id);
-  (error.empty() ? stats.calls : stats.rejected) += 1;
-  if (error.empty()) stats.AddTime(ns, 1, home->settings()->latency_tracking);
-  // The latency monitor counts whole milliseconds.
-  if (error.empty() &&
-      (ns >= 1'000'000 || ns / 1000 >= home->settings()->slowlog_log_slower_than_us)) {
-    const ShardSet none;
-    Work work(*home, none, {});
-    Call call(work, *batch.client_, command, batch.ArgsOf(step), reply);
-    node_.slow_log().Consider(work.settings(), call, ns / 1000);
+}  // namespace
+
+void Gather(Batch& batch, std::span<ScatterPart> parts, const uint8_t* share_shards,
+            const ShardSet& ran_here) {
+  Reply& reply = batch.reply();
+  size_t executed = 0;
+  Hold hold;
+  for (const int shard : batch.needed_shards()) {
+    ScatterPart& part = parts[shard];
+    const size_t at = part.sections_reached - 1;
+    const Section& section = part.sections[at];
+    part.next_share = at == 0 ? 0 : part.sections[at - 1].end;
+    executed = section.runnable;
+    hold.Add(section.hold);
+    if (section.overflowed) reply.set_overflowed(true);
+    // For the next scatter, as those below are for the next batch.
+    if (!ran_here.Has(shard)) {
+      PrefetchToWrite(part.shares.data() + part.next_share,
+                      (section.end - part.next_share) * sizeof(Share));
+    }
   }
-  if (!error.empty()) {
-    // The shares had one ticket, so all of them were refused.
-    reply.Rewind(start);
-    reply.Raw(error);
-    home->stats().AddError(error.substr(1));
-  } else if (command.scatter == Scatter::kSum) {
-    reply.Integer(sum);
-  } else if (command.scatter == Scatter::kAllOk) {
-    reply.Simple("OK");
+  if (const Words& words = batch.words(); !ran_here.HasAll(batch.needed_shards())) {
+    PrefetchToWrite(words.views.data(), std::span(words.views).size_bytes());
+    if (words.unquoted.empty()) {
+      PrefetchToWrite(words.views.front().data(), batch.steps().back().input_end);
+    }
   }
+
+  Client& client = batch.client();
+  const ShardSet none;
+  std::optional<Work> work;  // For counting the requests that span shards.
+  for (const Batch::Step& step : batch.steps().first(executed)) {
+    if (reply.overflowed()) break;
+    if (step.shard != Batch::kSeveral) {
+      ScatterPart& part = parts[*share_shards++];
+      const Reply::Mark* from = &part.marks[part.next_share++];
+      reply.Append(part.reply, from[0], from[1]);
+      continue;
+    }
+    if (!work) work.emplace(client.worker, none, Ticket());
+    Runner runner(client.dispatcher, *work);
+    const Reply::Mark start = reply.mark();
+    if (const Result<int64_t> ns = JoinShares(step, parts, share_shards, reply); ns.ok()) {
+      runner.CountShares(client, *step.command, batch.ArgsOf(step), reply, *ns);
+    } else {
+      reply.Rewind(start);
+      runner.Refuse(client, *step.command, ns.status(), reply);
+    }
+  }
+  batch.Finish(executed, hold);
 }
 
 }  // namespace holdfast

@@ -18,7 +18,7 @@ void PrefetchObjects(std::span<const Object*> objects);
 // up until its page is found, and only those that are few instructions apart look for their pages
 // at the same time. So their addresses are worked out first.
 template <typename Place>
-class Burst {
+class PrefetchList {
  public:
   // Null is left out.
   void Add(const Place* place) {
@@ -40,7 +40,7 @@ class Burst {
 template <typename Item>
 void PrefetchKeys(Work& work, std::span<Item> window) {
   std::array<const Table*, kPrefetchWindow> tables{};
-  Burst<uint64_t> homes;
+  PrefetchList<uint64_t> homes;
   for (size_t i = 0; i < window.size(); ++i) {
     const Key& key = window[i].key;
     if (key.name.data() == nullptr) continue;
@@ -50,7 +50,7 @@ void PrefetchKeys(Work& work, std::span<Item> window) {
     }
   }
   homes.Load();
-  Burst<Entry> entries;
+  PrefetchList<Entry> entries;
   for (size_t i = 0; i < window.size(); ++i) {
     if (tables[i] != nullptr) entries.Add(tables[i]->LikelyEntry(window[i].key.hash));
   }

@@ -8,49 +8,51 @@
 namespace holdfast {
 namespace {
 
-constexpr size_t kSpareConvoys = 4;
-// A batch waits this long at most for a shard that only others in its convoy need.
+constexpr size_t kSpareJobs = 4;
+// A batch waits this long at most for a shard that only others in its scatter need.
 constexpr int64_t kLateMs = 1;
 
 }  // namespace
 
-void Convoys::Add(Batch& batch) {
-  if (boarding_ == nullptr) {
-    if (spare_.empty()) spare_.emplace_back(*this, worker_);
+void ScatterQueue::Add(Batch& batch) {
+  if (filling_ == nullptr) {
+    if (spare_.empty()) {
+      spare_.emplace_back(dispatcher_, worker_, [this](ScatterJob& job) { Ended(job); });
+    }
     in_use_.splice(in_use_.end(), spare_, spare_.begin());
-    boarding_ = &in_use_.back();
+    filling_ = &in_use_.back();
   }
-  if (!boarding_->Add(batch)) {
+  if (!filling_->Add(batch)) {
     Dispatch();
   } else if (!std::exchange(dispatch_posted_, true)) {
     worker_.loop().Post([this] {
       dispatch_posted_ = false;
-      if (boarding_ != nullptr) Dispatch();
+      if (filling_ != nullptr) Dispatch();
     });
   }
 }
 
-void Convoys::Dispatch() {
-  if (boarding_->mixed()) WatchForLateParts();
-  std::exchange(boarding_, nullptr)->Submit();
+void ScatterQueue::Dispatch() {
+  if (filling_->mixed()) WatchForLateParts();
+  std::exchange(filling_, nullptr)->Submit();
   worker_.RunWaitingParts();
 }
 
-void Convoys::WatchForLateParts() {
+void ScatterQueue::WatchForLateParts() {
   if (watch_ != nullptr) return;
   watch_ = worker_.loop().After(kLateMs, [this] {
     watch_ = nullptr;
-    for (Convoy& convoy : in_use_) {
-      if (&convoy == boarding_ || !convoy.mixed()) continue;
-      convoy.DeliverFinished();
+    for (ScatterJob& job : in_use_) {
+      if (&job == filling_ || !job.mixed()) continue;
+      job.DeliverFinished();
       WatchForLateParts();
     }
   });
 }
 
-void Convoys::Ended(Convoy& convoy) {
-  const auto place = std::ranges::find_if(in_use_, [&](Convoy& each) { return &each == &convoy; });
-  if (spare_.size() < kSpareConvoys && convoy.Reset()) {
+void ScatterQueue::Ended(ScatterJob& job) {
+  const auto place = std::ranges::find_if(in_use_, [&](ScatterJob& each) { return &each == &job; });
+  if (spare_.size() < kSpareJobs && job.Reset()) {
     spare_.splice(spare_.begin(), in_use_, place);
   } else {
     in_use_.erase(place);

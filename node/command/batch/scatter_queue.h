@@ -2,28 +2,30 @@
 
 #include <list>
 
-#include "node/engine/runtime.h"
 #include "node/command/batch/scatter.h"
+#include "node/engine/event_loop.h"
 
 namespace holdfast {
 
-// One worker's convoys. Only its thread may call it.
-class Convoys {
+// Collects one worker's batches that span shards into scatters. Only its thread may call it.
+class ScatterQueue {
  public:
-  explicit Convoys(ShardWorker& worker) : worker_(worker) {}
+  ScatterQueue(Dispatcher& dispatcher, ShardWorker& worker)
+      : dispatcher_(dispatcher), worker_(worker) {}
 
   // The batch leaves with those that follow it before this thread has run what is ready.
   void Add(Batch& batch);
-  void Ended(Convoy& convoy);
 
  private:
   void Dispatch();
+  void Ended(ScatterJob& job);
   void WatchForLateParts();
 
+  Dispatcher& dispatcher_;
   ShardWorker& worker_;
-  std::list<Convoy> in_use_;
-  std::list<Convoy> spare_;
-  Convoy* boarding_ = nullptr;
+  std::list<ScatterJob> in_use_;
+  std::list<ScatterJob> spare_;
+  ScatterJob* filling_ = nullptr;
   bool dispatch_posted_ = false;
   EventLoop::Timer watch_;
 };

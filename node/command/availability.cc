@@ -1,0 +1,43 @@
+#include "node/command/availability.h"
+
+#include "node/command/min_replicas.h"
+#include "node/config/live_settings.h"
+#include "replication/state_machine.h"
+
+namespace holdfast {
+
+Availability::Availability(Engine& engine)
+    : engine_(engine), serves_stale_(engine.settings().Get()->replica_serve_stale_data) {
+  engine.Observe(*this);
+  engine.settings().AfterChange([this](const Settings&, const Settings& changed) {
+    serves_stale_ = changed.replica_serve_stale_data;
+  });
+}
+
+void Availability::StatusChanged(const GroupStatus& status) {
+  misplaced_ = !status.misplaced.empty();
+  voters_ = VotersIn(status);
+  link_up_ = status.role != Role::kPrimary && status.link_up;
+}
+
+std::string Availability::Misplacement() const {
+  return misplaced_ ? engine_.log().status().misplaced : "";
+}
+
+Status Availability::StaleError() const {
+  if (const std::string why = Misplacement(); !why.empty()) return Error(why);
+  return Error("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
+}
+
+void Availability::SetBusy(Status error) {
+  const std::lock_guard lock(mutex_);
+  busy_ = !error.ok();
+  busy_error_ = std::move(error);
+}
+
+Status Availability::BusyError() const {
+  const std::lock_guard lock(mutex_);
+  return busy_error_;
+}
+
+}  // namespace holdfast
