@@ -86,7 +86,7 @@ Status Node::OpenGroup() {
 }
 
 void Node::CloseGroup() {
-  for (const auto& shard : shards_) shard->keyspace().AbandonSnapshot();
+  for (const auto& shard : shards_) shard->keyspace().snapshotter().Abandon();
   group_.reset();
 }
 

@@ -192,7 +192,7 @@ uint64_t Call::Scan(uint64_t cursor, size_t count, const std::function<void(cons
         database == nullptr ? 0 : database->table.Scan(hash, std::min<size_t>(left, 256), entries);
     left -= std::min(left, entries.size());
     for (const Entry* entry : entries) {
-      if (keyspace.any_still() && keyspace.IsHidden(Key(db(), entry->key()))) continue;
+      if (keyspace.any_frozen() && keyspace.IsHidden(Key(db(), entry->key()))) continue;
       if (entry->NextExpiry() <= now_ms()) {
         // Deleting it frees the entry, and so the name.
         const std::string name(entry->key());
@@ -226,7 +226,7 @@ const Entry* Call::RandomEntry() {
       } while (keyspace->IsHidden(Key(db(), name)));
       if (const Entry* entry = keyspace->Find(Key(db(), name))) return entry;
       const bool deletes = keyspace->turn().expiry == Turn::Expiry::kDelete;
-      if (!deletes || keyspace->IsStill(Key(db(), name))) ++tries;
+      if (!deletes || keyspace->IsFrozen(Key(db(), name))) ++tries;
       break;
     }
   }

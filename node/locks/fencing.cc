@@ -83,7 +83,7 @@ bool FormerHolders::ForgetOne(int64_t now_ms, size_t limit) {
   }
   const std::string name(oldest);
   const Key key(kFencingDb, name);
-  const bool still = keyspace_.IsStill(key);
+  const bool still = keyspace_.IsFrozen(key);
   if (Entry* entry = keyspace_.FindStored(key); entry != nullptr && !still) {
     keyspace_.Delete(key, *entry);
   }

@@ -87,7 +87,7 @@ const LockTable::Locks& LockTable::All(Work& work) {
 
 bool LockTable::IsHeldBy(Work& work, std::string_view name, int64_t token) {
   const Lock* lock = Find(work, name);
-  if (lock == nullptr || keyspace_.IsStill(lock->key())) return false;
+  if (lock == nullptr || keyspace_.IsFrozen(lock->key())) return false;
   const int64_t now_ms = MonotonicMs();
   return std::ranges::any_of(lock->holders, [&](const auto& held) {
     const auto& [holder, lease] = held.second;
@@ -191,7 +191,7 @@ void LockTable::Tidy(Lock& lock) {
 }
 
 void LockTable::Review(Work& work, Lock& lock, int64_t now_ms) {
-  if (keyspace_.IsStill(lock.key())) {
+  if (keyspace_.IsFrozen(lock.key())) {
     for (auto& [owner, tenure] : lock.holders) tenure.lease.Stop();
     return Schedule(lock, now_ms + kStillReviewMs);
   }

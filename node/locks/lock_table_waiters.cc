@@ -44,7 +44,7 @@ void LockTable::ServeReady(Work& work) {
     const auto found = locks_.find(name);
     if (found == locks_.end()) continue;
     // Its slot is frozen, and may yet stay here. Once it has gone, the waiters are redirected.
-    if (const Key key(kLockDb, name); keyspace_.IsStill(key) && !keyspace_.IsHidden(key)) {
+    if (const Key key(kLockDb, name); keyspace_.IsFrozen(key) && !keyspace_.IsHidden(key)) {
       ready_.insert(name);
       continue;
     }

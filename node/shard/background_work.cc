@@ -45,7 +45,7 @@ void BackgroundWork::Run(Work& work) {
   const bool may_free = compactor.TakeTurn(home->index());
   const int64_t deadline = MonotonicNs() + kSliceNs;
   do {
-    const bool snapshot_goes_on = keyspace.StepSnapshot();
+    const bool snapshot_goes_on = keyspace.snapshotter().Step();
     if (may_free) {
       keyspace.lazy_free().FreeSome();
       expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
@@ -60,7 +60,7 @@ void BackgroundWork::Run(Work& work) {
   } while (more_ && MonotonicNs() < deadline);
   work.ServeBlocked();
   rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;
-  if (keyspace.snapshot_running() || !may_free) rest_ms_ = 1;
+  if (keyspace.snapshotter().running() || !may_free) rest_ms_ = 1;
 }
 
 void BackgroundWork::Done(ShardWorker& worker) {

@@ -205,7 +205,7 @@ void BlockedTable::ServeKey(Work& work, const OwnedKey& key) {
   if (found == lines_.end()) return;
   Line& line = found->second;
   const bool moved = HasMoved(work, key);
-  if (!moved && work.KeyspaceOf(key).IsStill(key)) {
+  if (!moved && work.KeyspaceOf(key).IsFrozen(key)) {
     // Its slot is frozen. The thaw makes it ready again.
     line.ready = false;
     return;

@@ -202,10 +202,10 @@ bool Compactor::Step(Work& work, int shard) {
   Part& part = parts_[shard];
   if (!part.due) return false;
   Keyspace& keyspace = node_.shard(shard).keyspace();
-  if (keyspace.VacateRest(pages_)) return true;
+  if (keyspace.compaction().VacateRest(pages_)) return true;
   if (const std::span<const int> databases = keyspace.databases_in_use();
       phase_ == Phase::kMoving && part.database < databases.size()) {
-    part.cursor = keyspace.Vacate(databases[part.database], part.cursor, pages_);
+    part.cursor = keyspace.compaction().Vacate(databases[part.database], part.cursor, pages_);
     if (part.cursor == 0) ++part.database;
     return true;
   }
@@ -223,7 +223,8 @@ void Compactor::KeepUp(Work& work, uint64_t bytes) {
   for (const int shard : work.held()) {
     Part& part = parts_[shard];
     if (!part.due) continue;
-    part.steps_owed += 1 + node_.shard(shard).keyspace().StepsToVacate() * bytes / stretch;
+    part.steps_owed +=
+        1 + node_.shard(shard).keyspace().compaction().StepsToVacate() * bytes / stretch;
     const int64_t deadline = MonotonicNs() + kKeepUpNs / work.held().size();
     while (Step(work, shard) && --part.steps_owed != 0 && MonotonicNs() < deadline) {
     }

@@ -96,13 +96,13 @@ void Shard::UpdateFigures() {
 }
 
 void Shard::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
-  keyspace_.BeginSnapshot(std::move(sink));
+  keyspace_.snapshotter().Begin(std::move(sink));
   saved_changes_ = keyspace_.changes();
   background_.Wake(work_->worker());
 }
 
 void Shard::SetAside(const SlotSet& still, const SlotSet& hidden) {
-  keyspace_.SetAside(still, hidden);
+  keyspace_.FreezeSlots(still, hidden);
   counted_changes_ = UINT64_MAX;
 }
 

@@ -42,7 +42,7 @@ class Shard final : private KeyObserver {
   // Makes known what the turn has changed.
   void EndTurn();
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink);
-  // See Keyspace::SetAside.
+  // See Keyspace::FreezeSlots.
   void SetAside(const SlotSet& still, const SlotSet& hidden);
   // Growth that the node's total does not have yet.
   int64_t unreported_memory() const {

@@ -100,7 +100,7 @@ class BatchRun {
     if (slot == kNoSlot) return Ok();
     TRY(CheckSlot(call_.work(), call_.client(), command, slot));
     const Key any(0, "", static_cast<uint16_t>(slot));
-    return call_.work().KeyspaceOf(any).IsStill(any) ? Error("TRYAGAIN the slot is moving") : Ok();
+    return call_.work().KeyspaceOf(any).IsFrozen(any) ? Error("TRYAGAIN the slot is moving") : Ok();
   }
 
   Status Apply(const Command& command, const ImportOperation& operation) {

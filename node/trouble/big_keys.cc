@@ -86,7 +86,7 @@ void BigKeys::Refresh(Keyspace& keyspace, const Settings& settings) {
     floor_ = std::min(floor_, at->second.size.memory);
     // A key that a move is bringing in stays on the list, to be shown once its slot is owned.
     const NamedKey& key = at->second.key;
-    const bool hidden = keyspace.any_still() &&
+    const bool hidden = keyspace.any_frozen() &&
                         keyspace.IsHidden(Key(key.db, EntryOf(keyspace, at->first, key)->key()));
     if (!hidden) report.keys.push_back(at->second);
     ++at;

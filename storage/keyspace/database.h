@@ -37,10 +37,10 @@ struct alignas(64) Database {
   size_t expiring = 0;  // Keys that have an expiry.
   __int128_t expiry_sum = 0;
 
-  // Only where the keyspace counts slots. `still` includes `hidden`.
+  // Only where the keyspace counts slots. `frozen` includes `hidden`.
   std::vector<SlotCount> by_slot;
   SlotCount hidden;
-  SlotCount still;
+  SlotCount frozen;
 
   // While a snapshot has yet to pass over it: its number when that began, which SWAPDB may have
   // changed since, and how far the snapshot has come.

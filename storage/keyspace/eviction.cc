@@ -11,8 +11,8 @@ namespace {
 using enum EvictionPolicy;
 
 constexpr size_t kPoolSize = 16;
-// Past this, drawing until a key is not still would stall the shard.
-constexpr size_t kMaxStillPerEligible = 256;
+// Past this, drawing until a key is not frozen would stall the shard.
+constexpr size_t kMaxFrozenPerEligible = 256;
 
 // The keys of one database on one shard.
 struct Source {
@@ -39,7 +39,7 @@ class Evictor {
       for (const int db : keyspace->databases_in_use()) {
         if (db < 0 && !IsShadowDb(db)) continue;
         const Source source{keyspace, db, keyspace->DatabaseIfAny(db)};
-        if (EligibleIn(source) < source.database->still.keys / kMaxStillPerEligible) continue;
+        if (EligibleIn(source) < source.database->frozen.keys / kMaxFrozenPerEligible) continue;
         sources_.push_back(source);
         eligible_ += EligibleIn(source);
       }
@@ -72,7 +72,7 @@ class Evictor {
   size_t EligibleIn(const Source& source) const {
     const Database& database = *source.database;
     const size_t all = volatile_only_ ? database.expiring : database.table.size();
-    return all - (volatile_only_ ? database.still.expiring : database.still.keys);
+    return all - (volatile_only_ ? database.frozen.expiring : database.frozen.keys);
   }
 
   Candidate Draw() {
@@ -81,8 +81,8 @@ class Evictor {
       pick -= EligibleIn(*source);
     }
     Entry* entry = DrawFrom(*source->database);
-    while (source->database->still.keys != 0 &&
-           source->keyspace->IsStill(Key(source->db, entry->key()))) {
+    while (source->database->frozen.keys != 0 &&
+           source->keyspace->IsFrozen(Key(source->db, entry->key()))) {
       entry = DrawFrom(*source->database);
     }
     Prefetch(entry);

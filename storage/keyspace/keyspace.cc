@@ -1,11 +1,10 @@
-// Keyspace: its bookkeeping, and writes of whole keys.
 #include "storage/keyspace/keyspace.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "base/result.h"
 #include "storage/effects/effect.h"
-#include "storage/keyspace/open_edit.h"
+#include "storage/keyspace/shadow.h"
 #include "storage/types/long_string.h"
 
 namespace holdfast {
@@ -24,55 +23,31 @@ Entry* MakeStringEntry(std::string_view key, std::string_view value, int64_t exp
 
 Keyspace::Keyspace(int databases, uint64_t seed, KeyObserver& observer,
                    std::atomic<uint64_t>& fence_counter)
-    : observer_(observer),
-      fence_counter_(fence_counter),
-      random_(seed),
-      lowest_db_(kLowestDb - databases),
-      databases_(databases - lowest_db_),
-      epoch_by_hash_(kEpochTableSize) {}
+    : observer_(observer), fence_counter_(fence_counter), random_(seed), databases_(databases) {}
 
 Keyspace::~Keyspace() = default;
 
 void Keyspace::BeginTurn(const Turn& turn) {
   turn_ = turn;
   if (turn.effects == nullptr) turn_.settled_epoch = UINT64_MAX;
-  epoch_consulted_ = 0;
-}
-
-Database& Keyspace::DatabaseFor(int db) {
-  std::unique_ptr<Database>& database = databases_[db - lowest_db_];
-  if (database == nullptr) {
-    database = std::make_unique<Database>();
-    memory_ += database->MemoryUsage();
-    if (slot_stride_ != 0) database->by_slot.resize((kSlotCount - 1) / slot_stride_ + 1);
-    in_use_.push_back(db);
-    has_shadows_ = has_shadows_ || IsShadowDb(db);
-  }
-  return *database;
+  epochs_.ForgetConsulted();
 }
 
 const Database* Keyspace::Survey(int db) {
-  if (newest_epoch_ > turn_.settled_epoch) epoch_consulted_ = newest_epoch_;
+  epochs_.NoteReadOfAll(turn_.settled_epoch);
   return DatabaseIfAny(db);
-}
-
-void Keyspace::Consult(const Key& key) {
-  epoch_consulted_ =
-      std::max({epoch_consulted_, floor_epoch_, epoch_by_hash_[key.hash % kEpochTableSize]});
 }
 
 void Keyspace::NoteChange(const Key& key) {
   ++changes_;
-  if (turn_.effects != nullptr) {
-    epoch_by_hash_[key.hash % kEpochTableSize] = newest_epoch_ = epoch_consulted_ = turn_.epoch;
-  }
+  if (turn_.effects != nullptr) epochs_.NoteWrite(key.hash, turn_.epoch);
   observer_.Changed(key);
-  if (has_shadows_) DropShadow(key);
+  if (databases_.has_shadows()) DropShadow(key);
 }
 
 void Keyspace::NoteWholeChange() {
   ++replacements_;
-  if (turn_.effects != nullptr) floor_epoch_ = newest_epoch_ = epoch_consulted_ = turn_.epoch;
+  if (turn_.effects != nullptr) epochs_.NoteWriteOfAll(turn_.epoch);
 }
 
 void Keyspace::Fence() {
@@ -80,24 +55,14 @@ void Keyspace::Fence() {
   turn_.effects->fences.push_back({turn_.effects->bytes.size(), ++fence_counter_});
 }
 
-void Keyspace::Account(Database& database, const Key& key, const Entry& entry, int sign) {
-  const size_t bytes = entry.MemoryUsage() * sign;
-  database.entry_bytes += bytes;
-  memory_ += bytes;
-  if (sign > 0 && bytes >= large_bytes_) observer_.Large(key, entry);
-  if (slot_stride_ != 0) {
-    const auto keys = static_cast<size_t>(sign);
-    AccountSlot(database, key, {keys, entry.expiry() == kNever ? 0 : keys, bytes});
-  }
-  if (entry.expiry() == kNever) return;
-  database.expiring += sign;
-  database.expiry_sum += __int128_t{entry.expiry()} * sign;
+void Keyspace::CountIn(Database& database, const Key& key, const Entry& entry) {
+  if (databases_.Count(database, key, entry, +1) >= large_bytes_) observer_.Large(key, entry);
 }
 
 void Keyspace::Install(const Key& key, Entry* old, Entry* entry) {
-  Database& database = DatabaseFor(key.db);
-  entry->set_mark(mark_);
-  Account(database, key, *entry, +1);
+  Database& database = databases_.Open(key.db);
+  snapshotter_.MarkNew(*entry);
+  CountIn(database, key, *entry);
   if (old != nullptr) {
     entry->set_usage(turn_.usage.Touched(old->usage(), random_));
     database.table.Replace(key.hash, old, entry);
@@ -105,35 +70,31 @@ void Keyspace::Install(const Key& key, Entry* old, Entry* entry) {
     return;
   }
   entry->set_usage(turn_.usage.Fresh());
-  memory_ -= database.table.MemoryUsage();
-  database.table.Insert(key.hash, entry);
-  memory_ += database.table.MemoryUsage();
+  databases_.Insert(database, key, entry);
   observer_.Happened(KeyEvent::kCreated, key);
 }
 
 void Keyspace::Remove(const Key& key, Entry& entry) {
-  Database& database = DatabaseFor(key.db);
-  memory_ -= database.table.MemoryUsage();
-  database.table.Erase(key.hash, &entry);
-  memory_ += database.table.MemoryUsage();
+  Database& database = databases_.Open(key.db);
+  databases_.Erase(database, key, &entry);
   Release(database, key, entry);
 }
 
 void Keyspace::Release(Database& database, const Key& key, Entry& entry) {
-  CloseEditOf(entry);
-  SaveForSnapshot(database, entry);
-  Account(database, key, entry, -1);
+  edits_.CloseFor(entry);
+  snapshotter_.BeforeChange(key.db, entry);
+  CountOut(database, key, entry);
   lazy_free_.Take(Entry::Destroy(&entry));
 }
 
 void Keyspace::SetString(const Key& key, Entry* entry, std::string_view value, int64_t expiry) {
   if (std::string* log = Log()) PutSetString(*log, key, value, expiry);
-  if (entry != nullptr) SaveForSnapshot(*DatabaseIfAny(key.db), *entry);
+  if (entry != nullptr) snapshotter_.BeforeChange(key.db, *entry);
   const int64_t old_expiry = entry != nullptr ? entry->expiry() : kNever;
   if (entry != nullptr && entry->ReplaceInPlace(value, expiry)) {
     Touch(*entry);
     if (expiry != old_expiry) {
-      Database& database = DatabaseFor(key.db);
+      Database& database = databases_.Open(key.db);
       database.expiry_sum += __int128_t{expiry} - old_expiry;
       database.table.Replace(key.hash, entry, entry);
     }
@@ -145,16 +106,16 @@ void Keyspace::SetString(const Key& key, Entry* entry, std::string_view value, i
 
 void Keyspace::PatchString(const Key& key, Entry* entry, size_t offset, std::string_view bytes) {
   if (std::string* log = Log()) PutPatchString(*log, key, offset, bytes);
-  Database& database = DatabaseFor(key.db);
-  if (entry != nullptr) SaveForSnapshot(database, *entry);
+  Database& database = databases_.Open(key.db);
+  if (entry != nullptr) snapshotter_.BeforeChange(key.db, *entry);
   const std::string_view old = entry != nullptr ? entry->string() : std::string_view();
   const int64_t expiry = entry != nullptr ? entry->expiry() : kNever;
   const size_t size = std::max(old.size(), offset + bytes.size());
 
   if (entry != nullptr && entry->object() != nullptr) {
-    Account(database, key, *entry, -1);
+    CountOut(database, key, *entry);
     static_cast<LongString*>(entry->object())->Patch(offset, bytes);
-    Account(database, key, *entry, +1);
+    CountIn(database, key, *entry);
   } else if (entry != nullptr && size == old.size()) {
     bytes.copy(entry->InlineBytes() + offset, bytes.size());
   } else if (size <= Entry::kMaxInlineString) {
@@ -181,12 +142,12 @@ void Keyspace::Store(const Key& key, Entry* entry, std::unique_ptr<Object> objec
 
 void Keyspace::SetExpiry(const Key& key, Entry& entry, int64_t expiry) {
   if (std::string* log = Log()) PutSetExpiry(*log, key, expiry);
-  Database& database = DatabaseFor(key.db);
-  SaveForSnapshot(database, entry);
+  Database& database = databases_.Open(key.db);
+  snapshotter_.BeforeChange(key.db, entry);
   const Entry* old = &entry;
-  Account(database, key, entry, -1);
+  CountOut(database, key, entry);
   Entry* changed = entry.WithExpiry(expiry);
-  Account(database, key, *changed, +1);
+  CountIn(database, key, *changed);
   database.table.Replace(key.hash, old, changed);
   NoteChange(key);
 }
@@ -201,6 +162,103 @@ void Keyspace::Delete(const Key& key, Entry& entry) {
 void Keyspace::Evict(const Key& key, Entry& entry) {
   observer_.Happened(KeyEvent::kEvicted, key);
   Delete(key, entry);
+}
+
+void Keyspace::SetShadow(const Key& key, Shadow kind, std::string_view value, int64_t expiry) {
+  const Key shadow = Counterpart(key);
+  SetString(shadow, FindStored(shadow), ShadowString(kind, value), expiry);
+}
+
+void Keyspace::DropShadow(const Key& key) {
+  // Replay finds this deletion in the log, and a snapshot may give the shadow before its key.
+  if (key.db < 0 || turn_.expiry == Turn::Expiry::kIgnore) return;
+  const Key shadow = Counterpart(key);
+  if (Entry* entry = FindStored(shadow)) Delete(shadow, *entry);
+}
+
+Object& Keyspace::Edit(const Key& key, Entry& entry) {
+  Object& object = *entry.object();
+  if (object.journal() != nullptr) return object;
+  snapshotter_.BeforeChange(key.db, entry);
+  edits_.Open(key, object, Log(), false);
+  return object;
+}
+
+Object& Keyspace::Create(const Key& key, std::unique_ptr<Object> object) {
+  Object& created = *object;
+  Install(key, nullptr, Entry::MakeHolder(key.name, std::move(object), kNever));
+  edits_.Open(key, created, Log(), true);
+  return created;
+}
+
+void Keyspace::EndLastEdit() {
+  if (const std::optional<OpenEdits::Outcome> edit = edits_.CloseLast()) {
+    const Key& key = edit->key;
+    if (!edit->changed) {
+      if (edit->created) Remove(key, *FindStored(key));
+    } else if (edit->object.Vanishes() && turn_.expiry != Turn::Expiry::kIgnore) {
+      // Replay leaves an empty object alone: this deletion follows in the log, or more elements do.
+      if (!edit->created) observer_.Happened(KeyEvent::kEmptied, key);
+      Delete(key, *FindStored(key));
+    } else {
+      if (edit->object.MemoryUsage() >= large_bytes_) observer_.Large(key, *FindStored(key));
+      NoteChange(key);
+    }
+  }
+  edits_.PopLast();
+}
+
+void Keyspace::EndOpenEdits() {
+  while (!edits_.empty()) EndLastEdit();
+  for (Entry* entry : unexpired_copies_) lazy_free_.Take(Entry::Destroy(entry));
+  unexpired_copies_.clear();
+}
+
+Entry* Keyspace::FindDue(const Key& key, Entry* entry) {
+  if (turn_.expiry == Turn::Expiry::kIgnore) return entry;
+  const bool deletes = turn_.expiry == Turn::Expiry::kDelete && !IsFrozen(key);
+  // As in Redis, a key lives through the millisecond of its expiry.
+  if (entry->expiry() < turn_.now_ms) {
+    if (deletes) Expire(key, *entry);
+    return nullptr;
+  }
+  const Object* object = entry->object();
+  if (object == nullptr || object->journal() != nullptr ||
+      object->NextPartExpiry() > turn_.now_ms) {
+    return entry;
+  }
+  if (deletes) {
+    ExpireParts(key, *entry, SIZE_MAX);
+    return FindStored(key);
+  }
+  std::unique_ptr<Object> shown = object->Share();
+  shown->ExpireParts(turn_.now_ms, SIZE_MAX);
+  if (shown->Vanishes()) {
+    lazy_free_.Take(std::move(shown));
+    return nullptr;
+  }
+  return unexpired_copies_.emplace_back(
+      Entry::MakeHolder(key.name, std::move(shown), entry->expiry()));
+}
+
+void Keyspace::Expire(const Key& key, Entry& entry) {
+  observer_.Happened(KeyEvent::kExpired, key);
+  const std::optional<int64_t> stale_until = StaleUntil(databases_, key, turn_.now_ms);
+  if (!stale_until) return Delete(key, entry);
+  // Both may point into the entry.
+  const std::string name(key.name);
+  const std::string value(entry.string());
+  Key kept = key;
+  kept.name = name;
+  Delete(kept, entry);
+  SetShadow(kept, Shadow::kStale, value, *stale_until);
+}
+
+size_t Keyspace::ExpireParts(const Key& key, Entry& entry, size_t limit) {
+  const size_t removed = Edit(key, entry).ExpireParts(turn_.now_ms, limit);
+  if (removed != 0 && entry.type() == Type::kHash) observer_.Happened(KeyEvent::kPartsExpired, key);
+  EndLastEdit();
+  return removed;
 }
 
 void Keyspace::Transfer(Keyspace& source, const Key& from, Keyspace& target, const Key& to,
@@ -238,10 +296,8 @@ void Keyspace::Transfer(Keyspace& source, const Key& from, Keyspace& target, con
 
 void Keyspace::DropDatabase(int db) {
   observer_.Replacing(db, std::nullopt);
-  std::unique_ptr<Database> database = std::move(databases_[db - lowest_db_]);
+  std::unique_ptr<Database> database = databases_.Drop(db);
   if (database == nullptr) return;
-  std::erase(in_use_, db);
-  memory_ -= database->MemoryUsage();
   changes_ += database->table.size();
   lazy_free_.Take(std::move(database));
 }
@@ -254,7 +310,8 @@ void Keyspace::Flush(std::span<Keyspace* const> all, std::optional<int> db) {
       db ? PutFlush(*log, *db) : PutFlushAll(*log);
     }
     keyspace->NoteWholeChange();
-    for (const int in_use : std::vector(keyspace->in_use_)) {
+    const std::span<const int> before = keyspace->databases_in_use();
+    for (const int in_use : std::vector(before.begin(), before.end())) {
       const int owner = IsShadowDb(in_use) ? CounterpartDb(in_use) : in_use;
       if (db ? owner == *db : owner >= 0) keyspace->DropDatabase(in_use);
     }
@@ -272,37 +329,13 @@ void Keyspace::Swap(std::span<Keyspace* const> all, int a, int b) {
     ++keyspace->changes_;
     keyspace->observer_.Replacing(a, b);
     keyspace->observer_.Replacing(b, a);
-    const int lowest = keyspace->lowest_db_;
-    for (const auto& [x, y] : {std::pair(a, b), std::pair(CounterpartDb(a), CounterpartDb(b))}) {
-      std::swap(keyspace->databases_[x - lowest], keyspace->databases_[y - lowest]);
-      for (int& db : keyspace->in_use_) db = db == x ? y : db == y ? x : db;
-    }
+    keyspace->databases_.Swap(a, b);
   }
 }
 
 void Keyspace::Clear() {
   ++replacements_;
-  while (!in_use_.empty()) DropDatabase(in_use_.back());
-}
-
-void Keyspace::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
-  INVARIANT(snapshot_ == nullptr);
-  std::vector<Database*> databases;
-  for (const int db : in_use_) {
-    Database& database = DatabaseFor(db);
-    database.in_snapshot = true;
-    database.snapshot_db = db;
-    databases.push_back(&database);
-  }
-  mark_ = !mark_;
-  snapshot_ =
-      std::make_unique<SnapshotWriter>(std::move(sink), std::move(databases), mark_, lazy_free_);
-}
-
-bool Keyspace::StepSnapshot() {
-  if (snapshot_ == nullptr || snapshot_->Congested()) return false;
-  if (!snapshot_->Step()) snapshot_.reset();
-  return snapshot_ != nullptr;
+  while (!databases_in_use().empty()) DropDatabase(databases_in_use().back());
 }
 
 }  // namespace holdfast

@@ -1,13 +1,16 @@
 // What the cache remembers about a key besides its value. It is a string under the same name in
 // the database's shadow, so it is logged, snapshotted, counted and moved like any other entry.
 //
-// The keyspace drops a key's shadow whenever the key is written or deleted.
+// The keyspace drops a key's shadow whenever the key is written or deleted. These functions only
+// read, on the thread that has the keyspace.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "storage/effects/key.h"
-#include "storage/keyspace/entry.h"
+#include "storage/keyspace/database_set.h"
 
 namespace holdfast {
 
@@ -29,5 +32,11 @@ inline Key Counterpart(Key key) {
   key.db = CounterpartDb(key.db);
   return key;
 }
+
+// The string that is stored for a shadow.
+std::string ShadowString(Shadow kind, std::string_view value);
+
+// Until when the value of a key that expires now is to be served stale. Nothing if it is not.
+std::optional<int64_t> StaleUntil(const DatabaseSet& databases, const Key& key, int64_t now_ms);
 
 }  // namespace holdfast

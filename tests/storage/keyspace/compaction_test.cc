@@ -13,11 +13,11 @@ namespace {
 void VacateAll(Shards& shards, const PageSet& pages) {
   for (Keyspace* keyspace : shards.all) {
     for (const int db : keyspace->databases_in_use()) {
-      for (uint64_t cursor = keyspace->Vacate(db, 0, pages); cursor != 0;) {
-        cursor = keyspace->Vacate(db, cursor, pages);
+      for (uint64_t cursor = keyspace->compaction().Vacate(db, 0, pages); cursor != 0;) {
+        cursor = keyspace->compaction().Vacate(db, cursor, pages);
       }
     }
-    while (keyspace->VacateRest(pages)) {
+    while (keyspace->compaction().VacateRest(pages)) {
     }
   }
 }
@@ -67,11 +67,11 @@ TEST(CompactionTest, ABigValueMayChangeOrGoBetweenItsPortions) {
     Keyspace::Flush(shards.all, std::nullopt);
     EXPECT_EQ(keyspace.memory(), 0);
     push(kElements);
-    EXPECT_EQ(keyspace.Vacate(0, 0, everywhere), 0);
-    EXPECT_TRUE(keyspace.VacateRest(everywhere));
+    EXPECT_EQ(keyspace.compaction().Vacate(0, 0, everywhere), 0);
+    EXPECT_TRUE(keyspace.compaction().VacateRest(everywhere));
     change();
     int steps = 0;
-    while (keyspace.VacateRest(everywhere)) ++steps;
+    while (keyspace.compaction().VacateRest(everywhere)) ++steps;
     return steps;
   };
 
@@ -99,7 +99,7 @@ TEST(CompactionTest, MovingEverythingChangesNeitherKeysNorLogNorSnapshot) {
 
   const auto snapshot = std::make_shared<KeptSnapshot>();
   const Contents at_snapshot = shards.Read();
-  for (Keyspace* keyspace : shards.all) keyspace->BeginSnapshot(snapshot);
+  for (Keyspace* keyspace : shards.all) keyspace->snapshotter().Begin(snapshot);
   for (int round = 0; snapshot->whole_parts < 2; ++round) {
     for (int step = 0; step < 20; ++step) change();
     shards.TakeEffects();
@@ -107,7 +107,7 @@ TEST(CompactionTest, MovingEverythingChangesNeitherKeysNorLogNorSnapshot) {
     VacateAll(shards, everywhere);
     ASSERT_TRUE(shards.Read() == before);
     ASSERT_EQ(shards.TakeEffects(), "");
-    for (int step = 0; step < 3; ++step) shards.all[round % 2]->StepSnapshot();
+    for (int step = 0; step < 3; ++step) shards.all[round % 2]->snapshotter().Step();
   }
 
   Shards loaded(1);

@@ -25,16 +25,16 @@ TEST(KeyspaceTest, ASnapshotIsOneMomentAndTheLogLeadsFromItToThePresent) {
       const auto snapshot = std::make_shared<KeptSnapshot>();
       const Contents at_snapshot = shards.Read();
       shards.TakeEffects();
-      for (Keyspace* keyspace : shards.all) keyspace->BeginSnapshot(snapshot);
+      for (Keyspace* keyspace : shards.all) keyspace->snapshotter().Begin(snapshot);
       for (int step = 0; step < 3000; ++step) {
         shards.BeginTurn(++now_ms);
         ChangeAtRandom(shards, random, now_ms);
-        if (step % 40 == 0) shards.all[random.Below(3)]->StepSnapshot();
+        if (step % 40 == 0) shards.all[random.Below(3)]->snapshotter().Step();
         shards.all[step % 3]->lazy_free().FreeSome();
         snapshot->abandoned = round == 1;
       }
       for (Keyspace* keyspace : shards.all) {
-        while (keyspace->StepSnapshot()) {
+        while (keyspace->snapshotter().Step()) {
         }
       }
       ASSERT_EQ(snapshot->whole_parts, snapshot->abandoned ? 0 : 3);

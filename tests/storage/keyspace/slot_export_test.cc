@@ -63,7 +63,7 @@ TEST(SlotExportTest, TheStreamRebuildsSlotsThatChangeWhileTheyAreCopied) {
     Set(keyspace, "{0}of this group", kNever, kSystemDb);
     source.TakeEffects();
 
-    keyspace.BeginSnapshot(std::make_shared<KeptSnapshot>());
+    keyspace.snapshotter().Begin(std::make_shared<KeptSnapshot>());
     SlotExport stream(keyspace, moving, kAnyBacklog);
     for (int after = 0; after < 20 || !stream.copied(); after += stream.copied()) {
       source.BeginTurn(++now_ms);
@@ -76,7 +76,7 @@ TEST(SlotExportTest, TheStreamRebuildsSlotsThatChangeWhileTheyAreCopied) {
       }
       stream.Follow(source.TakeEffects());
       stream.Step();
-      keyspace.StepSnapshot();
+      keyspace.snapshotter().Step();
       target.Replay(*stream.Take());
     }
 
@@ -86,7 +86,7 @@ TEST(SlotExportTest, TheStreamRebuildsSlotsThatChangeWhileTheyAreCopied) {
     });
     ASSERT_TRUE(target.Read() == expected) << "seed " << seed;
     EXPECT_EQ(CountIn(keyspace, moving).keys, expected.size());
-    keyspace.AbandonSnapshot();
+    keyspace.snapshotter().Abandon();
   }
 }
 
@@ -107,7 +107,7 @@ TEST(SlotExportTest, StillKeysAreNeitherExpiredNorEvicted) {
   Shards shards(1);
   Keyspace& keyspace = Counting(shards);
   Set(keyspace, "frozen", 5);
-  keyspace.SetAside(SlotsOf({"frozen", "hidden"}), SlotsOf({"hidden"}));
+  keyspace.FreezeSlots(SlotsOf({"frozen", "hidden"}), SlotsOf({"hidden"}));
   for (const char* name : {"hidden", "due"}) Set(keyspace, name, 5);
   Set(keyspace, "lasting", 500);
   EXPECT_EQ(keyspace.DatabaseIfAny(0)->VisibleKeys(), 3);
@@ -123,7 +123,7 @@ TEST(SlotExportTest, StillKeysAreNeitherExpiredNorEvicted) {
     EXPECT_EQ(shards.Read().size(), 2);
   }
 
-  keyspace.SetAside({}, {});
+  keyspace.FreezeSlots({}, {});
   while (keyspace.StepExpiry()) {
   }
   EXPECT_EQ(shards.Read().size(), 0);

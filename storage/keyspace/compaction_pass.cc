@@ -1,8 +1,8 @@
-// Keyspace: moving what it holds out of sparse pages.
+#include "storage/keyspace/compaction_pass.h"
+
 #include <algorithm>
 
 #include "base/page_set.h"
-#include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
 namespace {
@@ -17,18 +17,18 @@ size_t KeysPerStep(const Database& database) {
 
 }  // namespace
 
-size_t Keyspace::StepsToVacate() const {
+size_t CompactionPass::StepsToVacate() const {
   size_t steps = 0;
-  for (const int db : in_use_) {
-    const Database& database = *DatabaseIfAny(db);
+  for (const int db : databases_.in_use()) {
+    const Database& database = *databases_.IfAny(db);
     steps += 1 + std::max(database.table.size() / KeysPerStep(database),
                           database.MemoryUsage() / kStepBytes);
   }
   return steps;
 }
 
-uint64_t Keyspace::Vacate(int db, uint64_t cursor, const PageSet& pages) {
-  Database& database = DatabaseFor(db);
+uint64_t CompactionPass::Vacate(int db, uint64_t cursor, const PageSet& pages) {
+  Database& database = databases_.Open(db);
   database.table.Vacate(cursor, pages);
   std::vector<Entry*> entries;
   cursor = database.table.Scan(cursor, KeysPerStep(database), entries);
@@ -37,7 +37,7 @@ uint64_t Keyspace::Vacate(int db, uint64_t cursor, const PageSet& pages) {
     if (entry->object() == nullptr && !pages.Has(entry)) continue;
     const size_t before = entry->MemoryUsage();
     if (before > kStepBytes && entry->type() != Type::kString) {
-      vacating_.push_back({db, std::string(entry->key()), before / kStepBytes + 1});
+      big_values_.push_back({db, std::string(entry->key()), before / kStepBytes + 1});
     } else if (Object* object = entry->object()) {
       object->Vacate(pages, Portion());
     }
@@ -47,23 +47,21 @@ uint64_t Keyspace::Vacate(int db, uint64_t cursor, const PageSet& pages) {
     if (moved == entry && growth == 0) continue;
     const Key key(db, moved->key());
     database.table.Replace(key.hash, entry, moved);
-    database.entry_bytes += growth;
-    memory_ += growth;
-    if (slot_stride_ != 0) AccountSlot(database, key, {.bytes = growth});
+    databases_.CountGrowth(database, key, growth);
   }
   return cursor;
 }
 
-bool Keyspace::VacateRest(const PageSet& pages) {
-  if (vacating_.empty()) return false;
-  Vacating& big = vacating_.back();
+bool CompactionPass::VacateRest(const PageSet& pages) {
+  if (big_values_.empty()) return false;
+  BigValue& big = big_values_.back();
   // The key may have another value by now, for which these portions would be too big.
-  Entry* entry = FindStored(Key(big.db, big.key));
+  Entry* entry = databases_.Find(Key(big.db, big.key));
   Object* object = entry != nullptr ? entry->object() : nullptr;
   const bool goes_on = object != nullptr && entry->type() != Type::kString &&
                        object->MemoryUsage() / big.portions <= 2 * kStepBytes;
   if (goes_on) object->Vacate(pages, Portion::Nth(big.next++, big.portions));
-  if (!goes_on || big.next == big.portions) vacating_.pop_back();
+  if (!goes_on || big.next == big.portions) big_values_.pop_back();
   return true;
 }
 
