@@ -1,10 +1,9 @@
-// Core: the group that gives slots away. It alone decides how a move ends.
+#include "cluster/move/source.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
-
-#include "cluster/move/core.h"
 
 namespace holdfast::moves {
 namespace {
@@ -18,7 +17,13 @@ constexpr int kBigChunkPatience = 10;
 
 }  // namespace
 
-Status Core::CheckStart(Request& request) {
+SourceRole::SourceRole(Host& host, RecordLog& log, const Limits& limits)
+    : host_(host), log_(log), record_(log.record()), limits_(limits) {
+  // Where the stream stood was only in the memory of the last primary.
+  if (record_.out.undecided()) Fail(Phase::kAborted, "the source's primary changed");
+}
+
+Status SourceRole::CheckStart(Request& request) {
   if (request.target == host_.Self()) return Error("ERR the target is this group");
   const Outgoing& out = record_.out;
   for (const uint16_t slot : request.slots - host_.Owned()) {
@@ -35,7 +40,7 @@ Status Core::CheckStart(Request& request) {
   return Ok();
 }
 
-Result<MoveId> Core::Start(Request request, Time now) {
+Result<MoveId> SourceRole::Start(Request request, Time now) {
   TRY(CheckStart(request));
   Outgoing& out = record_.out;
   linger_in_ = request.linger_in;
@@ -48,14 +53,14 @@ Result<MoveId> Core::Start(Request request, Time now) {
     return out.id;
   }
   out = {.id = out.id + 1, .target = request.target, .slots = request.slots, .rate = request.rate};
-  Store();
+  log_.Store();
   export_ = Export();
   frozen_at_.reset();
   Enter(Phase::kOffering, now);
   return out.id;
 }
 
-Status Core::Cancel(std::optional<MoveId> id) {
+Status SourceRole::Cancel(std::optional<MoveId> id) {
   const Outgoing& out = record_.out;
   if (out.id == 0) return Error("ERR this group has moved no slots");
   if (id && *id != out.id) return Error(fmt::format("ERR this group's latest move is {}", out.id));
@@ -64,28 +69,34 @@ Status Core::Cancel(std::optional<MoveId> id) {
   return Error(fmt::format("ERR move {} has given its slots up: move them back instead", out.id));
 }
 
-Outgoing Core::Progress() const {
+Outgoing SourceRole::Progress() const {
   Outgoing out = record_.out;
   if (export_) out.phase = export_->phase;
   return out;
 }
 
-void Core::Enter(Phase phase, Time now) {
+// Clients wait for these phases, so deleting keys must not slow them down.
+bool SourceRole::DelaysPurge(Time now) const {
+  return (export_ && export_->phase >= Phase::kFrozen && now >= linger_until_) ||
+         (record_.out.phase == Phase::kCleaning && now < linger_until_);
+}
+
+void SourceRole::Enter(Phase phase, Time now) {
   (export_ ? export_->phase : record_.out.phase) = phase;
   linger_until_ = phase == linger_in_ ? now + linger_ : now;
 }
 
-void Core::Fail(Phase end, std::string_view reason) {
+void SourceRole::Fail(Phase end, std::string_view reason) {
   Outgoing& out = record_.out;
   out.phase = end;
   out.reason = reason;
   // No commit is needed before the thaw: a log without the give-up leaves the slots here too.
   if (std::exchange(export_, std::nullopt)) host_.EndExport();
-  Store();
-  Say(out.target, {Kind::kOver, out.id});
+  log_.Store();
+  log_.Say(out.target, {Kind::kOver, out.id});
 }
 
-void Core::ReceiveAsSource(GroupId from, const Message& message, Time now) {
+void SourceRole::Receive(GroupId from, const Message& message, Time now) {
   if (message.kind == Kind::kInquiry) return AnswerInquiry(from, message.id, now);
   Outgoing& out = record_.out;
   if (from != out.target || message.id != out.id) return;
@@ -99,16 +110,16 @@ void Core::ReceiveAsSource(GroupId from, const Message& message, Time now) {
   if (export_->unanswered) Acknowledged(message, now);
 }
 
-void Core::AnswerInquiry(GroupId from, MoveId id, Time now) {
+void SourceRole::AnswerInquiry(GroupId from, MoveId id, Time now) {
   const Outgoing& out = record_.out;
   // A later primary has begun that one.
   if (id > out.id) return;
-  if (id < out.id || !out.under_way()) return Say(from, {Kind::kOver, id});
+  if (id < out.id || !out.under_way()) return log_.Say(from, {Kind::kOver, id});
   const bool told = out.phase == Phase::kHandingOver && now >= linger_until_;
-  Say(from, {told ? Kind::kGivenUp : Kind::kUndecided, id});
+  log_.Say(from, {told ? Kind::kGivenUp : Kind::kUndecided, id});
 }
 
-void Core::Acknowledged(const Message& message, Time now) {
+void SourceRole::Acknowledged(const Message& message, Time now) {
   Export& move = *export_;
   const Kind asked = move.unanswered->kind;
   move.heard_at = now;
@@ -125,21 +136,21 @@ void Core::Acknowledged(const Message& message, Time now) {
   move.unanswered.reset();
 }
 
-void Core::Ask(Message message, Time now) {
+void SourceRole::Ask(Message message, Time now) {
   export_->unanswered = std::move(message);
   export_->heard_at = now;
   Repeat(now);
 }
 
-void Core::Repeat(Time now) {
+void SourceRole::Repeat(Time now) {
   const Outgoing& out = record_.out;
   Message message = export_ ? *export_->unanswered : Message{Kind::kGivenUp, out.id};
   const bool big = message.bytes.size() > limits_.freeze_bytes;
   repeat_at_ = now + limits_.resend * (big ? kBigChunkPatience : 1);
-  Say(out.target, std::move(message));
+  log_.Say(out.target, std::move(message));
 }
 
-Time Core::AdvanceSource(Time now) {
+Time SourceRole::Advance(Time now) {
   if (!record_.out.under_way()) return Time::max();
   if (!export_) return HandOver(now);
   Export& move = *export_;
@@ -165,7 +176,7 @@ Time Core::AdvanceSource(Time now) {
   return now + limits_.poll;
 }
 
-void Core::Offer(Time now) {
+void SourceRole::Offer(Time now) {
   Outgoing& out = record_.out;
   Host::Extent extent = host_.Measure(out.slots);
   out.total_keys = extent.keys;
@@ -175,7 +186,7 @@ void Core::Offer(Time now) {
       now);
 }
 
-Time Core::Stream(Time now) {
+Time SourceRole::Stream(Time now) {
   Export& move = *export_;
   const uint64_t rate = record_.out.rate;
   const bool lingers = now < linger_until_;
@@ -204,7 +215,7 @@ Time Core::Stream(Time now) {
 }
 
 // False if that ended the move.
-bool Core::Read(size_t copy_bytes, Time now) {
+bool SourceRole::Read(size_t copy_bytes, Time now) {
   Export& move = *export_;
   Outgoing& out = record_.out;
   const Result<Host::Portion> portion = host_.ReadExport(copy_bytes);
@@ -228,7 +239,7 @@ bool Core::Read(size_t copy_bytes, Time now) {
   return true;
 }
 
-void Core::SendChunk(Time now) {
+void SourceRole::SendChunk(Time now) {
   Export& move = *export_;
   Outgoing& out = record_.out;
   Message chunk{Kind::kChunk, out.id, out.bytes, move.unsent.substr(0, limits_.chunk_bytes)};
@@ -238,16 +249,16 @@ void Core::SendChunk(Time now) {
   Ask(std::move(chunk), now);
 }
 
-void Core::GiveUp(Time now) {
+void SourceRole::GiveUp(Time now) {
   export_.reset();
   Enter(Phase::kHandingOver, now);
   record_.to_purge |= record_.out.slots;
   host_.GiveUp(record_);
-  ++writes_;
+  log_.CountWrite();
   repeat_at_ = now;
 }
 
-Time Core::HandOver(Time now) {
+Time SourceRole::HandOver(Time now) {
   if (now < linger_until_) return linger_until_;
   // The target has passed the slots on, or is lost for good and another group has taken them.
   if (host_.ClaimTo(*record_.out.slots.begin()).epoch > record_.out.epoch) {
@@ -258,10 +269,10 @@ Time Core::HandOver(Time now) {
   return repeat_at_;
 }
 
-void Core::HandedOver(Time now) {
+void SourceRole::HandedOver(Time now) {
   if (frozen_at_) record_.out.pause_us = (now - *frozen_at_) / std::chrono::microseconds(1);
   Enter(Phase::kCleaning, now);
-  Store();
+  log_.Store();
 }
 
 }  // namespace holdfast::moves
