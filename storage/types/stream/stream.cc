@@ -4,6 +4,7 @@
 
 #include "base/allocation.h"
 #include "storage/types/stream/stream_op.h"
+#include "storage/types/stream/stream_replay.h"
 
 namespace holdfast {
 namespace {
@@ -143,6 +144,12 @@ size_t Stream::MemoryUsage() const {
   return AllocatedSize(sizeof(*this)) + entries_.MemoryUsage() + groups_.MemoryUsage() +
          group_bytes_ + receipts_.MemoryUsage();
 }
+
+uint64_t Stream::Serialize(uint64_t cursor, Journal& out) const {
+  return SerializeStream(*this, cursor, out);
+}
+
+bool Stream::Apply(uint8_t op, FieldReader& in) { return ApplyToStream(*this, op, in); }
 
 bool Stream::FreeSome() {
   constexpr int kGroupsAtOnce = 16;

@@ -58,6 +58,8 @@ class Stream final : public Object {
   void EraseGroup(std::string_view group);
   // The name is unused.
   ConsumerNumber AddConsumer(std::string_view group, std::string_view name, int64_t now_ms);
+  // The number is unused too. Its times are yet to be set.
+  void AddNumberedConsumer(std::string_view group, std::string_view name, ConsumerNumber number);
   void SetConsumerTimes(std::string_view group, ConsumerNumber consumer, int64_t seen_ms,
                         int64_t active_ms);
   // Sets the consumer's seen time without recording it. Otherwise a poll that finds nothing would
@@ -72,6 +74,8 @@ class Stream final : public Object {
   void SetReceiptLimits(ReceiptLimits limits);
   // It is not there yet.
   void AddReceipt(const Receipt& receipt);
+  // There is one.
+  void DropOldestReceipt();
   void SetReceiptCounts(ReceiptCounts counts);
 
   Type type() const override { return kType; }
@@ -91,11 +95,6 @@ class Stream final : public Object {
  private:
   template <typename Change>
   void EditGroup(std::string_view name, Change change);
-  void AddNumberedConsumer(std::string_view group, std::string_view name, ConsumerNumber number);
-  void DropOldestReceipt();
-  bool ApplyToEntries(uint8_t op, FieldReader& in);
-  bool ApplyToGroup(uint8_t op, FieldReader& in);
-  bool ApplyToReceipts(uint8_t op, FieldReader& in);
 
   EntryLog entries_;
   StreamHistory history_;

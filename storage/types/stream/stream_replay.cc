@@ -1,4 +1,5 @@
-// Stream::Serialize and Stream::Apply.
+#include "storage/types/stream/stream_replay.h"
+
 #include "storage/types/stream/stream.h"
 #include "storage/types/stream/stream_op.h"
 
@@ -69,122 +70,124 @@ uint64_t SerializePending(std::string_view name, const ConsumerGroup& group, uin
   });
 }
 
-}  // namespace
-
-uint64_t Stream::Serialize(uint64_t cursor, Journal& out) const {
-  uint64_t section = cursor >> kPositionBits;
-  uint64_t position = cursor - (section << kPositionBits);
-  if (section == kEntriesSection) {
-    position = SerializeEntries(*this, position, out);
-    if (position == 0) ++section;
-  } else if (section == kReceiptsSection) {
-    position = SerializeReceipts(*this, position, out);
-    if (position == 0 && groups_.empty()) return 0;
-    if (position == 0) ++section;
-  } else if (auto group = groups_.From((section - kFirstGroupSection) / 2); section % 2 == 0) {
-    position = SerializeConsumers(group->key, *group->value, position, out);
-    if (position == 0) ++section;
-  } else {
-    position = SerializePending(group->key, *group->value, position, out);
-    if (position == 0 && ++group == groups_.end()) return 0;
-    if (position == 0) section = kFirstGroupSection + 2 * group.position();
-  }
-  return (section << kPositionBits) | position;
-}
-
-bool Stream::Apply(uint8_t op, FieldReader& in) {
-  if (op < static_cast<uint8_t>(StreamOp::kSetGroup)) return ApplyToEntries(op, in);
-  if (op < static_cast<uint8_t>(StreamOp::kSetReceiptLimits)) return ApplyToGroup(op, in);
-  return ApplyToReceipts(op, in);
-}
-
-bool Stream::ApplyToEntries(uint8_t op, FieldReader& in) {
+bool ApplyToEntries(Stream& stream, uint8_t op, FieldReader& in) {
   const StreamId id = ReadStreamId(in);
   switch (static_cast<StreamOp>(op)) {
     case StreamOp::kAppend: {
       const StreamEntry entry = {id, in.Bytes(), in.Bytes()};
-      if (!in.ok() || id <= history_.last_id || !entry.WellFormed()) return false;
-      return Append(entry), true;
+      if (!in.ok() || id <= stream.history().last_id || !entry.WellFormed()) return false;
+      return stream.Append(entry), true;
     }
     case StreamOp::kDelete:
-      return in.ok() && Delete(id);
+      return in.ok() && stream.Delete(id);
     case StreamOp::kTrim: {
       const StreamId to = ReadStreamId(in);
-      return in.ok() && Trim(id, to) != 0;
+      return in.ok() && stream.Trim(id, to) != 0;
     }
     case StreamOp::kSetHistory: {
       const StreamHistory history = {id, ReadStreamId(in), in.Unsigned()};
-      if (!in.ok() || id < entries_.LastId()) return false;
-      return SetHistory(history), true;
+      if (!in.ok() || id < stream.entries().LastId()) return false;
+      return stream.SetHistory(history), true;
     }
     default:
       return false;
   }
 }
 
-bool Stream::ApplyToGroup(uint8_t op, FieldReader& in) {
+bool ApplyToGroup(Stream& stream, uint8_t op, FieldReader& in) {
   const std::string_view name = in.Bytes();
-  const ConsumerGroup* group = FindGroup(name);
+  const ConsumerGroup* group = stream.FindGroup(name);
   if (group == nullptr && static_cast<StreamOp>(op) != StreamOp::kSetGroup) return false;
   const auto known = [&](auto consumer) { return group->FindConsumer(consumer) != nullptr; };
   switch (static_cast<StreamOp>(op)) {
     case StreamOp::kSetGroup: {
       const GroupPosition position = {ReadStreamId(in), in.Signed()};
-      return in.ok() && (SetGroup(name, position), true);
+      return in.ok() && (stream.SetGroup(name, position), true);
     }
     case StreamOp::kEraseGroup:
-      return in.ok() && (EraseGroup(name), true);
+      return in.ok() && (stream.EraseGroup(name), true);
     case StreamOp::kAddConsumer: {
       const ConsumerNumber number = in.Unsigned();
       const std::string_view consumer = in.Bytes();
       if (!in.ok() || number == kNoConsumer || known(number) || known(consumer)) return false;
-      return AddNumberedConsumer(name, consumer, number), true;
+      return stream.AddNumberedConsumer(name, consumer, number), true;
     }
     case StreamOp::kSetConsumerTimes: {
       const ConsumerNumber number = in.Unsigned();
       const int64_t seen_ms = in.Signed();
       const int64_t active_ms = in.Signed();
-      return in.ok() && known(number) && (SetConsumerTimes(name, number, seen_ms, active_ms), true);
+      return in.ok() && known(number) &&
+             (stream.SetConsumerTimes(name, number, seen_ms, active_ms), true);
     }
     case StreamOp::kEraseConsumer: {
       const ConsumerNumber number = in.Unsigned();
-      return known(number) && (EraseConsumer(name, number), true);
+      return known(number) && (stream.EraseConsumer(name, number), true);
     }
     case StreamOp::kSetPending: {
       const StreamId id = ReadStreamId(in);
       const Delivery delivery = {in.Unsigned(), in.Signed(), in.Signed()};
       if (!in.ok() || (delivery.consumer != kNoConsumer && !known(delivery.consumer))) return false;
-      return SetPending(name, id, delivery), true;
+      return stream.SetPending(name, id, delivery), true;
     }
     case StreamOp::kAcknowledge: {
       const StreamId id = ReadStreamId(in);
-      return in.ok() && Acknowledge(name, id);
+      return in.ok() && stream.Acknowledge(name, id);
     }
     default:
       return false;
   }
 }
 
-bool Stream::ApplyToReceipts(uint8_t op, FieldReader& in) {
+bool ApplyToReceipts(Stream& stream, uint8_t op, FieldReader& in) {
   switch (static_cast<StreamOp>(op)) {
     case StreamOp::kSetReceiptLimits: {
       const ReceiptLimits limits = {in.Signed(), in.Signed()};
-      return limits.Valid() && (SetReceiptLimits(limits), true);
+      return limits.Valid() && (stream.SetReceiptLimits(limits), true);
     }
     case StreamOp::kAddReceipt: {
       const Receipt receipt = {in.Bytes(), in.Bytes(), ReadStreamId(in)};
-      if (!in.ok() || receipts_.Find(receipt.producer, receipt.token)) return false;
-      return AddReceipt(receipt), true;
+      if (!in.ok() || stream.receipts().Find(receipt.producer, receipt.token)) return false;
+      return stream.AddReceipt(receipt), true;
     }
     case StreamOp::kDropOldestReceipt:
-      return !receipts_.records().empty() && (DropOldestReceipt(), true);
+      return !stream.receipts().records().empty() && (stream.DropOldestReceipt(), true);
     case StreamOp::kSetReceiptCounts: {
       const ReceiptCounts counts = {in.Unsigned(), in.Unsigned()};
-      return in.ok() && (SetReceiptCounts(counts), true);
+      return in.ok() && (stream.SetReceiptCounts(counts), true);
     }
     default:
       return false;
   }
+}
+
+}  // namespace
+
+uint64_t SerializeStream(const Stream& stream, uint64_t cursor, Journal& out) {
+  uint64_t section = cursor >> kPositionBits;
+  uint64_t position = cursor - (section << kPositionBits);
+  if (section == kEntriesSection) {
+    position = SerializeEntries(stream, position, out);
+    if (position == 0) ++section;
+  } else if (section == kReceiptsSection) {
+    position = SerializeReceipts(stream, position, out);
+    if (position == 0 && stream.groups().empty()) return 0;
+    if (position == 0) ++section;
+  } else if (auto group = stream.groups().From((section - kFirstGroupSection) / 2);
+             section % 2 == 0) {
+    position = SerializeConsumers(group->key, *group->value, position, out);
+    if (position == 0) ++section;
+  } else {
+    position = SerializePending(group->key, *group->value, position, out);
+    if (position == 0 && ++group == stream.groups().end()) return 0;
+    if (position == 0) section = kFirstGroupSection + 2 * group.position();
+  }
+  return (section << kPositionBits) | position;
+}
+
+bool ApplyToStream(Stream& stream, uint8_t op, FieldReader& in) {
+  if (op < static_cast<uint8_t>(StreamOp::kSetGroup)) return ApplyToEntries(stream, op, in);
+  if (op < static_cast<uint8_t>(StreamOp::kSetReceiptLimits)) return ApplyToGroup(stream, op, in);
+  return ApplyToReceipts(stream, op, in);
 }
 
 }  // namespace holdfast
