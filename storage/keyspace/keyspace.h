@@ -15,7 +15,7 @@
 #include "storage/keyspace/expiry_sweep.h"
 #include "storage/keyspace/lazy_free.h"
 #include "storage/keyspace/open_edits.h"
-#include "storage/keyspace/snapshotter.h"
+#include "storage/keyspace/shard_snapshotter.h"
 #include "storage/keyspace/usage.h"
 #include "storage/keyspace/write_epochs.h"
 
@@ -157,7 +157,7 @@ class Keyspace final : private ExpirySweep::Remover {
 
   // False once it has been over every key since it last said so.
   bool StepExpiry() { return expiry_sweep_.Step(turn_.now_ms); }
-  Snapshotter& snapshotter() { return snapshotter_; }
+  ShardSnapshotter& snapshotter() { return snapshotter_; }
   CompactionPass& compaction() { return compaction_; }
   LazyFree& lazy_free() { return lazy_free_; }
 
@@ -206,7 +206,7 @@ class Keyspace final : private ExpirySweep::Remover {
   DatabaseSet databases_;
   OpenEdits edits_{databases_};
   LazyFree lazy_free_;
-  Snapshotter snapshotter_{databases_, lazy_free_};
+  ShardSnapshotter snapshotter_{databases_, lazy_free_};
   ExpirySweep expiry_sweep_{databases_, *this};
   CompactionPass compaction_{databases_};
 };

@@ -10,9 +10,9 @@ namespace holdfast {
 
 // Takes a keyspace's snapshots, one after another. An entry whose mark differs from this one's has
 // yet to be saved. One thread at a time: the one that has the keyspace.
-class Snapshotter {
+class ShardSnapshotter {
  public:
-  Snapshotter(DatabaseSet& databases, LazyFree& lazy_free)
+  ShardSnapshotter(DatabaseSet& databases, LazyFree& lazy_free)
       : databases_(databases), lazy_free_(lazy_free) {}
 
   // The snapshot is of the keyspace as it is now. The one before it has finished.

@@ -1,4 +1,4 @@
-#include "storage/keyspace/snapshotter.h"
+#include "storage/keyspace/shard_snapshotter.h"
 
 #include <utility>
 #include <vector>
@@ -7,7 +7,7 @@
 
 namespace holdfast {
 
-void Snapshotter::Begin(std::shared_ptr<SnapshotSink> sink) {
+void ShardSnapshotter::Begin(std::shared_ptr<SnapshotSink> sink) {
   INVARIANT(!running());
   std::vector<Database*> databases;
   for (const int db : databases_.in_use()) {
@@ -21,7 +21,7 @@ void Snapshotter::Begin(std::shared_ptr<SnapshotSink> sink) {
       std::make_unique<SnapshotWriter>(std::move(sink), std::move(databases), mark_, lazy_free_);
 }
 
-bool Snapshotter::Step() {
+bool ShardSnapshotter::Step() {
   if (!running() || writer_->Congested()) return false;
   if (!writer_->Step()) writer_.reset();
   return running();
