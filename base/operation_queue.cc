@@ -1,13 +1,13 @@
 #include "base/operation_queue.h"
 
-#include <string>
+#include <string_view>
 #include <utility>
 
 namespace holdfast {
 namespace {
 
 constexpr size_t kMaxQueued = 256;
-constexpr std::string_view kShuttingDown = "ERR the server is shutting down";
+constexpr std::string_view kShuttingDown = "the server is shutting down";
 
 }  // namespace
 
@@ -27,7 +27,7 @@ void OperationQueue::Stop() {
 void OperationQueue::Post(Operation operation, Done done) {
   std::unique_lock lock(mutex_);
   if (stopped_ || queue_.size() >= kMaxQueued) {
-    const Status refusal = Error(stopped_ ? kShuttingDown : "ERR too many requests are waiting");
+    const Status refusal = Error(stopped_ ? kShuttingDown : "too many requests are waiting");
     lock.unlock();
     return done(refusal);
   }
@@ -44,7 +44,7 @@ void OperationQueue::Round() {
     queue_.pop_front();
     lock.unlock();
     const Status status = operation([&] { std::exchange(done, nullptr)(Ok()); });
-    if (done) done(status.ok() ? Ok() : Error("ERR " + std::string(status.message())));
+    if (done) done(status);
   }
 }
 

@@ -13,7 +13,7 @@ namespace holdfast {
 class OperationQueue {
  public:
   using Done = std::function<void(Status)>;
-  // May call `started` to report success before it is over. Its errors get the code ERR.
+  // May call `started` to report success before it is over.
   using Operation = std::function<Status(const std::function<void()>& started)>;
 
   // Those that came earlier wait until now.

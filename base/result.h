@@ -17,11 +17,28 @@ enum class ErrorCode : uint8_t {
   kNoSpace,   // It can pass once files are deleted.
   kShortage,  // Of descriptors or memory, which says nothing about the disk.
   kFailedSync,
+  kEmptyCollection,  // A well-formed value that no key can have.
+  kUnknownRequest,   // To a node of an earlier release.
+
+  // Those of replies, whose messages start with a word from base/reply_error.cc.
+  kRefused,  // ERR, which says no more.
   kWrongArity,
-  kNotRunning,      // There is nothing to stop.
-  kNoPrimary,       // So the change was not made.
-  kUnconfirmed,     // The change may have been made.
-  kUnknownRequest,  // To a node of an earlier release.
+  kBusy,
+  kBusyKey,
+  kBusyMove,
+  kClusterDown,
+  kLoading,
+  kMisconfigured,
+  kMoved,
+  kNoPrimary,  // So the change was not made.
+  kNoQuorum,
+  kNoScript,
+  kNotHeld,
+  kNotRunning,  // There is nothing to stop.
+  kReadOnly,
+  kTryAgain,
+  kUnblocked,
+  kUnconfirmed,  // The change may have been made.
 };
 
 // Success, or a message that names the cause. A message meant for a client starts with its Redis
@@ -37,6 +54,11 @@ class [[nodiscard]] Status {
 
   bool ok() const { return failure_ == nullptr; }
   ErrorCode code() const { return ok() ? ErrorCode::kOther : failure_->code; }
+  // Whether it is an error with one of these codes.
+  template <typename... Codes>
+  bool Is(Codes... codes) const {
+    return !ok() && ((failure_->code == codes) || ...);
+  }
   std::string_view message() const { return ok() ? std::string_view() : failure_->message; }
   // The same error, with `context` and a colon before its message.
   Status Within(std::string_view context) const;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/address.h"
+#include "base/reply_error.h"
 #include "node/cluster/bus.h"
 #include "node/cluster/map_upkeep.h"
 #include "node/cluster/own_group.h"
@@ -67,15 +68,8 @@ Enrolment::Enrolment(Node& node, Cluster& cluster) : node_(node), cluster_(clust
 }
 
 void Enrolment::Post(std::function<Status()> operation, OperationQueue::Done done) {
-  // The queue puts ERR before every error, but those of a commit have codes of their own.
   operations_.Post([operation = std::move(operation)](const auto&) { return operation(); },
-                   [done = std::move(done)](const Status& outcome) {
-                     const std::string_view text = outcome.message();
-                     const bool coded =
-                         text.starts_with("ERR TRYAGAIN ") || text.starts_with("ERR READONLY ") ||
-                         text.starts_with("ERR LOADING ") || text.starts_with("ERR MISCONF ");
-                     done(coded ? Error(text.substr(4)) : outcome);
-                   });
+                   [done = std::move(done)](const Status& outcome) { done(AsReply(outcome)); });
 }
 
 Result<Introduction> Enrolment::Meet(const Address& node, bool binding) {

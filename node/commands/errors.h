@@ -15,9 +15,11 @@ inline Status WrongType() {
   return Error("WRONGTYPE Operation against a key holding the wrong kind of value");
 }
 inline Status ReadOnlyError() {
-  return Error("READONLY You can't write against a read only replica.");
+  return Error(ErrorCode::kReadOnly, "READONLY You can't write against a read only replica.");
 }
-inline Status LoadingError() { return Error("LOADING Redis is loading the dataset in memory"); }
+inline Status LoadingError() {
+  return Error(ErrorCode::kLoading, "LOADING Redis is loading the dataset in memory");
+}
 inline Status OutOfMemoryError() {
   return Error("OOM command not allowed when used memory > 'maxmemory'.");
 }

@@ -41,7 +41,9 @@ Status Commits::Run(const std::function<Status(Work&)>& change) {
   std::future<Status> outcome = ran->get_future();
   std::future<bool> confirmation = committed->get_future();
   const auto attempt = [this, &change, committed](Work& work) -> Status {
-    if (work.ticket().paused) return Error("TRYAGAIN The primary is handing over");
+    if (work.ticket().paused) {
+      return Error(ErrorCode::kTryAgain, "TRYAGAIN The primary is handing over");
+    }
     if (work.ticket().loading) return LoadingError();
     if (!work.ticket().leading) return ReadOnlyError();
     TRY(change(work));

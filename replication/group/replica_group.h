@@ -84,6 +84,7 @@ class ReplicaGroup final : public Group {
   Status StopFollowing();
   Status BecomeSingle(const std::string& address = "");
   Status AwaitServing();
+  void PostFailover(FailoverRequest request, Done done);
   Status HandOverFor(const std::string& target);
 
   // replica_group_status.cc

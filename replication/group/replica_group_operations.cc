@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/address.h"
+#include "base/reply_error.h"
 #include "replication/group/replica_group.h"
 #include "replication/log/stored_form.h"
 
@@ -13,13 +14,15 @@ namespace {
 using namespace std::chrono_literals;
 using Started = std::function<void()>;
 
-// Errors get their code again where they reach a client.
 Status Await(const std::function<void(Group::Done)>& call) {
   const auto promise = std::make_shared<std::promise<Status>>();
   auto outcome = promise->get_future();
   call([promise](Status status) { promise->set_value(std::move(status)); });
-  const Status status = outcome.get();
-  return status.message().starts_with("ERR ") ? Error(status.message().substr(4)) : status;
+  return outcome.get();
+}
+
+Group::Done ForClient(Group::Done done) {
+  return [done = std::move(done)](Status status) { done(AsReply(std::move(status))); };
 }
 
 }  // namespace
@@ -40,7 +43,7 @@ void ReplicaGroup::ReadPiece(std::shared_ptr<PieceReader> reader,
         return Ok();
       },
       [piece, reply = std::move(done)](Status status) {
-        status.ok() ? reply(std::move(*piece)) : reply(std::move(status));
+        status.ok() ? reply(std::move(*piece)) : reply(AsReply(std::move(status)));
       });
 }
 
@@ -53,8 +56,12 @@ void ReplicaGroup::SetLogging(bool logging, Done done) {
 }
 
 void ReplicaGroup::Failover(FailoverRequest request, Done done) {
+  PostFailover(std::move(request), ForClient(std::move(done)));
+}
+
+void ReplicaGroup::PostFailover(FailoverRequest request, Done done) {
   if (driver_.view().leading && handover_.state() != FailoverState::kNone) {
-    return done(Error("ERR FAILOVER already in progress."));
+    return done(Error("FAILOVER already in progress."));
   }
   operations_.Post(
       [this, request](const Started& started) {
@@ -67,17 +74,17 @@ void ReplicaGroup::Failover(FailoverRequest request, Done done) {
 
 Status ReplicaGroup::HandOverFor(const std::string& target) {
   if (!driver_.view().leading) return Error("this node is not the primary");
-  return Await([&](Done done) { Failover({AddressFromText(target)}, std::move(done)); });
+  return Await([&](Done done) { PostFailover({AddressFromText(target)}, std::move(done)); });
 }
 
 void ReplicaGroup::AddMember(Address address, Done done) {
   operations_.Post([this, address](const Started&) { return membership_.Add(address); },
-                   std::move(done));
+                   ForClient(std::move(done)));
 }
 
 void ReplicaGroup::RemoveMember(std::string member, Done done) {
   operations_.Post([this, member](const Started&) { return membership_.Remove(member); },
-                   std::move(done));
+                   ForClient(std::move(done)));
 }
 
 void ReplicaGroup::Follow(std::optional<Address> source, Done done) {
@@ -85,7 +92,7 @@ void ReplicaGroup::Follow(std::optional<Address> source, Done done) {
       [this, source](const Started& started) {
         return source ? StartFollowing(*source, started) : StopFollowing();
       },
-      std::move(done));
+      ForClient(std::move(done)));
 }
 
 Status ReplicaGroup::StartFollowing(const Address& source, const Started& started) {
@@ -138,7 +145,7 @@ void ReplicaGroup::Recover(Done done) {
         spdlog::warn("Recovered by force: this node is the only member of a new group");
         return AwaitServing();
       },
-      std::move(done));
+      ForClient(std::move(done)));
 }
 
 // The new ID keeps the old members out, should they come back.
@@ -156,7 +163,8 @@ Status ReplicaGroup::AwaitServing() {
 }
 
 void ReplicaGroup::OpenPeerPort(std::string user, std::function<void(Result<PeerPort>)> done) {
-  if (!taking_part_) return done(Error("LOADING Holdfast is loading the dataset in memory"));
+  if (!taking_part_)
+    return done(Error(ErrorCode::kLoading, "LOADING Holdfast is loading the dataset in memory"));
   const auto port = std::make_shared<PeerPort>();
   operations_.Post(
       [this, port, user = std::move(user)](const Started&) -> Status {
@@ -165,7 +173,7 @@ void ReplicaGroup::OpenPeerPort(std::string user, std::function<void(Result<Peer
         return Ok();
       },
       [port, reply = std::move(done)](Status status) {
-        status.ok() ? reply(*port) : reply(std::move(status));
+        status.ok() ? reply(*port) : reply(AsReply(std::move(status)));
       });
 }
 

@@ -103,7 +103,8 @@ void DiskWatch::SetShortage(uint64_t free, uint64_t needed) {
   spdlog::warn("{} has {} bytes free, and the next snapshot may need {}", store_.path(), free,
                needed);
   primary_.RefuseWrites(
-      Error("MISCONF The disk has no space left for another snapshot, so writes are refused until "
+      Error(ErrorCode::kMisconfigured,
+            "MISCONF The disk has no space left for another snapshot, so writes are refused until "
             "it has"));
 }
 

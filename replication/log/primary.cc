@@ -42,7 +42,8 @@ void Primary::Begin(const LogView& view) {
   log_ = logging ? Log::kOn : Log::kOff;
   if (view.failed) {
     const Status why =
-        Error(fmt::format("MISCONF Errors writing to the log, so writes are refused: {}",
+        Error(ErrorCode::kMisconfigured,
+              fmt::format("MISCONF Errors writing to the log, so writes are refused: {}",
                           driver_.failure().message()));
     const std::lock_guard lock(mutex_);
     read_only_ = why;

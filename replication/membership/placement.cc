@@ -25,12 +25,15 @@ void Placement::Review(const consensus::Configuration& members,
   }
   rival_ = members.CountVoters() > peers / 2 ? "" : rival;
   if (!rival_.empty()) {
-    Refuse(Error(fmt::format(
-        "MISCONF {} is in --peers, but in a group with other data, so this node serves none. "
-        "Restart the node whose data is not wanted with an empty --dir",
-        rival_)));
+    Refuse(Error(
+        ErrorCode::kMisconfigured,
+        fmt::format(
+            "MISCONF {} is in --peers, but in a group with other data, so this node serves none. "
+            "Restart the node whose data is not wanted with an empty --dir",
+            rival_)));
   } else if (always_alone && own_or_empty <= peers / 2) {
     Refuse(Error(
+        ErrorCode::kMisconfigured,
         "MISCONF This node has the data of a single node, and serves none until a majority of "
         "--peers has shown that it is in no other group. If they are gone for good, run `holdfast "
         "recover`"));
@@ -43,11 +46,13 @@ void Placement::NoteListed(const Address& primary) {
   const std::lock_guard lock(mutex_);
   if (options_.peers.size() > 1 || !rival_.empty()) return;
   rival_ = AddressText(primary);
-  Refuse(Error(fmt::format(
-      "MISCONF The group of {} has a member at this node's address, but this node has other data, "
-      "so it serves none. To rejoin, restart it with --peers and an empty --dir. To keep its data, "
-      "restart it on another port, or after `holdfast member remove`",
-      rival_)));
+  Refuse(Error(ErrorCode::kMisconfigured,
+               fmt::format("MISCONF The group of {} has a member at this node's address, but this "
+                           "node has other data, "
+                           "so it serves none. To rejoin, restart it with --peers and an empty "
+                           "--dir. To keep its data, "
+                           "restart it on another port, or after `holdfast member remove`",
+                           rival_)));
 }
 
 void Placement::Refuse(Status why) {

@@ -157,7 +157,7 @@ Result<bool> RdbFileReader::ReadKey(uint8_t type, RdbReader& in, RdbRecord& reco
   const Result<RdbValue> value =
       ReadRdbValue(static_cast<RdbType>(type), version_, limits_.element_bytes, in);
   if (value.ok()) return true;
-  if (value.status().message() != kEmptyCollection) return value.status();
+  if (!value.status().Is(ErrorCode::kEmptyCollection)) return value.status();
   // Some releases of Redis could save one, and later ones pass over it.
   record = {.version = version_};
   return false;

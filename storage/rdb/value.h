@@ -20,11 +20,9 @@ struct RdbValue {
   std::unique_ptr<Object> object;
 };
 
-// The error for a value that is well formed, and that no key can have.
-constexpr std::string_view kEmptyCollection = "a collection is empty";
-
 // Reads what follows the type byte in data of that RDB version. Every part is checked, and no
-// element may be longer than `max_element`. Hash fields whose time has passed are kept.
+// element may be longer than `max_element`. Hash fields whose time has passed are kept. A
+// collection with no elements is the error kEmptyCollection.
 Result<RdbValue> ReadRdbValue(RdbType type, uint16_t version, uint64_t max_element, RdbReader& in);
 
 // These write the type byte and the value, in the oldest form that can hold it, and return the

@@ -229,7 +229,7 @@ Result<RdbValue> ReadRdbValue(RdbType type, uint16_t version, uint64_t max_eleme
     return value;
   }
   TRY(value.object, reader.ReadObject(type, version));
-  if (value.object->Vanishes()) return Error(kEmptyCollection);
+  if (value.object->Vanishes()) return Error(ErrorCode::kEmptyCollection, "a collection is empty");
   return value;
 }
 

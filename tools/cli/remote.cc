@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/reply_error.h"
+
 namespace holdfast::cli {
 namespace {
 
@@ -91,7 +93,7 @@ Result<Value> Remote::Call(const std::vector<std::string>& request,
                            std::chrono::seconds timeout) const {
   Result<Value> reply = ConnectAndCall(*this, request, timeout);
   if (reply.ok()) return reply;
-  return Error(fmt::format("{}: {}", FormatHostPort(address), reply.status().message()));
+  return reply.status().Within(FormatHostPort(address));
 }
 
 Connection::Connection(redisContext* context)
@@ -144,7 +146,7 @@ Result<Value> Connection::Receive() {
   }
   const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(received),
                                                            freeReplyObject);
-  if (reply->type == REDIS_REPLY_ERROR) return Error({reply->str, reply->len});
+  if (reply->type == REDIS_REPLY_ERROR) return ReplyError({reply->str, reply->len});
   return Convert(*reply);
 }
 

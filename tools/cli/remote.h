@@ -63,7 +63,7 @@ class Connection {
   static Result<Connection> Open(const Remote& remote, std::chrono::seconds timeout);
 
   Status Send(std::span<const std::string_view> request);
-  // The reply to the oldest unanswered request. An error reply is an error.
+  // The reply to the oldest unanswered request. An error reply is a ReplyError.
   Result<Value> Receive();
   Result<Value> Call(const std::vector<std::string>& request);
   // Whether a reply begins, or the link ends, within this time. One request is unanswered.

@@ -28,11 +28,17 @@ Result<Remote> Successor(const NodeReport& primary, const std::optional<HostPort
                            FormatHostPort(*target)));
 }
 
+// By HELLO, which every user may send.
+bool IsInClusterMode(const Remote& node) {
+  const Result<Value> hello = node.Call({"HELLO", "2"});
+  return hello.ok() && hello->Field("mode").text == "cluster";
+}
+
 Status RequestHandover(const NodeReport& primary, const std::optional<HostPort>& target) {
   std::vector<std::string> request{"FAILOVER"};
   if (target) request.insert(request.end(), {"TO", target->host, std::to_string(target->port)});
   Status asked = primary.node.Call(request).status();
-  if (asked.message().find("not allowed in cluster mode") == std::string_view::npos) return asked;
+  if (!asked.Is(ErrorCode::kRefused) || !IsInClusterMode(primary.node)) return asked;
   // There the successor is the one to ask.
   TRY(const Remote successor, Successor(primary, target));
   return successor.Call({"CLUSTER", "FAILOVER"}).status();

@@ -15,10 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool MayPass(std::string_view error) {
-  constexpr std::array<std::string_view, 6> kCodes{"READONLY", "MASTERDOWN",  "LOADING",
-                                                   "TRYAGAIN", "CLUSTERDOWN", "BUSYMOVE"};
-  return std::ranges::count(kCodes, error.substr(0, error.find(' '))) > 0;
+bool MayPass(const Status& error) {
+  using enum ErrorCode;
+  return error.Is(kReadOnly, kNoPrimary, kLoading, kTryAgain, kClusterDown, kBusyMove);
 }
 
 }  // namespace
@@ -55,11 +54,11 @@ Result<Value> GroupLink::Call(const std::vector<std::string>& request) {
       Result<Value> reply = connection_->Call(request);
       if (reply.ok()) return reply;
       failure = std::move(reply).status();
-      again = connection_->broken() || MayPass(failure.message());
+      again = connection_->broken() || MayPass(failure);
       connection_.reset();
     }
     if (!again || std::chrono::steady_clock::now() >= deadline) {
-      return Error(fmt::format("group {}: {}", group_.id, failure.message()));
+      return failure.Within("group " + group_.id);
     }
     std::this_thread::sleep_for(100ms);
   }

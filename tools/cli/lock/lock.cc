@@ -43,7 +43,7 @@ Result<milliseconds> Duration(const Arguments& arguments, const char* name, mill
                            kLongest.count()));
 }
 
-bool IsNotHeld(const Status& status) { return status.message().starts_with("NOTHELD "); }
+bool IsNotHeld(const Status& status) { return status.Is(ErrorCode::kNotHeld); }
 
 // One owner's hold of one lock, from this side.
 struct Tenancy {

@@ -11,11 +11,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool MayPass(std::string_view error) {
-  constexpr std::string_view kCodes[] = {"READONLY ", "LOADING ", "MASTERDOWN ", "CLUSTERDOWN ",
-                                         "TRYAGAIN ", "BUSY ",    "MISCONF ",    "UNBLOCKED "};
-  return std::ranges::any_of(kCodes,
-                             [&](std::string_view code) { return error.starts_with(code); });
+bool MayPass(const Status& error) {
+  using enum ErrorCode;
+  return error.Is(kReadOnly, kLoading, kNoPrimary, kClusterDown, kTryAgain, kBusy, kMisconfigured,
+                  kUnblocked);
 }
 
 }  // namespace
@@ -27,16 +26,16 @@ Result<std::optional<Value>> PrimaryLink::Try(const std::vector<std::string>& re
                                               bool blocks) {
   Result<Value> reply = Exchange(request, blocks);
   if (reply.ok()) return std::optional(*std::move(reply));
-  const std::string_view error = reply.status().message();
-  trouble_ = fmt::format("{}: {}", FormatHostPort(nodes_.front()), error);
+  const Status& error = reply.status();
+  trouble_ = fmt::format("{}: {}", FormatHostPort(nodes_.front()), error.message());
   if (!ever_connected_) return Error(trouble_);
   const bool answered = connection_ && !connection_->broken();
-  if (answered && error.starts_with("MOVED ")) {
-    TRY(const HostPort owner, Destination(error));
+  if (answered && error.Is(ErrorCode::kMoved)) {
+    TRY(const HostPort owner, Destination(error.message()));
     std::erase(nodes_, owner);
     nodes_.push_front(owner);
   } else if (answered && !MayPass(error)) {
-    return reply.status();
+    return error;
   } else {
     std::rotate(nodes_.begin(), nodes_.begin() + 1, nodes_.end());
   }

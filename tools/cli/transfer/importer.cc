@@ -44,13 +44,16 @@ int DestinationDb(const Command& command, int db, Args words) {
   return db;
 }
 
-// Whether a write would give this error whatever keys there are.
-bool FailsOnAnyKeys(Args words, std::string_view error) {
-  constexpr std::array<std::string_view, 8> kErrors{
-      "ERR syntax error", "ERR wrong number", "ERR invalid expire",        "ERR Bad data format",
-      "ERR DUMP payload", "ERR DB index",     "ERR an argument is longer", "NOSCRIPT"};
-  return IsWord(words.front(), "function") ||
-         std::ranges::any_of(kErrors, [&](auto start) { return error.starts_with(start); });
+// Whether a write would give this error whatever keys there are. RESP has the one code ERR for
+// these and for errors that do depend on keys, so only their texts, which are Redis's, tell them
+// apart.
+bool FailsOnAnyKeys(Args words, const Status& error) {
+  constexpr std::array<std::string_view, 7> kErrors{
+      "ERR syntax error", "ERR wrong number", "ERR invalid expire",       "ERR Bad data format",
+      "ERR DUMP payload", "ERR DB index",     "ERR an argument is longer"};
+  return IsWord(words.front(), "function") || error.Is(ErrorCode::kNoScript) ||
+         std::ranges::any_of(kErrors,
+                             [&](auto start) { return error.message().starts_with(start); });
 }
 
 }  // namespace
@@ -58,10 +61,9 @@ bool FailsOnAnyKeys(Args words, std::string_view error) {
 Importer::Importer(Ownership ownership, TargetFacts facts, ImportOptions options)
     : facts_(std::move(facts)),
       options_(options),
-      target_(std::move(ownership),
-              [this](const ImportOperation& operation, std::string_view error) {
-                return Failed(operation, error);
-              }) {}
+      target_(std::move(ownership), [this](const ImportOperation& operation, const Status& error) {
+        return Failed(operation, error);
+      }) {}
 
 Status Importer::ExpectWrites() {
   has_writes_ = true;
@@ -92,7 +94,7 @@ Result<std::string> Importer::Rehearse(Dump& dump) {
     const Result<TargetFacts> facts = AskFacts(scratch);
     return lacks_keys = !facts.ok() || facts->evicted_keys != 0;
   };
-  rehearsal_.emplace(scratch, [&](const ImportOperation& operation, std::string_view error) {
+  rehearsal_.emplace(scratch, [&](const ImportOperation& operation, const Status& error) {
     const bool certain = FailsOnAnyKeys(operation.words, error) || !is_unlike_target();
     return certain ? Failed(operation, error) : Ok();
   });
@@ -295,20 +297,20 @@ Status Importer::LeaveOut(std::string_view kind, std::string_view name) {
                            Printable(kind, 300), name.empty() ? "" : ", for " + QuotedName(name)));
 }
 
-Status Importer::Failed(const ImportOperation& operation, std::string_view error) {
+Status Importer::Failed(const ImportOperation& operation, const Status& error) {
   if (operation.kind == Kind::kProbe) {
-    if (!error.starts_with("BUSYKEY")) return Error(Printable(error, 300));
+    if (!error.Is(ErrorCode::kBusyKey)) return Error(Printable(error.message(), 300));
     counts_.conflicts.Add("keys", operation.words.front());
     return Ok();
   }
-  if (options_.existing == Existing::kKeep && error.starts_with("BUSYKEY")) {
+  if (options_.existing == Existing::kKeep && error.Is(ErrorCode::kBusyKey)) {
     --counts_.keys;
     ++counts_.kept;
     return Ok();
   }
   const Command* command = commands_.Find(operation.words);
   INVARIANT(command != nullptr);
-  return LeaveOut(fmt::format("{} ({})", DisplayName(command->name), error),
+  return LeaveOut(fmt::format("{} ({})", DisplayName(command->name), error.message()),
                   command->HasKeys() ? FirstArgument(operation.words) : "");
 }
 

@@ -72,7 +72,7 @@ class Importer final : private Dump::Visitor {
   std::string Misfit(const Command* command, int db, Args words);
   std::string MisfitOf(int db) const;
   Status LeaveOut(std::string_view kind, std::string_view name);
-  Status Failed(const ImportOperation& operation, std::string_view error);
+  Status Failed(const ImportOperation& operation, const Status& error);
   Status Verdict() const;
   Target& destination() { return rehearsal_ ? *rehearsal_ : target_; }
   // Whether the target may have data from elsewhere, which is to stay.

@@ -17,10 +17,9 @@ constexpr auto kRenewalInterval = std::chrono::milliseconds(kImportLeaseMs / 30)
 
 }  // namespace
 
-bool IsPassing(std::string_view error) {
-  constexpr std::array<std::string_view, 7> kCodes{"READONLY", "LOADING",  "MASTERDOWN", "BUSY",
-                                                   "MOVED",    "TRYAGAIN", "CLUSTERDOWN"};
-  return std::ranges::count(kCodes, error.substr(0, error.find(' '))) != 0;
+bool IsPassing(const Status& error) {
+  using enum ErrorCode;
+  return error.Is(kReadOnly, kLoading, kNoPrimary, kBusy, kMoved, kTryAgain, kClusterDown);
 }
 
 std::string_view ImportBatch::Operation(size_t position) const {
@@ -89,11 +88,11 @@ Result<ImportOutcome> Lane::Await() {
       if (outcome.ran > sent_.places.size()) return Error("the answer is for another batch");
       return outcome;
     }
-    const std::string_view error = answer.status().message();
+    const Status& error = answer.status();
     const bool refused = connection_ && !connection_->broken() && !IsPassing(error);
     if (refused || std::chrono::steady_clock::now() > deadline) {
       connection_.reset();
-      return Error(fmt::format("the target takes no more: {}", error));
+      return error.Within("the target takes no more");
     }
     connection_.reset();
     std::this_thread::sleep_for(50ms);

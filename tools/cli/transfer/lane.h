@@ -65,6 +65,6 @@ class Lane {
 };
 
 // Whether a node that gives this error may, or another may, take the request a little later.
-bool IsPassing(std::string_view error);
+bool IsPassing(const Status& error);
 
 }  // namespace holdfast::cli

@@ -204,7 +204,7 @@ std::string SourceWatch::QuorumDoubt() const {
   const std::vector<std::string> request{"SENTINEL", "CKQUORUM", hello_->service};
   lock.unlock();
   const Status answer = sentinel.Call(request, kTimeout).status();
-  if (answer.ok() || answer.message().find(": NOQUORUM") == std::string_view::npos) return "";
+  if (!answer.Is(ErrorCode::kNoQuorum)) return "";
   return "the Sentinels that reach the source are too few to speak for all";
 }
 

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/reply_error.h"
 #include "base/text/number.h"
 
 namespace holdfast::cli {
@@ -33,9 +34,7 @@ Status AddFacts(const Remote& primary, TargetFacts& facts) {
   const std::vector<std::string> get{
       "CONFIG", "GET", "databases", "proto-max-bulk-len", "maxmemory", "lua-memory-limit"};
   const Result<Value> settings = primary.Call(get);
-  if (!settings.ok() && settings.status().message().find("unknown command") == std::string::npos) {
-    return settings.status();
-  }
+  if (!settings.ok() && !settings.status().Is(ErrorCode::kRefused)) return settings.status();
   // Where `rename-command` hides CONFIG, the first pass is lenient and the target judges.
   const auto setting = [&](std::string_view name, int64_t unknown) {
     return settings.ok() ? ParseInteger(settings->Field(name).text).value_or(0) : unknown;
@@ -180,14 +179,15 @@ Status Target::Settle(Route& route) {
     ImportOperation operation;
     FieldReader in(sent.Operation(failure.position));
     INVARIANT(ReadImportOperation(in, operation));
-    TRY(on_failure_(operation, failure.error));
+    TRY(on_failure_(operation, ReplyError(failure.error)));
   }
   if (outcome.ran != 0) stuck_since_.reset();
   if (outcome.ran == sent.places.size()) return Ok();
 
   if (!stuck_since_) stuck_since_ = Clock::now();
-  if (!IsPassing(outcome.obstacle) || Clock::now() - *stuck_since_ > kImportPatience) {
-    return Error(fmt::format("the target takes no more: {}", outcome.obstacle));
+  const Status obstacle = ReplyError(outcome.obstacle);
+  if (!IsPassing(obstacle) || Clock::now() - *stuck_since_ > kImportPatience) {
+    return obstacle.Within("the target takes no more");
   }
   ImportBatch rest;
   rest.Append(sent, outcome.ran);

@@ -30,7 +30,7 @@ Result<TargetFacts> AskFacts(const Ownership& ownership);
 class Target {
  public:
   // Hears of an operation that failed. An error from it ends the import.
-  using OnFailure = std::function<Status(const ImportOperation&, std::string_view error)>;
+  using OnFailure = std::function<Status(const ImportOperation&, const Status& error)>;
 
   Target(Ownership ownership, OnFailure on_failure);
 
