@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/reply_error.h"
+#include "base/sockets.h"
 #include "node/cluster/bus.h"
 #include "node/cluster/map_upkeep.h"
 #include "node/cluster/own_group.h"
@@ -12,7 +13,6 @@
 #include "node/log.h"
 #include "node/node.h"
 #include "node/shard/work.h"
-#include "replication/transport/sockets.h"
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {

@@ -8,7 +8,7 @@
 #include <climits>
 #include <utility>
 
-#include "replication/transport/sockets.h"
+#include "base/sockets.h"
 
 namespace holdfast {
 namespace {

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <utility>
 
+#include "base/prefetch.h"
 #include "node/client/client.h"
 #include "node/commands/call.h"
 #include "node/introspection/slow_log.h"
@@ -10,7 +11,6 @@
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
 #include "node/trouble/trouble.h"
-#include "storage/types/parts/cache_lines.h"
 
 namespace holdfast {
 namespace {

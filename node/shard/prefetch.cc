@@ -1,6 +1,6 @@
 #include "node/shard/prefetch.h"
 
-#include "storage/types/parts/cache_lines.h"
+#include "base/prefetch.h"
 
 namespace holdfast {
 

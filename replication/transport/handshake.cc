@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "replication/transport/proof.h"
+#include "base/proof.h"
 #include "replication/transport/wire.h"
 
 namespace holdfast {

@@ -15,12 +15,12 @@
 #include <utility>
 
 #include "base/address.h"
+#include "base/sockets.h"
 #include "base/tls/refusal_log.h"
 #include "base/worker.h"
 #include "proto/peer.grpc.pb.h"
 #include "replication/transport/peer_listener.h"
 #include "replication/transport/peer_tls.h"
-#include "replication/transport/sockets.h"
 
 namespace holdfast {
 namespace {
@@ -263,7 +263,7 @@ class GrpcNetwork final : public Network {
       : serve_(std::move(serve)), security_{.tls = std::move(tls)} {}
 
   Result<uint16_t> Listen(const std::vector<std::string>& ips, uint16_t port) override {
-    TRY(Listening listening, ListenOn(ips, port));
+    TRY(Listening listening, ListenOn(ips, port, "peers"));
     TRY(ServeOn(std::move(listening.sockets)));
     return listening.port;
   }

@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/sockets.h"
 #include "replication/group_status.h"
-#include "replication/transport/sockets.h"
 
 namespace holdfast {
 

@@ -2,7 +2,7 @@
 
 #include "base/allocation.h"
 #include "base/page_set.h"
-#include "storage/types/parts/cache_lines.h"
+#include "base/prefetch.h"
 
 namespace holdfast {
 namespace {

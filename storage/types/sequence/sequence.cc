@@ -1,7 +1,7 @@
 #include "storage/types/sequence/sequence.h"
 
+#include "base/prefetch.h"
 #include "base/result.h"
-#include "storage/types/parts/cache_lines.h"
 
 namespace holdfast {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <thread>
 
+#include "base/sockets.h"
 #include "cluster/slot_map.h"
-#include "replication/transport/sockets.h"
 #include "tools/cli/table.h"
 
 namespace holdfast::cli {

@@ -1,4 +1,4 @@
-#include "replication/transport/proof.h"
+#include "base/proof.h"
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
