@@ -1,4 +1,5 @@
 #include "node/server.h"
+#include "node/client/client_registry.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -10,10 +11,9 @@
 #include "node/acl/acl.h"
 #include "node/admin/admin.h"
 #include "node/cluster/cluster.h"
-#include "node/group_options.h"
+#include "node/listeners.h"
 #include "node/log.h"
 #include "node/min_replicas.h"
-#include "node/net/connection.h"
 #include "node/net/file_limit.h"
 #include "node/node.h"
 #include "node/shard/machine.h"
@@ -21,16 +21,11 @@
 #include "node/shared/sharing.h"
 #include "node/shutdown.h"
 #include "node/tls/certificates.h"
-#include "node/tls/handshaker.h"
 #include "node/transfer/redis_files.h"
+#include "replication/group.h"
 
 namespace holdfast {
 namespace {
-
-struct Listeners {
-  std::vector<std::unique_ptr<Listener>> open;
-  std::unique_ptr<Handshaker> handshaker;  // Null without a TLS port.
-};
 
 // The process ends with the node, and freeing a big keyspace would only delay that.
 struct FreeIfCheckingLeaks {
@@ -41,72 +36,6 @@ struct FreeIfCheckingLeaks {
   }
 };
 
-Status Listen(Node& node, const ListenOptions& options, bool sentinel, Listeners& listeners) {
-  const bool primary_only = options.port != 0 && options.port == node.settings()->primary_port;
-  const auto hand_out = [&node, &listeners, sentinel, primary_only,
-                         next = 0](Endpoints endpoints) mutable {
-    endpoints.primary_only = primary_only;
-    ShardWorker& worker = node.worker(next);
-    next = (next + 1) % node.shard_count();
-    const auto open = [&worker, endpoints, sentinel](const std::shared_ptr<TlsSession>& tls) {
-      worker.loop().Post([=, &worker] { Connection::Open(worker, endpoints, sentinel, tls); });
-    };
-    endpoints.tls ? listeners.handshaker->Greet(endpoints, open) : open(nullptr);
-  };
-  TRY(std::unique_ptr<Listener> listener, Listener::Open(node.worker(0).loop(), options, hand_out));
-  if (listener == nullptr) return Ok();
-  listeners.open.push_back(std::move(listener));
-  LogNotice(fmt::format(
-      "Listening{}{} on {}", sentinel ? " for Sentinel clients" : "",
-      options.tls ? " with TLS" : "",
-      options.port == 0 ? options.address : FormatHostPort({options.address, options.port})));
-  return Ok();
-}
-
-Status ListenOnPort(Node& node, const Settings& settings, uint16_t port, bool sentinel,
-                    Listeners& listeners) {
-  if (port == 0) return Ok();
-  for (const std::string& entry : settings.bind) {
-    const ListenOptions options{.address = BindAddress(entry),
-                                .port = port,
-                                .optional = entry.starts_with('-'),
-                                .backlog = settings.tcp_backlog,
-                                .tls = sentinel || port == settings.primary_port
-                                           ? MainPortUsesTls(settings)
-                                           : port == settings.tls_port};
-    TRY(Listen(node, options, sentinel, listeners));
-  }
-  return Ok();
-}
-
-// A single node takes no Sentinel port until it has grown into a group.
-Status ListenForSentinelClients(Node& node, const Settings& settings, Listeners& listeners) {
-  TRY(const uint16_t port, SentinelPort(settings));
-  const auto listen = [&, port] { return ListenOnPort(node, settings, port, true, listeners); };
-  if (settings.sentinel_port >= 0 || !settings.peers.empty()) return listen();
-  node.machine().WhenGrouped([&node, listen] {
-    node.worker(0).loop().Post([listen] {
-      if (const Status status = listen(); !status.ok()) LogWarning(status.message());
-    });
-  });
-  return Ok();
-}
-
-Status ListenEverywhere(Node& node, const Settings& settings, Listeners& listeners) {
-  if (settings.tls_port != 0) listeners.handshaker = std::make_unique<Handshaker>(node);
-  TRY(ListenOnPort(node, settings, settings.port, false, listeners));
-  TRY(ListenOnPort(node, settings, settings.tls_port, false, listeners));
-  TRY(ListenOnPort(node, settings, settings.primary_port, false, listeners));
-  if (!settings.unixsocket.empty()) {
-    const ListenOptions options{.address = PathInDir(settings, settings.unixsocket),
-                                .backlog = settings.tcp_backlog,
-                                .permissions = settings.unixsocketperm};
-    TRY(Listen(node, options, false, listeners));
-  }
-  if (listeners.open.empty()) return Error("nothing to listen on: see port, bind and unixsocket");
-  return ListenForSentinelClients(node, settings, listeners);
-}
-
 Status Serve(Node& node, Admin& admin) {
   std::vector<std::jthread> threads;
   for (const int index : node.all_shards()) {
@@ -115,6 +44,7 @@ Status Serve(Node& node, Admin& admin) {
       node.worker(index).Run();
     });
   }
+  node.clients().listeners().Start();
   node.certificates().Watch();
   node.group().Start();
   node.sharing().Start();
@@ -125,6 +55,7 @@ Status Serve(Node& node, Admin& admin) {
   CloseClients(node, [](const Client&) { return true; });
   for (const int index : node.all_shards()) node.worker(index).loop().Stop();
   threads.clear();
+  node.clients().listeners().Stop();
   node.CloseGroup();
   node.certificates().StopWatching();
   return outcome;
@@ -139,8 +70,9 @@ Status RunServer(Settings settings) {
   Node& node = *owner;
   TRY(node.acl().Load(settings));
   TRY(node.certificates().Load(settings));
-  Listeners listeners;
-  TRY(ListenEverywhere(node, settings, listeners));
+  Listeners listeners(node);
+  node.clients().set_listeners(listeners);
+  TRY(listeners.Open(settings));
   Admin admin(node);
   TRY(admin.Listen());
   TRY(node.OpenGroup());

@@ -1,9 +1,12 @@
 #include "node/admin/admin.h"
+#include "node/shared/sharing.h"
 
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <pthread.h>
 
+#include "base/clock.h"
+#include "node/acl/login.h"
 #include "node/admin/access.h"
 #include "node/admin/documents.h"
 #include "node/admin/metrics.h"
@@ -134,6 +137,10 @@ HttpResponse Admin::AnswerApi(const HttpRequest& request) {
   if (request.path != "/api/keys") return {404, "There is no such document.\n"};
   const auto user = Authenticate(request, node_);
   if (!user.ok()) return {401, fmt::format("{}\n", user.status().message())};
+  const Login login{.user = *user, .password_hash = {}, .since_ms = UnixMs()};
+  if (const Status current = node_.sharing().CheckLoginIsCurrent(login); !current.ok()) {
+    return Verdict(current.message());
+  }
   return {200, KeysJson(node_, *user, locks_), kJson};
 }
 

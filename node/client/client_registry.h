@@ -12,6 +12,7 @@
 namespace holdfast {
 
 class Client;
+class Listeners;
 
 // The node's connected clients, the memory of their buffers, and what they wait for. Any thread.
 class ClientRegistry {
@@ -31,9 +32,14 @@ class ClientRegistry {
   // Kills the clients with the biggest buffers until the others fit, and returns how many.
   size_t Shed(uint64_t limit);
 
+  // Where they connect. It is set before any worker runs.
+  Listeners& listeners() const { return *listeners_; }
+  void set_listeners(Listeners& listeners) { listeners_ = &listeners; }
+
   LinkedKeys& linked_keys() { return linked_keys_; }
 
  private:
+  Listeners* listeners_ = nullptr;
   LinkedKeys linked_keys_;
   std::atomic<uint64_t> last_id_ = 0;
   std::atomic<uint64_t> memory_ = 0;

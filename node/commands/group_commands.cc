@@ -1,9 +1,14 @@
 // HOLDFAST: what the command-line tool asks of a node.
+#include <fmt/core.h>
+
+#include <cstdio>
+
 #include "node/commands/call.h"
 #include "node/commands/fields.h"
 #include "node/commands/group_requests.h"
 #include "node/config/settings.h"
 #include "node/node.h"
+#include "node/shared/sharing.h"
 
 namespace holdfast {
 namespace {
@@ -75,7 +80,15 @@ Status RemoveMember(Call& call) {
 }
 
 // HOLDFAST RECOVER
+//
+// It opens the data, so a login that may have been revoked must show access to the node's disk.
 Status Recover(Call& call) {
+  const std::string permit = PathInDir(call.settings(), "allow-recover");
+  const bool permitted = std::remove(permit.c_str()) == 0;
+  if (const Status current = CheckLoginIsCurrent(call); !current.ok() && !permitted) {
+    return Error(fmt::format("{} To recover it, first create this file on its machine: {}",
+                             current.message(), permit));
+  }
   call.node().group().Recover(AnswerLater(call));
   return Ok();
 }

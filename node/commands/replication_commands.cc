@@ -11,6 +11,8 @@
 #include "node/commands/group_requests.h"
 #include "node/config/settings.h"
 #include "node/node.h"
+#include "node/shard/machine.h"
+#include "node/shared/sharing.h"
 #include "node/shared/values.h"
 #include "replication/transport/sockets.h"
 
@@ -170,7 +172,12 @@ Status ReplicaOf(Call& call) {
     call.reply().Simple("OK Already connected to specified master");
     return Ok();
   }
-  group.Follow(std::move(source), AnswerLater(call));
+  Machine& machine = call.node().machine();
+  machine.SpareAtStepDown(call.client().id);
+  group.Follow(std::move(source), [&machine, answer = AnswerLater(call)](const Status& outcome) {
+    machine.SpareAtStepDown(0);
+    answer(outcome);
+  });
   return Ok();
 }
 
@@ -178,12 +185,11 @@ Status ReplicaOf(Call& call) {
 Status Listed(Call& call) {
   TRY(const Address primary, AddressAt(call, 2, {}));
   const Result<std::string> secret = PeerSecret(call.settings());
-  const std::vector<std::string> secrets =
-      secret.ok() && !secret->empty()
-          ? std::vector{*secret}
-          : PeerPasswords(call.node().acl().users(), call.settings().requirepass, false, {},
-                          call.node().commands());
-  if (!secret.ok() || !ProvesListing(call.Arg(4), primary, secrets)) {
+  // Whoever has an operator's password, or needs none, could shut this node down anyway.
+  std::vector<std::string> secrets = PeerPasswords(
+      call.node().acl().users(), call.settings().requirepass, false, {}, call.node().commands());
+  if (secret.ok() && !secret->empty()) secrets.push_back(*secret);
+  if (!ProvesListing(call.Arg(4), primary, secrets)) {
     return Error("ERR the peer secrets differ");
   }
   call.node().group().NoteListed(primary);
@@ -196,6 +202,7 @@ Status ReplConf(Call& call) {
     return Error("ERR Holdfast does not speak Redis's replication protocol");
   }
   if (call.settings().cluster_enabled) return Error("ERR a node of a cluster has no read replicas");
+  TRY(CheckLoginIsCurrent(call));
   call.node().group().OpenPeerPort(
       call.client().login.user->name, [resume = call.Suspend()](const Result<PeerPort>& port) {
         resume([port](Reply& reply) {

@@ -10,6 +10,7 @@
 #include "node/commands/keys/largest_value.h"
 #include "node/node.h"
 #include "node/shard/machine.h"
+#include "node/shared/sharing.h"
 #include "node/transfer/import_run.h"
 #include "storage/durable/snapshot_files.h"
 
@@ -64,6 +65,7 @@ Status Import(Call& call) {
 
 // HOLDFAST SNAPSHOT
 Status OpenSnapshot(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   Client& client = call.client();
   const User& user = *client.login.user;
   if (!user.unrestricted && !user.ReadsEveryKeyIn(call.command(), call.ArgsFrom(0))) {

@@ -31,8 +31,10 @@ std::vector<Setting> Network() {
       {"bind", kAtStart, BindAddresses(), "127.0.0.1 -::1",
        "Addresses to listen on. `-` in front makes one optional; `*` is every IPv4 address and "
        "`::*` every IPv6 address."},
-      {"port", kAtStart, Integer(&Settings::port, 0, UINT16_MAX), "6379",
-       "TCP port for clients; 0 for none. Peers use this port + 10000."},
+      {"port", kLive, Integer(&Settings::port, 0, UINT16_MAX), "6379",
+       "TCP port for clients; 0 for none. Peers use this port + 10000. A node of a group or "
+       "cluster "
+       "changes it only at a start."},
       {"protected-mode", kLive, YesNo(&Settings::protected_mode), "yes",
        "While no password is set, serve only clients on loopback or the Unix socket."},
       {"unixsocket", kAtStart, Path(&Settings::unixsocket), "", "Also listen on this Unix socket."},

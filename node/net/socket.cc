@@ -158,21 +158,23 @@ class StreamListener final : public Listener {
   }
 
   void Accept() {
-    acceptor_.async_accept([this](const error_code& error, Stream stream) {
-      if (error == asio::error::operation_aborted) return;
-      if (error) {
-        Warn(error.message());
-        pause_ = loop_.After(100, [this] { Accept(); });
-        return;
-      }
-      // Connections count as clients only once another thread has had time for them.
-      if (stream.native_handle() < DescriptorBudget::Current().client_ceiling()) {
-        Hand(stream);
-      } else {
-        Warn("too few descriptors are left: raise `ulimit -n`");
-      }
-      Accept();
-    });
+    acceptor_.async_accept(
+        [this, alive = std::weak_ptr(alive_)](const error_code& error, Stream stream) {
+          // An accept may have completed just before the listener was destroyed.
+          if (alive.expired()) return;
+          if (error) {
+            Warn(error.message());
+            pause_ = loop_.After(100, [this] { Accept(); });
+            return;
+          }
+          // Connections count as clients only once another thread has had time for them.
+          if (stream.native_handle() < DescriptorBudget::Current().client_ceiling()) {
+            Hand(stream);
+          } else {
+            Warn("too few descriptors are left: raise `ulimit -n`");
+          }
+          Accept();
+        });
   }
 
   void Warn(std::string_view why) {
@@ -207,6 +209,7 @@ class StreamListener final : public Listener {
   EventLoop::Timer pause_;
   int64_t warn_at_ns_ = 0;
   bool owns_path_ = false;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 void SetOption(int fd, int level, int name, int value) {

@@ -237,7 +237,11 @@ bool Machine::EndLeading() {
     ticket.leading = false;
     ticket.loading = true;
   });
-  const auto on_data_port = [](const Client& client) { return !client.is_sentinel; };
+  const auto on_data_port = [this](const Client& client) {
+    // A reply that still waits for a commit must never be sent.
+    const bool spared = client.id == spared_client_ && node_.marks().Allow(client.hold);
+    return !client.is_sentinel && !spared;
+  };
   CloseClients(node_, on_data_port);
   // Work that was still running may have published, under its hold, to clients that came meanwhile.
   if (!Collect(former.epoch).effects.empty()) CloseClients(node_, on_data_port);
@@ -290,7 +294,7 @@ void Machine::RefuseWrites(Status why) {
 void Machine::StatusChanged(const GroupStatus& status) {
   node_.primary_changes().Note(status);
   voters_ = VotersIn(status);
-  node_.sharing().StatusChanged();
+  node_.sharing().StatusChanged(status);
   node_.SetMisplaced(!status.misplaced.empty());
   const bool link_up = status.role != Role::kPrimary && status.link_up;
   if (!caught_up_.exchange(link_up) && link_up) {

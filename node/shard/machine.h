@@ -44,6 +44,10 @@ class Machine final : public StateMachine {
   // Any thread may call it.
   void PauseForShutdown(bool paused) { SetPause(kShutdownPause, paused); }
 
+  // Any thread. Stepping down closes every connection but that of the client with this ID, which
+  // has asked for it and waits for the answer. 0 is none.
+  void SpareAtStepDown(uint64_t client_id) { spared_client_ = client_id; }
+
   // Of the group, as last reported. Any thread.
   int voters() const { return voters_.load(std::memory_order_relaxed); }
 
@@ -66,6 +70,7 @@ class Machine final : public StateMachine {
 
   Node& node_;
   std::atomic<int> voters_ = 1;
+  std::atomic<uint64_t> spared_client_ = 0;
   Commits commits_;
   // Until then a replica's data may be what the group has since flushed, and is not judged.
   std::atomic<bool> caught_up_ = false;

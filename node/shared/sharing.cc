@@ -1,4 +1,5 @@
 #include "node/shared/sharing.h"
+#include "node/acl/user.h"
 
 #include <algorithm>
 #include <thread>
@@ -23,6 +24,8 @@ using namespace std::chrono_literals;
 // Long enough for an election.
 constexpr auto kPatience = 3s;
 constexpr auto kPeriod = 1s;
+// A member notices sooner than this that it is cut off.
+constexpr int64_t kNoticeWithinMs = 3000;
 
 enum class Reach : uint8_t {
   kNode,       // A read replica.
@@ -104,6 +107,26 @@ void Sharing::Stop() {
 }
 
 bool Sharing::IsMember() const { return BelongsToGroup(node_.group().status(), *node_.settings()); }
+
+void Sharing::StatusChanged(const GroupStatus& status) {
+  if (in_touch_.exchange(IsInTouch(status)) && !IsInTouch(status)) {
+    last_contact_ms_ = UnixMs() - kNoticeWithinMs;
+  }
+  upkeep_.Notify();
+}
+
+Status Sharing::CheckLoginIsCurrent(const Login& login) const {
+  // A default user without a password has none that could have been revoked.
+  const bool anonymous = login.user->name == "default" && login.user->no_password;
+  if (!node_.stale() || anonymous || login.since_ms < last_contact_ms_ || !IsMember()) return Ok();
+  return Error(
+      "MASTERDOWN This member is not in touch with its group, so it cannot know that your password "
+      "still holds, and keeps its data closed.");
+}
+
+Status CheckLoginIsCurrent(Call& call) {
+  return call.node().sharing().CheckLoginIsCurrent(call.client().login);
+}
 
 Status Sharing::Change(Call& call, Plan plan, Answer answer) {
   const bool in_group = ReachOf(node_.group().status(), call.settings()) == Reach::kGroup;

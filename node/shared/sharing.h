@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -15,6 +16,7 @@ namespace holdfast {
 
 class Call;
 class Reply;
+struct Login;
 
 // The interface to the state that a group shares: users, the settings that concern its data, and
 // loaded scripts. A member has its primary log a change, and answers once that has taken effect. A
@@ -43,12 +45,16 @@ class Sharing {
   // Whether this node is a member of a group, or is to become one.
   bool IsMember() const;
 
+  // An error while this member serves no data, unless the login came before it last heard from its
+  // group: the group may have revoked the password. Such a client must not get at keys or values.
+  Status CheckLoginIsCurrent(const Login& login) const;
+
   SharedState& state() { return state_; }
 
   // For the server and the machine.
 
   std::string AnswerMember(std::string_view request) { return log_.Answer(request); }
-  void StatusChanged() { upkeep_.Notify(); }
+  void StatusChanged(const GroupStatus& status);
   void Start();
   // Before the group stops, and after.
   void AskToStop();
@@ -82,6 +88,11 @@ class Sharing {
   Worker commands_;
   Worker upkeep_;
   bool save_failed_ = false;
+  std::atomic<bool> in_touch_ = false;
+  std::atomic<int64_t> last_contact_ms_ = 0;  // In Unix time. Set when contact ends.
 };
+
+// For a command that runs on a node without a primary, and gives out keys or values.
+Status CheckLoginIsCurrent(Call& call);
 
 }  // namespace holdfast

@@ -277,7 +277,12 @@ Result<Diagnosis> Diagnose(const Remote& node, const Criteria& criteria) {
                    SumAfter(info.text, "\nserver_time_usec:") / 1'000'000 - 60 * criteria.minutes};
   for (const auto check : {CheckHotKeys, CheckBigKeys, CheckExpiries, CheckMisses, CheckBatches,
                            CheckSlowCommands, CheckMembers}) {
-    TRY(check(exam));
+    const Status checked = check(exam);
+    // A member that is cut off names no keys, and the other checks matter all the more.
+    if (checked.message().find("MASTERDOWN") == std::string_view::npos) TRY(checked);
+    std::vector<std::string>& notes = exam.result.notes;
+    const std::string note = fmt::format("Some checks were left out. {}", checked.message());
+    if (!checked.ok() && std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
   }
   return std::move(exam.result);
 }

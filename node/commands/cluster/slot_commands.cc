@@ -15,6 +15,7 @@
 #include "node/shard/shard.h"
 #include "node/shard/shard_worker.h"
 #include "node/shard/work.h"
+#include "node/shared/sharing.h"
 
 namespace holdfast {
 namespace {
@@ -102,6 +103,7 @@ class KeySearch : public std::enable_shared_from_this<KeySearch> {
 
 // CLUSTER GETKEYSINSLOT slot count
 Status GetKeysInSlot(Call& call, Cluster& /*cluster*/) {
+  TRY(CheckLoginIsCurrent(call));
   TRY(const int64_t slot, call.Integer(2));
   TRY(const int64_t count, call.Integer(3));
   if (slot < 0 || slot > kLastSlot || count < 0) return Error("ERR Invalid slot or number of keys");

@@ -1,10 +1,12 @@
 #include "node/acl/acl.h"
 #include "node/acl/user.h"
+#include "node/client/client_registry.h"
 #include "node/commands/call.h"
 #include "node/config/setting_table.h"
 #include "node/config/settings.h"
 #include "node/group_options.h"
 #include "node/introspection/traffic.h"
+#include "node/listeners.h"
 #include "node/min_replicas.h"
 #include "node/net/file_limit.h"
 #include "node/node.h"
@@ -66,7 +68,8 @@ SharedValues WithDefaultUser(SharedValues values, const Users& users) {
 }
 
 Status ChangeOwn(Node& node, const std::vector<std::string>& words) {
-  TRY(node.ChangeSettings(std::vector<std::string_view>(words.begin(), words.end())));
+  const std::vector<std::string_view> changes(words.begin(), words.end());
+  TRY(node.clients().listeners().ChangeSettings(changes));
   node.sharing().state().UpdatePasswords();
   return Ok();
 }
@@ -110,6 +113,10 @@ Status ConfigSet(Call& call) {
           std::string(held.message()));
     }
   }
+  if (changed.replica_serve_stale_data && !former->replica_serve_stale_data) {
+    TRY(CheckLoginIsCurrent(call));
+  }
+  TRY(node.clients().listeners().CheckMove(call.ArgsFrom(2)));
   Changes changes = Divide(call.ArgsFrom(2), changed);
   if (changed.appendonly != former->appendonly) {
     return SwitchLogThenSet(call, changed.appendonly, std::move(changes));

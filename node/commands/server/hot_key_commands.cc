@@ -8,6 +8,7 @@
 #include "node/commands/call.h"
 #include "node/config/settings.h"
 #include "node/node.h"
+#include "node/shared/sharing.h"
 #include "node/trouble/trouble.h"
 
 namespace holdfast {
@@ -125,6 +126,7 @@ void AddLeaders(Call& call, const std::vector<Sketch::Leader>& leaders, size_t c
 }
 
 Status Get(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   const std::optional<KeyProfile::Report> report = call.node().trouble().profile().Get();
   if (!report) return call.ReplyNull();
   const KeyProfile::Options& options = report->options;

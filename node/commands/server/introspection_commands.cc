@@ -5,6 +5,7 @@
 #include "node/introspection/monitors.h"
 #include "node/introspection/slow_log.h"
 #include "node/node.h"
+#include "node/shared/sharing.h"
 
 namespace holdfast {
 namespace {
@@ -25,6 +26,7 @@ Status Time(Call& call) {
 
 // MONITOR
 Status Monitor(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   if (!call.CanWait()) return Error("ERR MONITOR isn't allowed for DENY BLOCKING client");
   call.node().monitors().Add(call.client());
   return call.ReplyOk();
@@ -32,6 +34,7 @@ Status Monitor(Call& call) {
 
 // SLOWLOG GET [count]
 Status SlowLogGet(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
   int64_t count = 10;
   if (call.ArgCount() == 3) {

@@ -11,6 +11,7 @@
 #include "node/introspection/slow_log.h"
 #include "node/node.h"
 #include "node/shard/shard.h"
+#include "node/shared/sharing.h"
 #include "node/trouble/trouble.h"
 
 namespace holdfast {
@@ -38,6 +39,7 @@ Result<size_t> Count(const Call& call) {
 
 // HOLDFAST HOTKEYS [count]
 Status ListHotKeys(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   TRY(const size_t count, Count(call));
   std::vector<HotKey> keys = call.node().trouble().Hottest(call.client().login.user.get());
   keys.resize(std::min(count, keys.size()));
@@ -59,6 +61,7 @@ Status ListHotKeys(Call& call) {
 
 // HOLDFAST BIGKEYS [count]
 Status ListBigKeys(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   TRY(const size_t count, Count(call));
   Node& node = call.node();
   for (const int shard : node.all_shards()) {
@@ -82,6 +85,7 @@ Status ListBigKeys(Call& call) {
 
 // HOLDFAST EXPIRIES [seconds [count]]
 Status ForecastExpiries(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   if (call.ArgCount() > 4) return SyntaxError();
   int64_t seconds = 60;
   int64_t count = 60;
@@ -100,6 +104,7 @@ Status ForecastExpiries(Call& call) {
 
 // HOLDFAST SLOWLOG [count]
 Status ListSlowCommands(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   TRY(const size_t count, Count(call));
   const std::vector<SlowLog::Entry> entries = call.node().slow_log().Entries(count);
   Reply& reply = call.reply();
@@ -120,6 +125,7 @@ Status ListSlowCommands(Call& call) {
 
 // HOLDFAST BATCHES
 Status ListBigBatches(Call& call) {
+  TRY(CheckLoginIsCurrent(call));
   const std::vector<BigBatch> batches = call.node().trouble().BigBatches();
   Reply& reply = call.reply();
   reply.Array(batches.size());

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdio>
+#include <fstream>
 #include <iostream>
 #include <tuple>
 
@@ -109,6 +111,19 @@ Status RecoverDirectory(const std::string& dir, const Arguments& arguments) {
   return Ok();
 }
 
+// A node that doubts the password names a file, whose creation shows access to its disk.
+Status AskToRecover(const Remote& node) {
+  const std::vector<std::string> request{"HOLDFAST", "RECOVER"};
+  const Status asked = node.Call(request).status();
+  const std::string_view refusal = asked.message();
+  if (!refusal.ends_with("/allow-recover")) return asked;
+  const std::string permit(refusal.substr(refusal.find(" /") + 1));
+  if (!std::ofstream(permit, std::ios::app)) return asked;
+  const Status permitted = node.Call(request).status();
+  std::remove(permit.c_str());  // It is left if the node runs on another machine.
+  return permitted;
+}
+
 Status Run(const Arguments& arguments) {
   const std::string& dir = arguments.options.at("dir");
   if (!dir.empty()) return RecoverDirectory(dir, arguments);
@@ -125,8 +140,7 @@ Status Run(const Arguments& arguments) {
       "- Every other node must be emptied before it can join again.\n",
       address);
   if (!Confirmed(arguments)) return Error("nothing was changed");
-  const std::vector<std::string> request{"HOLDFAST", "RECOVER"};
-  TRY(node.Call(request));
+  TRY(AskToRecover(node));
   TRY(FindPrimary(node));
   fmt::print("{} is the primary. Add nodes with `holdfast member add`.\n", address);
   return Ok();
