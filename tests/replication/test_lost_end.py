@@ -251,6 +251,17 @@ def test_a_read_replica_with_less_copies_the_rest_again(server, start_server):
     await_keys([replica.start("--replicaof", "no one")])
 
 
+@pytest.mark.parametrize("number", [2**63, 2**64 - 2, 2**64 - 1])
+def test_a_log_file_whose_number_could_wrap_around_is_refused(server, number):
+    server.client().must("SET", "k", "v")
+    server.stop()
+    stray = newest_log(server).with_name(f"{number}.log")
+    stray.touch()
+    assert "no sound numbers" in server.start_fails()
+    stray.unlink()
+    assert server.start().client()("GET", "k") == b"v"
+
+
 def test_a_node_without_descriptors_goes_on_logging_and_later_takes_snapshots(server):
     client = server.client()
     client.must("SET", "k", "v")
