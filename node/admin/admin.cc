@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "node/admin/access.h"
 #include "node/admin/documents.h"
 #include "node/admin/metrics.h"
@@ -13,6 +14,7 @@
 #include "node/config/live_settings.h"
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
+#include "node/features/acl/acl.h"
 #include "node/features/diagnostics/diagnostics.h"
 #include "node/features/diagnostics/key_lists.h"
 #include "node/features/group_handle.h"
@@ -142,6 +144,9 @@ HttpResponse Admin::AnswerApi(const HttpRequest& request) {
   if (request.path != "/api/keys") return {404, "There is no such document.\n"};
   const auto user = Authenticate(request, *engine_.settings().Get(), acl_);
   if (!user.ok()) return {401, fmt::format("{}\n", user.status().message())};
+  if (const Status current = acl_.CheckLoginIsCurrent(**user, UnixMs()); !current.ok()) {
+    return Verdict(current.message());
+  }
   return {200, KeyListsJson(diagnostics_, *user), kJson};
 }
 

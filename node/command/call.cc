@@ -143,6 +143,11 @@ Status Call::Permits(const Command& command, Args args) const {
   return runner_.dispatcher().CheckPermission(client_, command, args, Origin::kDryRun);
 }
 
+Status Call::CheckLoginIsCurrent() const {
+  const PermissionFilter* filter = runner_.dispatcher().permission_filter();
+  return filter != nullptr ? filter->CheckLoginIsCurrent(client_) : Ok();
+}
+
 Status Call::Reject(const Command& command, Status error) {
   return runner_.RejectNested(command, std::move(error));
 }

@@ -92,6 +92,8 @@ class Call : public KeyView {
   Status Invoke(const Command& command, Args args, Reply& out);
   // Whether the client's user may run a request. A refusal is not logged.
   Status Permits(const Command& command, Args args) const;
+  // For a command that gives out keys or values though it runs kWhileStale. See PermissionFilter.
+  Status CheckLoginIsCurrent() const;
   // Counts the refusal of a command that this one would have run, and returns it.
   Status Reject(const Command& command, Status error);
   // Asks a row's `condition`. This command has the shards of that request.

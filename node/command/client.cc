@@ -19,7 +19,7 @@ constexpr size_t kMaxMailBytes = size_t{1} << 30;
 }  // namespace
 
 Client::Client(Dispatcher& owner, ShardWorker& home, Endpoints ends, bool on_sentinel_port)
-    : Session(home, owner.clients().NextId(), /*outlives=*/on_sentinel_port),
+    : Session(home, owner.clients().NextId()),
       dispatcher(owner),
       stats(owner.of_worker(home.index()).stats),
       endpoints(std::move(ends)),
@@ -105,9 +105,17 @@ std::function<void(bool)> Client::WithholdReplies() {
   };
 }
 
+void Client::TermEnds() {
+  if (is_sentinel) return;
+  if (!asked_to_step_down || worker.engine().marks().FateOf(hold) != Fate::kCommitted)
+    return Close();
+  hold = {};
+}
+
 void Client::EndWait() {
   waiting = false;
   on_abandon = nullptr;
+  asked_to_step_down = false;
   std::shared_ptr<BlockedCommand> blocked;
   {
     const std::lock_guard lock(mutex_);

@@ -70,6 +70,7 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
 
   // Reads its mail, and does whatever else it can.
   virtual void Proceed() = 0;
+  void TermEnds() final;
   // No further command runs until mail answers. `waiter` is null unless it waits for keys.
   void BeginWait(std::shared_ptr<BlockedCommand> blocked);
   // No further command runs, and no reply leaves, until the result has been called, once and from
@@ -111,6 +112,8 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   Relaxed<bool> renews_leases;
   const std::shared_ptr<std::atomic<int64_t>> heard_ms = std::make_shared<std::atomic<int64_t>>();
   bool close_after_reply = false;
+  // Its suspended command has the node stop leading, and is answered afterwards.
+  bool asked_to_step_down = false;
   // Called if the connection closes while a suspended command has not answered.
   std::function<void()> on_abandon;
   bool mirroring = false;  // See Call::mirrored.

@@ -29,6 +29,8 @@ class PermissionFilter {
   // Once for each batch. If false, Check would refuse it nothing, and is not asked.
   virtual bool Restricts(Client& client) = 0;
   virtual Status Check(Client& client, const Command& command, Args args, Origin origin) = 0;
+  // An error if the client's password may have been revoked without this node's knowing.
+  virtual Status CheckLoginIsCurrent(const Client& client) const = 0;
 };
 
 // A client's request, as a batch has it.
@@ -56,7 +58,7 @@ class SlotFilter {
   virtual bool Delays(const Client& client, const Command& command, int slot) const = 0;
   // Calls the runner's Execute or its Refuse.
   virtual void Run(Runner& runner, Client& client, const SlotRequest& request, Reply& reply) = 0;
-  // For a blocked command that is about to run again.
+  // For a request that no batch has brought, such as a blocked command that is about to run again.
   virtual Status CheckAgain(Work& work, const Client& client, const Command& command,
                             Args args) = 0;
   // For a command within another.

@@ -12,10 +12,21 @@ std::shared_ptr<const Settings> LiveSettings::Get() const {
   return settings_;
 }
 
+Result<Settings> LiveSettings::Checked(const Settings& former, NamesAndValues asked) const {
+  TRY(Settings changed, WithChanges(former, asked));
+  for (const Preparer& check : checks_) TRY(check(former, changed, asked));
+  return changed;
+}
+
+Status LiveSettings::Check(NamesAndValues asked) {
+  const std::lock_guard changing(change_mutex_);
+  return Checked(*Get(), asked).status();
+}
+
 Status LiveSettings::Change(NamesAndValues asked) {
   const std::lock_guard changing(change_mutex_);
   const std::shared_ptr<const Settings> former = Get();
-  TRY(const Settings changed, WithChanges(*former, asked));
+  TRY(const Settings changed, Checked(*former, asked));
   for (const Preparer& prepare : preparers_) TRY(prepare(*former, changed, asked));
   {
     const std::lock_guard lock(mutex_);

@@ -27,6 +27,8 @@ class LiveSettings {
 
   explicit LiveSettings(const Settings& settings);
 
+  // A check changes nothing. A preparer may, so it should fail only if a check would have.
+  void CheckChange(Preparer check) { checks_.push_back(std::move(check)); }
   void BeforeChange(Preparer preparer) { preparers_.push_back(std::move(preparer)); }
   void AfterChange(Listener listener) { listeners_.push_back(std::move(listener)); }
 
@@ -34,12 +36,18 @@ class LiveSettings {
   // Grows with each change, so that a thread can keep a copy.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
+  // Whether Change would succeed.
+  Status Check(NamesAndValues asked);
   // On this node alone.
   Status Change(NamesAndValues asked);
   // Writes these to the node's file, one call at a time.
   Status Rewrite(const Settings& stored);
 
  private:
+  // With `change_mutex_`.
+  Result<Settings> Checked(const Settings& former, NamesAndValues asked) const;
+
+  std::vector<Preparer> checks_;
   std::vector<Preparer> preparers_;
   std::vector<Listener> listeners_;
   std::mutex change_mutex_;

@@ -14,9 +14,11 @@ class Engine;
 
 // Errors for work whose ticket does not allow what it asks, in Redis's words.
 inline Status ReadOnlyError() {
-  return Error("READONLY You can't write against a read only replica.");
+  return Error(ErrorCode::kReadOnly, "READONLY You can't write against a read only replica.");
 }
-inline Status LoadingError() { return Error("LOADING Redis is loading the dataset in memory"); }
+inline Status LoadingError() {
+  return Error(ErrorCode::kLoading, "LOADING Redis is loading the dataset in memory");
+}
 
 // Decides what tickets say: the node's role, and what is paused or refused. It keeps hints of that
 // for those who have no ticket yet. Any thread.

@@ -43,7 +43,7 @@ void BackgroundWork::Run(Work& work) {
   const bool may_free = compactor == nullptr || compactor->TakeTurn(home->index());
   const int64_t deadline = runtime.MonotonicNs() + kSliceNs;
   do {
-    more_ = keyspace.StepSnapshot();
+    more_ = keyspace.snapshotter().Step();
     if (may_free) {
       keyspace.lazy_free().FreeSome();
       expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
@@ -55,7 +55,7 @@ void BackgroundWork::Run(Work& work) {
   work.ServeBlocked();
 
   rest_ms_.reset();
-  if (keyspace.snapshot_running() || !may_free) rest_ms_ = 1;
+  if (keyspace.snapshotter().running() || !may_free) rest_ms_ = 1;
   for (const ShardExtension* extension : shard_.extensions()) {
     if (const auto due = extension->MsUntilDue(work))
       rest_ms_ = std::min(*due, rest_ms_.value_or(*due));

@@ -73,17 +73,15 @@ void Engine::RunAndWait(Job::Kind kind, const ShardSet& shards, std::function<vo
   done.Wait();
 }
 
-void Engine::CloseSessions(const std::function<bool(const Session&)>& chosen) {
-  Countdown closed(runtime_, shard_count());
+void Engine::VisitSessions(const std::function<void(Session&)>& visit) {
+  Countdown visited(runtime_, shard_count());
   for (const auto& worker : workers_) {
-    worker->loop().Post([&worker, &chosen, &closed] {
-      worker->ForEachSession([&](Session& session) {
-        if (chosen(session)) session.Close();
-      });
-      closed.Done();
+    worker->loop().Post([&worker, &visit, &visited] {
+      worker->ForEachSession(visit);
+      visited.Done();
     });
   }
-  closed.Wait();
+  visited.Wait();
 }
 
 }  // namespace holdfast

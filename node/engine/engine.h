@@ -99,7 +99,8 @@ class Engine {
 
   // These two block, so they are not for a worker's thread.
   void RunAndWait(Job::Kind kind, const ShardSet& shards, std::function<void(Work&)> run);
-  void CloseSessions(const std::function<bool(const Session&)>& chosen);
+  // Each on its own thread.
+  void VisitSessions(const std::function<void(Session&)>& visit);
 
  private:
   LiveSettings& settings_;

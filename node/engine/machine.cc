@@ -114,7 +114,7 @@ bool Machine::EndLeading() {
     ticket.loading = true;
   });
   // Before the term ends, so that the replies which have committed still go out.
-  engine_.CloseSessions([](const Session& session) { return !session.outlives_terms; });
+  engine_.VisitSessions(&Session::TermEnds);
   cutter_.Collect(former.epoch);
   engine_.marks().EndTerm();
   for (EngineObserver* observer : engine_.observers()) observer->LeadingChanged(false);

@@ -38,8 +38,8 @@ class Shard final : private KeyObserver {
   // Makes known what the turn has changed.
   void EndTurn();
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink);
-  // See Keyspace::SetAside.
-  void SetAside(const SlotSet& still, const SlotSet& hidden);
+  // See Keyspace::FreezeSlots.
+  void FreezeSlots(const SlotSet& frozen, const SlotSet& hidden);
   // See ShardExtension.
   void DeletedMissing(const Key& key);
 

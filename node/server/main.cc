@@ -6,17 +6,18 @@
 #include <cstdlib>
 
 #include "base/allocator.h"
-#include "node/features/acl/user_file.h"
 #include "node/command/command_table.h"
-#include "node/features/catalog/reference.h"
+#include "node/command/min_replicas.h"
 #include "node/config/command_line.h"
 #include "node/config/error_list.h"
 #include "node/config/settings.h"
-#include "node/logging/log.h"
-#include "node/command/min_replicas.h"
-#include "node/server/server.h"
-#include "node/features/persistence/shutdown.h"
 #include "node/config/version.h"
+#include "node/features/acl/user_file.h"
+#include "node/features/catalog/reference.h"
+#include "node/features/persistence/shutdown.h"
+#include "node/logging/log.h"
+#include "node/server/all_commands.h"
+#include "node/server/server.h"
 
 namespace holdfast {
 namespace {
@@ -24,7 +25,7 @@ namespace {
 // What the reader of settings cannot judge by itself.
 Status CheckBeforeStart(const Settings& settings) {
   ErrorList errors;
-  CommandTable table;
+  CommandTable table(AllCommands());
   for (const RenamedCommand& line : settings.renamed_commands) {
     errors.Add(table.Rename(line.from, line.to), line.origin);
   }
@@ -35,7 +36,7 @@ Status CheckBeforeStart(const Settings& settings) {
 
 Status Main(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments[0] == "--commands-doc") {
-    fmt::print("{}", CommandReference());
+    fmt::print("{}", CommandReference(CommandTable(AllCommands())));
     return Ok();
   }
   const Result<CommandLine> parsed =

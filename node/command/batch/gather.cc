@@ -4,9 +4,9 @@
 #include <charconv>
 #include <optional>
 
+#include "base/prefetch.h"
 #include "node/command/client.h"
 #include "node/command/runner.h"
-#include "storage/types/parts/cache_lines.h"
 
 namespace holdfast {
 namespace {

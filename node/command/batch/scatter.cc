@@ -4,13 +4,13 @@
 #include <array>
 
 #include "base/clock.h"
+#include "base/prefetch.h"
 #include "node/command/batch/gather.h"
 #include "node/command/batch/prefetch.h"
 #include "node/command/client.h"
 #include "node/command/runner.h"
 #include "node/engine/shard.h"
 #include "node/engine/shard_worker.h"
-#include "storage/types/parts/cache_lines.h"
 
 namespace holdfast {
 namespace {

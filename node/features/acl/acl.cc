@@ -186,6 +186,19 @@ void Acl::Log(const Client& client, std::string_view reason, Origin context,
            dispatcher_.engine().settings().Get()->acllog_max_len);
 }
 
+Status Acl::CheckLoginIsCurrent(const Client& client) const {
+  return CheckLoginIsCurrent(UserOf(client), LoginOf(client).since_ms);
+}
+
+Status Acl::CheckLoginIsCurrent(const User& user, int64_t since_ms) const {
+  // A default user without a password has none that could have been revoked.
+  const bool anonymous = user.name == "default" && user.no_password;
+  if (anonymous || !doubts_ || !doubts_(since_ms)) return Ok();
+  return Error(
+      "MASTERDOWN This member is not in touch with its group, so it cannot know that your password "
+      "still holds, and keeps its data closed.");
+}
+
 Users Acl::users() const {
   const std::lock_guard lock(mutex_);
   return users_;

@@ -37,6 +37,13 @@ class Acl final : public PermissionFilter {
   // Whether a request that was let in a while ago still would be. Any thread.
   Status Recheck(const Login& login, const Command& command, Args args) const;
 
+  Status CheckLoginIsCurrent(const Client& client) const override;
+  // The same for a login at that Unix time.
+  Status CheckLoginIsCurrent(const User& user, int64_t since_ms) const;
+  // Before any worker runs. `doubts` says whether the users may have changed, unheard of here,
+  // before that Unix time.
+  void DoubtLogins(std::function<bool(int64_t)> doubts) { doubts_ = std::move(doubts); }
+
   Users users() const;
   // Clients lose their connection if their user is gone, or may no longer hear a channel that they
   // listen to. So do those that this node let in after the group had shut them out. `asker`, if
@@ -54,6 +61,7 @@ class Acl final : public PermissionFilter {
 
   Dispatcher& dispatcher_;
   const Broker& broker_;
+  std::function<bool(int64_t)> doubts_;
   AclLog log_;
   mutable std::mutex mutex_;
   Users users_;

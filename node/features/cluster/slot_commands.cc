@@ -105,6 +105,7 @@ class SlotKeySearch : public std::enable_shared_from_this<SlotKeySearch> {
 
 // CLUSTER GETKEYSINSLOT slot count
 Status GetKeysInSlot(Call& call, Cluster& cluster) {
+  TRY(call.CheckLoginIsCurrent());
   TRY(const int64_t slot, call.Integer(2));
   TRY(const int64_t count, call.Integer(3));
   if (slot < 0 || slot > kLastSlot || count < 0) return Error("ERR Invalid slot or number of keys");

@@ -1,7 +1,5 @@
 #include "node/command/call.h"
 #include "node/command/min_replicas.h"
-#include "node/config/certificates.h"
-#include "node/config/file_limit.h"
 #include "node/config/group_options.h"
 #include "node/config/live_settings.h"
 #include "node/config/setting_table.h"
@@ -110,14 +108,16 @@ Status ConfigSet(Call& call) {
           std::string(held.message()));
     }
   }
+  if (changed.replica_serve_stale_data && !former->replica_serve_stale_data) {
+    TRY(call.CheckLoginIsCurrent());
+  }
+  // Nothing may fail once the log is switched, or the group has its part.
+  TRY(config.settings.Check(call.ArgsFrom(2)));
   Changes changes = Divide(call.ArgsFrom(2), changed);
   if (changed.appendonly != former->appendonly) {
     return SwitchLogThenSet(call, changed.appendonly, std::move(changes));
   }
   if (changes.shared.empty()) return AnswerWith(ChangeOwn(config, changes.own), call.reply());
-  // Nothing may fail once the group has its part.
-  if (changed.maxclients > former->maxclients) TRY(CheckFileLimit(changed));
-  TRY(Certificates().Update(changed, call.ArgsFrom(2)));
   return config.sharing.Change(
       call,
       [shared = std::move(changes.shared)](const Sharing::Basis& basis) {

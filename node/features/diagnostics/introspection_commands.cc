@@ -24,6 +24,7 @@ Status Time(Call& call) {
 
 // MONITOR
 Status Monitor(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   if (!call.CanWait()) return Error("ERR MONITOR isn't allowed for DENY BLOCKING client");
   call.state<Diagnostics>().monitors().Add(call.client());
   return call.ReplyOk();
@@ -31,6 +32,7 @@ Status Monitor(Call& call) {
 
 // SLOWLOG GET [count]
 Status SlowLogGet(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   if (call.ArgCount() > 3) return SubcommandSyntaxError(call.command().name, call.Arg(1));
   int64_t count = 10;
   if (call.ArgCount() == 3) {

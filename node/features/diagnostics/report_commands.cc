@@ -18,6 +18,7 @@ void AddSize(Reply& reply, const KeySize& size) {
 
 // HOLDFAST BIGKEYS [count]
 Status ListBigKeys(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   TRY(const size_t count, CountArgument(call));
   PerShard<BigKeys>& shards = call.state<Diagnostics>().big_keys();
   for (BigKeys& shard : shards) shard.Refresh(call.settings());
@@ -39,6 +40,7 @@ Status ListBigKeys(Call& call) {
 
 // HOLDFAST EXPIRIES [seconds [count]]
 Status ForecastExpiries(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   if (call.ArgCount() > 4) return SyntaxError();
   int64_t seconds = 60;
   int64_t count = 60;
@@ -58,6 +60,7 @@ Status ForecastExpiries(Call& call) {
 
 // HOLDFAST SLOWLOG [count]
 Status ListSlowCommands(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   TRY(const size_t count, CountArgument(call));
   const std::vector<SlowLog::Entry> entries = call.state<Diagnostics>().slow_log().Entries(count);
   Reply& reply = call.reply();
@@ -78,6 +81,7 @@ Status ListSlowCommands(Call& call) {
 
 // HOLDFAST BATCHES
 Status ListBigBatches(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   const std::vector<BigBatch> batches = call.state<Diagnostics>().big_batches().All();
   Reply& reply = call.reply();
   reply.Array(batches.size());

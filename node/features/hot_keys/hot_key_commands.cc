@@ -18,6 +18,7 @@ namespace {
 
 // HOLDFAST HOTKEYS [count]
 Status ListHotKeys(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   TRY(const size_t count, CountArgument(call));
   std::vector<HotKey> keys = call.state<HotKeys>().sampler().Hottest(&UserOf(call.client()));
   keys.resize(std::min(count, keys.size()));
@@ -149,6 +150,7 @@ void AddLeaders(Call& call, const std::vector<Sketch::Leader>& leaders, size_t c
 }
 
 Status Get(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   const std::optional<KeyProfile::Report> report = call.state<HotKeys>().profile().Get();
   if (!report) return call.ReplyNull();
   const KeyProfile::Options& options = report->options;

@@ -56,7 +56,7 @@ void LockWaiters::Serve(Work& work) {
     const auto found = lines_.find(name);
     if (found == lines_.end()) continue;
     // Its slot is frozen, and may yet stay here. Once it has gone, the waiters are redirected.
-    if (const Key key(kLockDb, name); keyspace_.IsStill(key) && !keyspace_.IsHidden(key)) {
+    if (const Key key(kLockDb, name); keyspace_.IsFrozen(key) && !keyspace_.IsHidden(key)) {
       ready_.insert(name);
       continue;
     }

@@ -1,4 +1,8 @@
 // HOLDFAST: what the command-line tool asks of a node.
+#include <fmt/core.h>
+
+#include <cstdio>
+
 #include "node/command/arguments/fields.h"
 #include "node/command/call.h"
 #include "node/config/settings.h"
@@ -75,7 +79,15 @@ Status RemoveMember(Call& call) {
 }
 
 // HOLDFAST RECOVER
+//
+// It opens the data, so a login that may have been revoked must show access to the node's disk.
 Status Recover(Call& call) {
+  const std::string permit = PathInDir(call.settings(), "allow-recover");
+  const bool permitted = std::remove(permit.c_str()) == 0;
+  if (const Status current = call.CheckLoginIsCurrent(); !current.ok() && !permitted) {
+    return Error(fmt::format("{} To recover it, first create this file on its machine: {}",
+                             current.message(), permit));
+  }
   call.state<Replication>().group().Recover(AnswerLater(call));
   return Ok();
 }

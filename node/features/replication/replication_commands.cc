@@ -173,6 +173,7 @@ Status ReplicaOf(Call& call) {
     call.reply().Simple("OK Already connected to specified master");
     return Ok();
   }
+  call.client().asked_to_step_down = true;
   group.Follow(std::move(source), AnswerLater(call));
   return Ok();
 }
@@ -181,12 +182,12 @@ Status ReplicaOf(Call& call) {
 Status Listed(Call& call) {
   TRY(const Address primary, AddressAt(call, 2, {}));
   const Result<std::string> secret = PeerSecret(call.settings());
-  const std::vector<std::string> secrets =
-      secret.ok() && !secret->empty()
-          ? std::vector{*secret}
-          : PeerPasswords(call.state<Replication>().acl().users(), call.settings().requirepass,
-                          false, {}, call.commands());
-  if (!secret.ok() || !ProvesListing(call.Arg(4), primary, secrets)) {
+  // Whoever has an operator's password, or needs none, could shut this node down anyway.
+  std::vector<std::string> secrets =
+      PeerPasswords(call.state<Replication>().acl().users(), call.settings().requirepass, false, {},
+                    call.commands());
+  if (secret.ok() && !secret->empty()) secrets.push_back(*secret);
+  if (!ProvesListing(call.Arg(4), primary, secrets)) {
     return Error("ERR the peer secrets differ");
   }
   call.state<Replication>().group().NoteListed(primary);
@@ -199,6 +200,7 @@ Status ReplConf(Call& call) {
     return Error("ERR Holdfast does not speak Redis's replication protocol");
   }
   if (call.settings().cluster_enabled) return Error("ERR a node of a cluster has no read replicas");
+  TRY(call.CheckLoginIsCurrent());
   call.state<Replication>().group().OpenPeerPort(
       UserOf(call.client()).name, [resume = call.Suspend()](const Result<PeerPort>& port) {
         resume([port](Reply& reply) {

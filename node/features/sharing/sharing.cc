@@ -29,6 +29,8 @@ using namespace std::chrono_literals;
 // Long enough for an election.
 constexpr auto kPatience = 3s;
 constexpr auto kPeriod = 1s;
+// A member notices sooner than this that it is cut off.
+constexpr int64_t kNoticeWithinMs = 3000;
 
 enum class Reach : uint8_t {
   kNode,       // A read replica.
@@ -95,6 +97,9 @@ Sharing::Sharing(Dispatcher& dispatcher, GroupHandle& group, Acl& acl, Scripting
       log_(engine_, group, state_) {
   if (cluster.enabled()) exchange_ = std::make_unique<GroupExchange>(cluster, state_, log_);
   engine_.Observe(*this);
+  acl.DoubtLogins([this, &availability = dispatcher.availability()](int64_t since_ms) {
+    return availability.stale() && since_ms >= last_contact_ms_ && IsMember();
+  });
   dispatcher.commands().Bind(SharedScriptCommands(), *this);
   dispatcher.commands().Bind(SharedUserCommands(), *this);
 }
@@ -131,6 +136,13 @@ void Sharing::Stop() {
 
 bool Sharing::IsMember() const {
   return BelongsToGroup(group_->status(), *engine_.settings().Get());
+}
+
+void Sharing::StatusChanged(const GroupStatus& status) {
+  if (in_touch_.exchange(IsInTouch(status)) && !IsInTouch(status)) {
+    last_contact_ms_ = UnixMs() - kNoticeWithinMs;
+  }
+  upkeep_.Notify();
 }
 
 Status Sharing::Change(Call& call, Plan plan, Answer answer) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -66,7 +67,7 @@ class Sharing final : private EngineObserver {
 
   Status Loaded(Work& work) override;
   Status Replayed(Work& work, bool whole) override;
-  void StatusChanged(const GroupStatus& /*status*/) override { upkeep_.Notify(); }
+  void StatusChanged(const GroupStatus& status) override;
 
   void Post(Task task);
   void RunTasks();
@@ -95,6 +96,8 @@ class Sharing final : private EngineObserver {
   Worker commands_;
   Worker upkeep_;
   bool save_failed_ = false;
+  std::atomic<bool> in_touch_ = false;
+  std::atomic<int64_t> last_contact_ms_ = 0;  // In Unix time. Set when contact ends.
 };
 
 }  // namespace holdfast

@@ -72,6 +72,7 @@ Status Import(Call& call) {
 
 // HOLDFAST SNAPSHOT
 Status OpenSnapshot(Call& call) {
+  TRY(call.CheckLoginIsCurrent());
   const User& user = UserOf(call.client());
   if (!user.unrestricted && !user.ReadsEveryKeyIn(call.command(), call.ArgsFrom(0))) {
     return Error("NOPERM a snapshot has every key, so the user needs ~* or %R~*");

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import OK, is_error, wait_until
-from transfer.peers import Redis88, Valkey
+from differential.peers import Redis88, Valkey
 
 
 def settings_of(client):

@@ -1,9 +1,8 @@
 #include "tools/benchmark/shard_load/player.h"
 
-#include "node/features/acl/acl.h"
-#include "node/net/connection.h"
-#include "node/engine/engine.h"
 #include "node/engine/shard_worker.h"
+#include "node/net/connection_pool.h"
+#include "node/net/socket.h"
 #include "tools/benchmark/pattern.h"
 
 namespace holdfast {
@@ -91,14 +90,10 @@ class Player final : public Socket {
 
 }  // namespace
 
-void Play(ShardWorker& worker, Playlist& playlist) {
-  worker.loop().Post([&worker, &playlist] {
-    const auto connection =
-        std::make_shared<Connection>(worker, Endpoints{.loopback = true}, false,
-                                     std::make_unique<Player>(worker.loop(), playlist));
-    worker.node().acl().Welcome(*connection);
-    worker.Adopt(connection);
-    connection->Proceed();
+void Play(ConnectionPool& pool, Playlist& playlist) {
+  EventLoop& loop = pool.worker().loop();
+  loop.Post([&pool, &loop, &playlist] {
+    pool.Open(std::make_unique<Player>(loop, playlist), {.loopback = true}, false);
   });
 }
 

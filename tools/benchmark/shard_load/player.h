@@ -12,7 +12,7 @@
 
 namespace holdfast {
 
-class ShardWorker;
+class ConnectionPool;
 
 struct Pipeline {
   std::string requests;
@@ -30,8 +30,8 @@ struct alignas(64) Playlist {
   std::function<void(Status)> ended;
 };
 
-// Gives the worker an ordinary connection whose client sends each pipeline once the one before it
+// Opens an ordinary connection whose client sends each pipeline once the one before it
 // is answered, and leaves at the first wrong byte. Any thread.
-void Play(ShardWorker& worker, Playlist& playlist);
+void Play(ConnectionPool& pool, Playlist& playlist);
 
 }  // namespace holdfast

@@ -7,11 +7,8 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "node/features/acl/acl.h"
 #include "node/config/settings.h"
-#include "node/engine/engine.h"
-#include "node/engine/machine.h"
-#include "node/engine/shard_worker.h"
+#include "node/server/node.h"
 #include "replication/group.h"
 #include "storage/effects/key.h"
 #include "tools/benchmark/shard_load/cores.h"
@@ -38,7 +35,7 @@ class Audience {
     for (Playlist& playlist : playlists_) {
       const auto outcome = std::make_shared<std::promise<Status>>();
       playlist.ended = [outcome](Status status) { outcome->set_value(std::move(status)); };
-      Play(node.worker(static_cast<int>(outcomes_.size()) % node.shard_count()), playlist);
+      Play(node.connections[outcomes_.size() % node.connections.size()], playlist);
       outcomes_.push_back(outcome->get_future());
     }
   }
@@ -65,13 +62,13 @@ class Audience {
 };
 
 Result<ItemsByShard> SortItems(const Node& node, const ShardLoadOptions& options) {
-  ItemsByShard by_shard(node.shard_count());
+  ItemsByShard by_shard(node.engine.shard_count());
   std::string request;
   for (uint32_t item = 0; item < options.items; ++item) {
     request.clear();
     options.key.AppendTo(request, {item});
     const std::string_view line(request.data(), request.size() - 2);
-    by_shard[node.ShardOfSlot(SlotOf(line.substr(line.rfind('\n') + 1)))].push_back(item);
+    by_shard[node.engine.ShardOfSlot(SlotOf(line.substr(line.rfind('\n') + 1)))].push_back(item);
   }
   if (std::ranges::any_of(by_shard, &std::vector<uint32_t>::empty)) {
     return Error("some shard has no item: raise --items");
@@ -142,7 +139,7 @@ ShardLoadReport ReadMeters(const Audience& audience, uint32_t pipeline) {
 Result<ShardLoadReport> Measure(Node& node, const ShardLoadOptions& options) {
   TRY(const ItemsByShard by_shard, SortItems(node, options));
   const int64_t deadline_ms = MonotonicMs() + 60'000;
-  while (node.loading() || !node.leading()) {
+  while (node.engine.loading() || !node.engine.leading()) {
     if (MonotonicMs() > deadline_ms) return Error("the node did not become a primary");
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -168,23 +165,23 @@ Result<ShardLoadReport> Measure(Node& node, const ShardLoadOptions& options) {
 
 Result<ShardLoadReport> RunShardLoad(const Settings& settings, const ShardLoadOptions& options) {
   Node node(settings);
-  TRY(node.acl().Load(settings));
+  TRY(node.acl.Load(settings));
   TRY(node.OpenGroup());
   std::vector<std::jthread> threads;
-  for (const int index : node.all_shards()) {
+  for (const int index : node.engine.all_shards()) {
     threads.emplace_back([&node, index] {
       // In a short run, the kernel may leave two shards on one core and another core idle.
       const std::vector<int> cores = AllowedCores();
       PinThisThread(cores[index % cores.size()]);
-      node.worker(index).Run();
+      node.RunWorker(index);
     });
   }
-  node.group().Start();
+  node.group->Start();
 
   Result<ShardLoadReport> report = Measure(node, options);
 
-  node.group().Stop();
-  for (const int index : node.all_shards()) node.worker(index).loop().Stop();
+  node.group->Stop();
+  node.StopWorkers();
   threads.clear();
   node.CloseGroup();
   return report;

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/address.h"
+#include "base/reply_error.h"
+#include "base/sockets.h"
 #include "node/config/live_settings.h"
 #include "node/config/setting_values.h"
 #include "node/engine/engine.h"
 #include "node/engine/work.h"
 #include "node/features/cluster/record/own_group.h"
 #include "node/logging/log.h"
-#include "replication/transport/sockets.h"
 #include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
@@ -66,15 +67,8 @@ Enrolment::Enrolment(Engine& engine, GroupHandle& group, ClusterState& cluster, 
 }
 
 void Enrolment::Post(std::function<Status()> operation, OperationQueue::Done done) {
-  // The queue puts ERR before every error, but those of a commit have codes of their own.
   operations_.Post([operation = std::move(operation)](const auto&) { return operation(); },
-                   [done = std::move(done)](const Status& outcome) {
-                     const std::string_view text = outcome.message();
-                     const bool coded =
-                         text.starts_with("ERR TRYAGAIN ") || text.starts_with("ERR READONLY ") ||
-                         text.starts_with("ERR LOADING ") || text.starts_with("ERR MISCONF ");
-                     done(coded ? Error(text.substr(4)) : outcome);
-                   });
+                   [done = std::move(done)](const Status& outcome) { done(AsReply(outcome)); });
 }
 
 Result<Introduction> Enrolment::Meet(const Address& node, bool binding) {

@@ -75,7 +75,7 @@ void SlotFence::Update(Work& work) {
 
   const std::vector<SlotSet> shares = ByShard(engine, hidden_ | frozen_);
   for (const int shard : work.held()) {
-    engine.shard(shard).SetAside(shares[shard], shares[shard] & hidden_);
+    engine.shard(shard).FreezeSlots(shares[shard], shares[shard] & hidden_);
   }
   if (const SlotSet released = were_unsettled - unsettled_; !released.empty()) {
     NoteChanged(work, KeysChange::kThawed, released);
