@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from checks.includes import include_faults
+from checks.layers import layer_faults
 from checks.names import name_faults
 from checks.tidy import tidy
 from testbed.dependencies import carry_on_without
@@ -35,7 +36,7 @@ def program(*command: str) -> Callable[[list[str]], bool]:
 
 def rules(files: list[str]) -> bool:
     texts = {f: Path(f).read_text(errors="replace") for f in project_files() if f.endswith(CPP)}
-    found = [*include_faults(texts), *name_faults(texts)]
+    found = [*include_faults(texts), *layer_faults(texts), *name_faults(texts)]
     faults = [f"{path}: {message}" for path, message in found if path in files]
     for fault in faults:
         print(fault)
@@ -62,7 +63,7 @@ def main() -> int:
     typed = [file for file in python if not file.startswith("tests/")]
     checkers = [
         ("clang-format", program("clang-format", "--dry-run", "--Werror"), cpp),
-        ("includes and type names", rules, cpp),
+        ("includes, layers and type names", rules, cpp),
         ("shellcheck", program("shellcheck"), [file for file in files if is_script(file, b"sh")]),
         ("mypy", program(sys.executable, "-m", "mypy", "--no-error-summary"), typed),
     ]
