@@ -62,6 +62,10 @@ Result<GroupOptions> GroupOptionsFor(const Settings& settings) {
 
 void UpdateGroup(Group& group, const Settings& former, const Settings& changed) {
   if (changed.appendfsync != former.appendfsync) group.SetDurability(DurabilityIn(changed));
+  if (MainPort(changed) != MainPort(former)) {
+    const Result<uint16_t> sentinel_port = SentinelPort(changed);
+    group.SetPorts(MainPort(changed), sentinel_port.ok() ? *sentinel_port : 0);
+  }
   if (changed.replica_priority != former.replica_priority)
     group.SetPriority(changed.replica_priority);
 }

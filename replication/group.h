@@ -87,6 +87,8 @@ struct FailoverRequest {
   // How long the successor may take to answer and catch up. Given zero, it must be answering now,
   // and gets a second.
   int64_t timeout_ms = 0;
+  // In place of a timeout: it waits for as long as that takes, and lets writes go on meanwhile.
+  bool until_aborted = false;
   bool answer_when_caught_up = false;  // Otherwise `done` comes as the wait begins.
 };
 
@@ -141,6 +143,8 @@ class Group {
   virtual CallOutcome CallMember(const Address& member, std::string_view request,
                                  std::chrono::nanoseconds timeout) = 0;
   virtual void SetPriority(int priority) = 0;
+  // Only on a node that has no other members. The links of its read replicas stay.
+  virtual void SetPorts(uint16_t port, uint16_t sentinel_port) = 0;
   virtual void SetPasswords(GroupPasswords passwords) = 0;
   // The tickets that OpenPeerPort has given to this user open no more links.
   virtual void RevokeTickets(const std::string& user, bool end_links) = 0;

@@ -146,7 +146,8 @@ Status Failover(Call& call) {
     TRY(call.node().group().AbortFailover());
     return call.ReplyOk();
   }
-  TRY(const FailoverRequest request, ParseFailover(call));
+  TRY(FailoverRequest request, ParseFailover(call));
+  request.until_aborted = request.timeout_ms == 0;
   const GroupStatus status = call.node().group().status();
   if (status.role != Role::kPrimary) {
     return Error("ERR FAILOVER is not valid when server is a replica.");
@@ -249,8 +250,9 @@ constexpr Command kCommands[] = {
      .family = Family::kReplication,
      .syntax = "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
      .summary = "Makes the primary hand over to another member.",
-     .differs = "Without TIMEOUT, the successor gets one second to catch up. FORCE never promotes "
-                "a member that lacks a write: its reply waits, and is an error at the timeout. "
+     .differs = "Without TIMEOUT, writes are held only while the successor is nearly up to date. "
+                "FORCE never promotes a member that lacks a write: its reply waits, and is an "
+                "error at the timeout. "
                 "ABORT is refused once the successor has caught up."},
     {.name = "replicaof",
      .run = ReplicaOf,

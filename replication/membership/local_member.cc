@@ -40,6 +40,8 @@ LocalMember::LocalMember(const GroupOptions& options, Store& store, Driver& driv
       driver_(driver),
       primary_(primary),
       network_(network),
+      port_(options.port),
+      sentinel_port_(options.sentinel_port),
       priority_(options.priority),
       address_(options.announce),
       passwords_(options.passwords) {
@@ -58,7 +60,7 @@ Card LocalMember::card() const {
           .group_id = view.group_id,
           .disk_id = store_.disk_id(),
           .address = address_settled() ? AddressText(address()) : "",
-          .sentinel_port = options_.sentinel_port,
+          .sentinel_port = sentinel_port_,
           .priority = priority_,
           .term = view.term,
           .serving = view.leading && primary_.active(),
@@ -73,7 +75,7 @@ Address LocalMember::address() const {
   const std::lock_guard lock(mutex_);
   if (address_) return *address_;
   const bool bound = !options_.bind.empty() && !IsWildcard(options_.bind.front());
-  return {bound ? options_.bind.front() : "127.0.0.1", options_.port};
+  return {bound ? options_.bind.front() : "127.0.0.1", port_};
 }
 
 bool LocalMember::address_settled() const {
@@ -93,9 +95,16 @@ void LocalMember::SettleToward(const Address& other) {
   const auto& bind = options_.bind;
   const auto covers = [&](const std::string& ip) { return ip == *local || IsWildcard(ip); };
   const auto reaches = [&](const std::string& ip) { return IsLoopback(ip) == IsLoopback(*local); };
-  if (std::any_of(bind.begin(), bind.end(), covers)) return SetAddress({*local, options_.port});
+  if (std::any_of(bind.begin(), bind.end(), covers)) return SetAddress({*local, port_});
   const auto found = std::find_if(bind.begin(), bind.end(), reaches);
-  SetAddress(found == bind.end() ? address() : Address{*found, options_.port});
+  SetAddress(found == bind.end() ? address() : Address{*found, port_});
+}
+
+void LocalMember::SetPorts(uint16_t port, uint16_t sentinel_port) {
+  const std::lock_guard lock(mutex_);
+  port_ = port;
+  sentinel_port_ = sentinel_port;
+  if (address_ && !options_.announce) address_->port = port;
 }
 
 void LocalMember::SetPasswords(GroupPasswords passwords) {
@@ -134,10 +143,10 @@ void LocalMember::RevokeTickets(const std::string& user, bool end_links) {
 }
 
 Status LocalMember::ListenAtOffset() {
-  if (listening_at_offset_) return Ok();
-  TRY(const uint16_t port, PeerPortOf(options_.port));
+  TRY(const uint16_t port, PeerPortOf(port_));
+  if (offset_ports_.contains(port)) return Ok();
   TRY(peer_port_, network_.Listen(options_.bind, port));
-  listening_at_offset_ = true;
+  offset_ports_.insert(port);
   return Ok();
 }
 

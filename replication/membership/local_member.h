@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "replication/group.h"
@@ -33,6 +34,8 @@ class LocalMember {
   // Settles for an address at which `other` can probably reach this node, unless it has one.
   void SettleToward(const Address& other);
 
+  void SetPorts(uint16_t port, uint16_t sentinel_port);
+  uint16_t sentinel_port() const { return sentinel_port_; }
   void SetPriority(uint32_t priority) { priority_ = priority; }
   uint32_t priority() const { return priority_; }
   void SetPasswords(GroupPasswords passwords);
@@ -67,11 +70,13 @@ class LocalMember {
   Primary& primary_;
   Network& network_;
   std::vector<std::string> peers_;
+  std::atomic<uint16_t> port_;
+  std::atomic<uint16_t> sentinel_port_;
   std::atomic<uint32_t> priority_;
   std::atomic<bool> member_ = false;
 
   std::mutex listen_mutex_;
-  bool listening_at_offset_ = false;
+  std::set<uint16_t> offset_ports_;  // Those that are open. SetPorts closes none.
   uint16_t peer_port_ = 0;
 
   mutable std::mutex mutex_;

@@ -120,6 +120,17 @@ def test_replicaof_follows_a_node_until_told_to_stop(start_server):
     assert source.client()("GET", "k") == b"copied"
 
 
+def test_replicaof_answers_once_the_node_has_stepped_down(start_server):
+    source, follower = start_server(), start_server()
+    client = follower.client()
+    follow = ["REPLICAOF", "127.0.0.1", source.port]
+    written, followed, role = client.pipeline([["SET", "k", "v"], follow, ["ROLE"]])
+    assert (written, followed, role[0]) == (OK, OK, b"slave")
+    later = follower.client()
+    wait_until(lambda: later.info("replication")["master_link_status"] == "up")
+    assert client("GET", "k") is None
+
+
 def test_a_handover_ends_busy_connections_without_an_error_reply(group):
     """Client libraries send a command again after a close, but give it up on an error."""
     control = connected_primary(group)

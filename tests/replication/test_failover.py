@@ -48,6 +48,30 @@ def test_writes_wait_and_reads_go_on_until_it_is_aborted(lagging):
     assert client("ROLE")[0] == b"master"
 
 
+def test_without_a_timeout_it_waits_for_the_target_and_writes_go_on(group, lagging):
+    primary, client, target = lagging
+    assert client(*to(target)) == OK
+    assert client("SET", "k", "later") == OK
+    assert state_of(client) == "waiting-for-sync"
+    assert is_error(client("FAILOVER"), "ERR FAILOVER already in progress.")
+    assert client("HOLDFAST", "SNAPSHOT") and client("HOLDFAST", "SNAPSHOT-PIECE")
+    target.resume()
+    wait_until(lambda: group.primary() is target)
+    assert target.client()("GET", "k") == b"later"
+    assert state_of(primary.client()) == "no-failover"
+
+
+def test_without_a_timeout_it_can_be_aborted_later(lagging):
+    _, client, target = lagging
+    assert client(*to(target)) == OK
+    assert client("SET", "k", "later") == OK
+    assert client("FAILOVER", "ABORT") == OK
+    assert state_of(client) == "no-failover"
+    target.resume()
+    assert client("WAIT", 2, 0) == 2
+    assert client("ROLE")[0] == b"master"
+
+
 def test_it_is_called_off_at_its_timeout(lagging):
     _, client, target = lagging
     assert client(*to(target), "TIMEOUT", 100) == OK

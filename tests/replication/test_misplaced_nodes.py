@@ -95,6 +95,34 @@ def test_without_peers_it_learns_from_the_primary_that_it_is_listed(start_group,
     wait_until(lambda: ask(node, "GET", "k") == b"v")
 
 
+@pytest.mark.parametrize("lost", [["--peer-secret"], ["--peer-secret", "--requirepass"]], ids=len)
+def test_it_learns_that_too_after_losing_the_groups_secrets(start_group, lost):
+    node = start_group("--requirepass", "p", "--peer-secret", "s3cret").replicas()[0]
+    wipe(node)
+    for flag in lost:
+        at = node.flags.index(flag)
+        del node.flags[at : at + 2]
+    start_alone(node)
+    wait_until(lambda: is_error(ask(node, "GET", "k"), "MISCONF"), timeout=20)
+
+
+def test_a_node_with_another_password_goes_on_but_the_group_sends_nobody_there(group):
+    node = group.primary()
+    wipe(node)
+    node.flags += ["--requirepass", "a stranger's"]
+    client = start_alone(node).client()
+    others = [other for other in group.nodes if other is not node]
+    primary = group.primary(among=others)
+    wait_until(lambda: client.info("errorstats").get("errorstat_ERR"), "the primary to tell it")
+    assert client("SET", "own", "data") == OK
+    for other in others:
+        wait_until(lambda n=other: named_primary(n) == [b"127.0.0.1", b"%d" % primary.port])
+        with Client(other.port + SENTINEL_OFFSET) as sentinel:
+            rows = sentinel("SENTINEL", "REPLICAS", "mymaster")
+        (row,) = (row for row in rows if node.address.encode() in row)
+        assert b"s_down,disconnected,slave" in row
+
+
 def test_the_primary_tells_no_password_to_whatever_has_a_members_port(start_group):
     node = start_group("--requirepass", "open-sesame").replicas()[0]
     node.kill()

@@ -61,6 +61,13 @@ def url(source):
     return f"redis://{source.address}"
 
 
+def refuse_writes(*sources):
+    """The first step of a cutover."""
+    for source in sources:
+        with source.client() as client:
+            client.must("CONFIG", "SET", "min-replicas-to-write", 1000)
+
+
 def fill(server):
     """Every encoding, with expiries, a stream's groups, several databases and a function."""
     with server.client() as client:
@@ -171,6 +178,11 @@ class Running:
     def wait_exit(self, code=0):
         assert self.process.wait(PATIENCE) == code, self.output()
         return self.output()
+
+    def finish(self):
+        """Says that the source's writers have stopped, and ends the import."""
+        self.process.send_signal(signal.SIGUSR1)
+        return self.interrupt()
 
     def interrupt(self, code=0):
         self.process.send_signal(signal.SIGINT)

@@ -6,7 +6,17 @@ from harness import Cluster, Group, encode, wait_until
 from harness.cli import fails, succeeds
 from harness.moves import ENDS, Move
 from harness.rdb import DEADLINE
-from transfer.peers import AT_ONCE, FOLLOWING, LIBRARY, Redis70, assert_equal, contents, saved, url
+from transfer.peers import (
+    AT_ONCE,
+    FOLLOWING,
+    LIBRARY,
+    Redis70,
+    assert_equal,
+    contents,
+    refuse_writes,
+    saved,
+    url,
+)
 
 
 def contents_of(cluster):
@@ -80,7 +90,7 @@ def test_a_live_import_follows_slots_that_move(start_server, start_cluster, in_b
         wait_until(lambda move=move: write() or move.row()["phase"] in ENDS)
         move.finish()
         write()
-    running.interrupt()
+    running.finish()
     assert_equal(contents_of(cluster), contents(source))
 
 
@@ -89,5 +99,6 @@ def test_a_live_import_fails_if_a_group_joins(start_server, start_cluster, in_ba
     running = in_background("import", "--from", url(source), node=cluster.nodes[0])
     running.wait_for(FOLLOWING)
     cluster.add_group()
+    refuse_writes(source)
     running.process.terminate()
     assert "a group has joined or left" in running.wait_exit(code=1)

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import re
-import subprocess
 import threading
 
 import pytest
@@ -11,7 +10,16 @@ import pytest
 from harness import OK, is_error, wait_until
 from harness.cli import fails
 from harness.client import Client
-from transfer.peers import AT_ONCE, FOLLOWING, Redis70, Redis88, assert_equal, contents, url
+from transfer.peers import (
+    AT_ONCE,
+    FOLLOWING,
+    Redis70,
+    Redis88,
+    assert_equal,
+    contents,
+    refuse_writes,
+    url,
+)
 
 SAFE = "Safe to cut over"
 STEP = re.compile(r"^ +redis-cli -h (\S+) -p (\d+) (.*)$", re.MULTILINE)
@@ -92,13 +100,13 @@ def start_pair(start_server):
 
 @pytest.fixture
 def watch(start_server, tmp_path):
-    def start(primary, count=1, down_after=30_000):
+    def start(primary, count=1, down_after=30_000, more=""):
         sentinels = []
         for number in range(count):
             config = tmp_path / f"sentinel-{number}.conf"
             config.write_text(
                 f"sentinel monitor main 127.0.0.1 {primary.port} {count // 2 + 1}\n"
-                f"sentinel down-after-milliseconds main {down_after}\n"
+                f"sentinel down-after-milliseconds main {down_after}\n{more}"
             )
             sentinels.append(start_server(kind=Sentinel, config=config))
         client = primary.client()
@@ -183,7 +191,7 @@ def test_a_user_that_may_not_ask_about_sentinel_is_not_misled_by_a_pause(
     (sentinel,) = watch(source)
     assert "is a Sentinel" in fails("import", "--from", url(sentinel), node=server)
     admin.must("CLIENT", "PAUSE", 600_000, "WRITE")
-    words = "--from", f"redis://mover:secret@{source.address}", "--until-safe"
+    words = "--from", f"redis://mover:secret@{source.address}", "--until-safe", "--writers-stopped"
     running = in_background("import", *words, node=server)
     running.wait_for("a Sentinel may be watching")
     assert SAFE not in running.output()
@@ -192,18 +200,64 @@ def test_a_user_that_may_not_ask_about_sentinel_is_not_misled_by_a_pause(
     assert_equal(contents(server), contents(source))
 
 
+@pytest.mark.parametrize("password", [None, "s3cret"])
 def test_a_minority_of_sentinels_does_not_vouch_for_the_source(
-    start_server, watch, server, in_background
+    start_server, watch, server, in_background, password
 ):
     source = start_server(*AT_ONCE, kind=Redis88)
-    first, second = watch(source, count=2, down_after=500)
-    asker = first.client()
+    first, second = watch(source, count=2, more=f"requirepass {password}" if password else "")
+    asker = first.client(password=password)
     wait_until(lambda: asker("SENTINEL", "SENTINELS", "main"))
     second.kill()
-    wait_until(lambda: is_error(asker("SENTINEL", "CKQUORUM", "main"), "NOQUORUM"))
-    running = in_background("import", "--from", url(source), "--until-safe", node=server)
-    running.wait_for("too few to speak for all")
+    refuse_writes(source)
+    words = "import", "--from", url(source), "--until-safe"
+    running = in_background(*words, node=server)
+    if password:
+        running.wait_for("HOLDFAST_SENTINEL_AUTH")
+        assert SAFE not in running.output() and "NOAUTH" in running.output()
+        running.close()
+        env = {"HOLDFAST_SENTINEL_AUTH": password}
+        running = in_background(*words, "--sentinel", url(first), node=server, env=env)
+    running.wait_for("too few to speak for all: 1 of 2")
     assert SAFE not in running.output()
+    second.start()
+    assert SAFE in running.wait_exit()
+
+
+def test_a_source_that_no_sentinel_reaches_is_not_safe_if_one_was_named(
+    start_server, server, in_background
+):
+    source, other = start_server(*AT_ONCE, kind=Redis88), start_server(kind=Redis88)
+    refuse_writes(source)
+    words = "--from", url(source), "--sentinel", url(other), "--until-safe"
+    running = in_background("import", *words, node=server)
+    running.wait_for("no Sentinel has been heard")
+    assert SAFE not in running.output()
+
+
+@pytest.mark.parametrize("wanted", [0, 1, 2], ids=lambda count: f"min-replicas-{count}")
+def test_an_idle_source_is_not_safe_while_it_may_take_writes(
+    start_server, server, in_background, wanted
+):
+    source = start_server(*AT_ONCE, "--min-replicas-to-write", wanted, kind=Redis70)
+    running = in_background("import", "--from", url(source), "--until-safe", node=server)
+    running.wait_for("the source still takes writes")
+    printed = running.interrupt(code=1)
+    assert SAFE not in printed and "cannot tell whether the target has every write" in printed
+
+
+def test_a_user_that_cannot_see_the_refusal_is_told_what_it_needs(
+    start_server, server, in_background
+):
+    source = start_server(*AT_ONCE, kind=Redis70)
+    source.client().must(*MOVER)
+    words = "--from", f"redis://mover:secret@{source.address}", "--until-safe"
+    running = in_background("import", *words, node=server)
+    take_the_printed_steps(running)
+    running.wait_for("Give its user +config|get")
+    assert SAFE not in running.output()
+    source.client().must("ACL", "SETUSER", "mover", "+config|get")
+    assert SAFE in running.wait_exit()
 
 
 @pytest.mark.parametrize("existing", ["refuse", "replace"])
@@ -228,7 +282,7 @@ def test_writes_that_the_new_primary_never_had_are_taken_back(
 
     old.kill()
     running.wait_for(FOLLOWING, times=2)
-    running.interrupt()
+    running.finish()
     assert reader("DEL", "ours") == (existing == "replace")
     assert_equal(contents(server), contents(new))
 
@@ -247,7 +301,7 @@ def test_a_source_that_is_or_becomes_a_replica_leads_to_its_primary(
     writer.must("FAILOVER", "TO", "127.0.0.1", replica.port)
     running.wait_for(f"The source's primary is now {replica.address}")
     replica.client().must("SET", "after", 1)
-    running.interrupt()
+    running.finish()
     assert_equal(contents(server), contents(replica))
     assert writer.info("stats")["sync_full"] == "1", "the replica was to send the snapshot"
 
@@ -262,8 +316,8 @@ def test_a_new_primary_is_not_called_idle_before_its_writers_can_find_it(
         old.kill()
     new.client().must("REPLICAOF", "NO", "ONE")
     running.wait_for("To cut over:", times=2)
-    with pytest.raises(subprocess.TimeoutExpired):
-        running.process.wait(4)
+    wait_until(lambda: "still takes writes" in running.output().rpartition("To cut over:")[2])
+    assert SAFE not in running.output()
     new.client().must("SET", "late", 1)
     take_the_printed_steps(running)
     assert SAFE in running.wait_exit()

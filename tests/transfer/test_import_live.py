@@ -18,6 +18,7 @@ from transfer.peers import (
     every_peer,
     fill,
     random_writes,
+    refuse_writes,
     send,
     url,
 )
@@ -43,6 +44,7 @@ def test_an_import_under_write_load_ends_equal(request, start_server, server, in
     send(source, workload, 200)
     running.wait_for("has resumed where it was")
     send(source, workload, request.config.option.steps)
+    refuse_writes(source)
     running.interrupt()
     assert admin.info("stats")["sync_full"] == "1"
     assert_equal(contents(server), contents(source))
@@ -57,9 +59,8 @@ def test_it_is_safe_to_cut_over_only_once_nothing_but_expiry_goes_on(source, ser
         count = writer("INCR", "counter")
         assert writer("WAIT", 1, 0) == 1
         assert reader("GET", "counter") == b"%d" % count
-        if "Safe" in running.output():
-            pytest.skip("this machine paused the writer for as long as counts as idle")
-        time.sleep(0.02)
+        assert "Safe" not in running.output()
+    refuse_writes(source)
     assert "Safe to cut over" in running.wait_exit()
     assert writer("DBSIZE") > 1
 
@@ -91,7 +92,7 @@ def test_a_key_that_the_source_extends_in_time_survives_lag_readers_and_a_failov
     assert reader("RANDOMKEY") is None
     assert b"session" not in reader("KEYS", "*") + reader("SCAN", 0)[1]
     running.process.send_signal(signal.SIGCONT)
-    running.interrupt()
+    running.finish()
     assert_equal(contents(primary), contents(source))
 
 
@@ -130,7 +131,7 @@ def test_passwords_work_and_are_never_printed(source, start_server, in_backgroun
         words = "import", "--from", f"redis://{login}@{source.address}", "--existing", "flush"
         running = in_background(*words, node=server, env=env | more)
         running.wait_for(FOLLOWING)
-        assert "s3cr" not in running.interrupt()
+        assert "s3cr" not in running.finish()
         assert server.client()("GETDEL", "k") == b"v"
 
 

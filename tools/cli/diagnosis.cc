@@ -279,7 +279,7 @@ Result<Diagnosis> Diagnose(const Remote& node, const Criteria& criteria) {
                            CheckSlowCommands, CheckMembers}) {
     const Status checked = check(exam);
     // A member that is cut off names no keys, and the other checks matter all the more.
-    if (checked.message().find("MASTERDOWN") == std::string_view::npos) TRY(checked);
+    if (!checked.Is(ErrorCode::kNoPrimary)) TRY(checked);
     std::vector<std::string>& notes = exam.result.notes;
     const std::string note = fmt::format("Some checks were left out. {}", checked.message());
     if (!checked.ok() && std::ranges::find(notes, note) == notes.end()) notes.push_back(note);

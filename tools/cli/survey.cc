@@ -35,8 +35,12 @@ bool IsInClusterMode(const Remote& node) {
 }
 
 Status RequestHandover(const NodeReport& primary, const std::optional<HostPort>& target) {
-  std::vector<std::string> request{"FAILOVER"};
-  if (target) request.insert(request.end(), {"TO", target->host, std::to_string(target->port)});
+  // The primary would hold writes for a target that is down.
+  if (target) TRY(Successor(primary, target).status());
+  // Without a timeout it would outlast this program. FORCE only makes a failure the reply.
+  std::vector<std::string> request{"FAILOVER", "TIMEOUT", "1000"};
+  if (target)
+    request.insert(request.end(), {"TO", target->host, std::to_string(target->port), "FORCE"});
   Status asked = primary.node.Call(request).status();
   if (!asked.Is(ErrorCode::kRefused) || !IsInClusterMode(primary.node)) return asked;
   // There the successor is the one to ask.

@@ -4,8 +4,9 @@ import socket
 
 import pytest
 
-from harness import OK, Client, is_error
-from harness.access import setting
+from harness import OK, Client, is_error, wait_until
+from harness.access import in_touch, setting
+from harness.cli import succeeds
 from harness.ports import ReservedPort
 
 FAILED = "ERR CONFIG SET failed (possibly related to argument 'port') - "
@@ -44,6 +45,18 @@ def test_a_port_in_use_changes_nothing(make_server, spare_port):
     kept = [setting(node, name) for name in ("maxmemory", "port", "timeout")]
     assert kept == ["0", str(node.port), "0"]
     assert f"cannot listen on 127.0.0.1:{spare_port}" in node.log()
+
+
+def test_a_node_that_moved_grows_into_a_group_at_its_new_port(make_server, spare_port):
+    node, newcomer = make_server().start(), make_server()
+    assert node.client()("SET", "k", "v") == OK
+    assert node.client()("CONFIG", "SET", "port", spare_port) == OK
+    node.port = spare_port
+    newcomer.start("--peers", f"127.0.0.1:{spare_port},{newcomer.address}")
+    succeeds("member", "add", newcomer.address, node=node)
+    client = in_touch(newcomer).client()
+    assert client("GET", "k") == b"v" and client("ROLE")[2] == spare_port
+    wait_until(lambda: listens(spare_port + 20_000), "the Sentinel port to open")
 
 
 def test_a_member_keeps_its_port(group, spare_port):

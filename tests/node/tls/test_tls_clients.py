@@ -271,6 +271,7 @@ def test_an_import_follows_redis_through_tls(make_server, tls_server, authority,
     source = make_server(*flags, "--repl-diskless-sync-delay", 0, kind=Redis).start()
     value = random.Random(1).randbytes(1 << 20)
     source.client().must("SET", "k", value)
+    source.client().must("CONFIG", "SET", "min-replicas-to-write", 1000)
     words = ["import", "--until-safe", "--from", f"rediss://127.0.0.1:{spare_ports[0]}", "--tls"]
     words += ["--cacert", authority.root, "--cert", pair.cert, "--key", pair.key]
     words += ["--from-cert", pair.cert, "--from-key", pair.key]

@@ -1,6 +1,7 @@
 #include "tools/cli/transfer/follow.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -26,29 +27,29 @@ constexpr auto kLastWait = 10s;
 // Every Sentinel says hello twice within this time.
 constexpr auto kHelloWindow = 5s;
 
+constexpr size_t kLongestDoubt = 500;
+
 constexpr const char* kUnknownAgent =
     "a Sentinel may be watching the source. With +pubsub|numsub for its user, that is known at "
     "once";
 
-// Keeps SIGINT and SIGTERM from ending the process, on the threads that start later too.
-class StopRequest {
+// Keeps signals from ending the process, on the threads that start later too.
+class Signals {
  public:
-  StopRequest() {
+  explicit Signals(std::initializer_list<int> numbers) {
     sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
+    for (const int number : numbers) sigaddset(&signals_, number);
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
-  // After the first signal, another one ends the process.
+  // Whether one has ever come.
   bool Came() {
     const timespec no_wait{};
-    if (!came_ && sigtimedwait(&signals_, nullptr, &no_wait) > 0) {
-      came_ = true;
-      pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
-    }
+    came_ = came_ || sigtimedwait(&signals_, nullptr, &no_wait) > 0;
     return came_;
   }
+  // The next one ends the process.
+  void Release() { pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr); }
 
  private:
   sigset_t signals_{};
@@ -57,12 +58,14 @@ class StopRequest {
 
 class Follower {
  public:
-  Follower(const Remote& source, const SourceNode& first, Importer& importer, bool until_safe)
+  Follower(const Remote& source, const SourceNode& first, Importer& importer,
+           const FollowOptions& options)
       : importer_(importer),
-        until_safe_(until_safe),
+        until_safe_(options.until_safe),
+        writers_stopped_(options.writers_stopped),
         spool_(std::filesystem::temp_directory_path()),
         link_(source, spool_),
-        watch_(source, first, link_),
+        watch_(source, options.sentinel, first, link_),
         primary_(first.address) {}
 
   Status Run() {
@@ -71,6 +74,7 @@ class Follower {
       TRY(Step());
       if (Clock::now() >= report_at_) TRY(Report());
     }
+    stop_.Release();
     line_.Clear();
     return Conclude();
   }
@@ -166,7 +170,9 @@ class Follower {
     if (!survey_.doubt.empty()) return survey_.doubt;
     const Clock::time_point lately = Clock::now() - kHelloWindow;
     if (survey_.agent == FailoverAgent::kSentinel) {
-      return sentinels_.Confirm(lately) ? "" : sentinels_.Doubt(lately);
+      if (!survey_.sentinels.ok()) return std::string(survey_.sentinels.status().message());
+      const size_t count = *survey_.sentinels;
+      return sentinels_.Confirm(lately, count) ? "" : sentinels_.Doubt(lately, count);
     }
     if (survey_.agent != FailoverAgent::kUnknown || free_of_sentinels_) return "";
     // A Sentinel would have said hello by now, unless a pause held it.
@@ -178,22 +184,32 @@ class Follower {
     return free_of_sentinels_ ? "" : kUnknownAgent;
   }
 
+  // Why more writes may come to the primary, or empty. That it is idle shows nothing.
+  std::string Writable() {
+    if (survey_.writable.empty() || writers_stopped_ || vouched_.Came()) return "";
+    return fmt::format("{}. If you have stopped every writer instead, say so with `kill -USR1 {}`",
+                       survey_.writable, getpid());
+  }
+
   // It is safe once all has been well for a whole survey, and a round of hellos, that began after
   // the source had become idle. Keys may expire all the while, so the newest survey may be ahead.
   bool IsSafe(const std::string& doubt) {
     const Clock::time_point now = Clock::now();
     const bool stalled = now - std::exchange(judged_at_, now) > kQuiet;
-    if (!doubt.empty() || !(Reached(survey_) || Reached(earlier_)) || (stalled && !safe_)) {
+    if (!doubt.empty() || !Writable().empty() || !(Reached(survey_) || Reached(earlier_)) ||
+        (stalled && !safe_)) {
       unsettled_at_ = now;
     }
     const Clock::time_point since = std::max(unsettled_at_, changed_at_ + kQuiet);
     if (survey_.began_at <= since || !(safe_ || Reached(survey_))) return false;
-    return survey_.agent != FailoverAgent::kSentinel || sentinels_.Confirm(since);
+    return survey_.agent != FailoverAgent::kSentinel ||
+           sentinels_.Confirm(since, *survey_.sentinels);
   }
 
   void SetSafe(bool safe) {
     if (std::exchange(safe_, safe) == safe) return;
-    Say(safe ? "Safe to cut over: the source is the primary and is idle, and the target has all of "
+    Say(safe ? "Safe to cut over: the source is the primary and takes no writes, and the target "
+               "has all of "
                "its writes. End this import before clients use the target."
              : "It is no longer safe. Do not cut over yet.");
   }
@@ -202,8 +218,8 @@ class Follower {
     report_at_ = Clock::now() + kTick;
     TRY(Look());
     const std::string doubt = Doubt();
-    if (writes_) Advise(doubt);
-    const bool safe = IsSafe(doubt) && !survey_.awaits_writers;
+    if (writes_) Advise(doubt.empty() ? Writable() : doubt);
+    const bool safe = IsSafe(doubt);
     if (safe && !safe_) TRY(importer_.target().CheckGroups());
     SetSafe(safe);
     const ReplicaLink::State link = link_.state();
@@ -233,7 +249,7 @@ class Follower {
     if (std::exchange(doubt_, doubt) != doubt) tell_doubt_at_ = Clock::now() + kQuiet + 2 * kTick;
     if (doubt.empty() || Clock::now() < tell_doubt_at_) return;
     tell_doubt_at_ = Clock::time_point::max();
-    Say(fmt::format("Do not cut over yet: {}.", Printable(doubt, 300)));
+    Say(fmt::format("Do not cut over yet: {}.", Printable(doubt, kLongestDoubt)));
   }
 
   // After a stop, it has to become safe anew, with no write in between.
@@ -257,10 +273,13 @@ class Follower {
         return Error("stopped while the source was still being written to");
       }
       if (IsSafe(Doubt())) return Ok();
+      if (last_changes && !Writable().empty() && survey_.began_at > stopped_at + kQuiet) break;
     }
     std::string doubt = Doubt();
+    if (doubt.empty()) doubt = Writable().empty() ? "" : survey_.writable;
     if (doubt.empty()) return incomplete;
-    return Error("cannot tell whether the target has every write: " + Printable(doubt, 300));
+    return Error("cannot tell whether the target has every write: " +
+                 Printable(doubt, kLongestDoubt));
   }
 
   void Say(std::string_view text) {
@@ -274,7 +293,9 @@ class Follower {
 
   Importer& importer_;
   const bool until_safe_;
-  StopRequest stop_;
+  const bool writers_stopped_;
+  Signals stop_{SIGINT, SIGTERM};
+  Signals vouched_{SIGUSR1};
   Spool spool_;
   ReplicaLink link_;
   SourceWatch watch_;
@@ -302,7 +323,7 @@ class Follower {
 
 }  // namespace
 
-Status FollowSource(const Remote& source, Importer& importer, FollowOptions options) {
+Status FollowSource(const Remote& source, Importer& importer, const FollowOptions& options) {
   TRY(const SourceNode first, AskSourceNode(source));
   if (first.clustered && !options.merging) {
     return Error(
@@ -315,7 +336,7 @@ Status FollowSource(const Remote& source, Importer& importer, FollowOptions opti
   }
   TRY(importer.ExpectWrites());
   importer.ExpectReload();
-  return Follower(source, first, importer, options.until_safe).Run();
+  return Follower(source, first, importer, options).Run();
 }
 
 }  // namespace holdfast::cli

@@ -19,6 +19,16 @@ Result<ImportOptions> OptionsFrom(const Arguments& arguments) {
   return ImportOptions{existing->second, arguments.options.contains("skip-unsupported")};
 }
 
+Result<FollowOptions> FollowOptionsFrom(const Arguments& arguments) {
+  FollowOptions options;
+  options.until_safe = arguments.options.contains("until-safe");
+  options.writers_stopped = arguments.options.contains("writers-stopped");
+  if (const std::string& url = arguments.options.at("sentinel"); !url.empty()) {
+    TRY(options.sentinel, ParseSourceUrl(url, arguments, kSentinelUrl));
+  }
+  return options;
+}
+
 Status LoadFiles(const std::string& path, Importer& importer, bool check_only) {
   TRY(Dump dump, Dump::Open(path));
   TRY(importer.Check(dump));
@@ -40,12 +50,13 @@ Status Run(const Arguments& arguments) {
   // A URL in the place of the path must not be quoted in an error, with its password.
   std::optional<Remote> source;
   if (!from.empty() || origin.find("://") != std::string::npos) {
-    TRY(source, ParseSourceUrl(origin, arguments));
+    TRY(source, ParseSourceUrl(origin, arguments, kSourceUrl));
   }
   const bool check_only = arguments.options.contains("check");
-  const bool until_safe = arguments.options.contains("until-safe");
-  if (source ? check_only : until_safe) {
-    return Error("--check goes with a path, and --until-safe with --from");
+  TRY(FollowOptions follow, FollowOptionsFrom(arguments));
+  if (source ? check_only : follow.until_safe || follow.writers_stopped || follow.sentinel) {
+    return Error(
+        "--check goes with a path, and --until-safe, --writers-stopped and --sentinel with --from");
   }
   TRY(const ImportOptions options, OptionsFrom(arguments));
   TRY(const Remote node, Remote::FromArguments(arguments));
@@ -53,9 +64,9 @@ Status Run(const Arguments& arguments) {
   TRY(const TargetFacts facts, AskFacts(ownership));
 
   Importer importer(ownership, facts, options);
-  const bool merging = options.existing == ImportOptions::Existing::kReplace;
-  Status status = source ? FollowSource(*source, importer, {merging, until_safe})
-                         : LoadFiles(origin, importer, check_only);
+  follow.merging = options.existing == ImportOptions::Existing::kReplace;
+  Status status =
+      source ? FollowSource(*source, importer, follow) : LoadFiles(origin, importer, check_only);
   if (status.ok() && !check_only) status = importer.Finish();
   if (!status.ok()) {
     importer.Abandon();
@@ -92,6 +103,11 @@ Subcommand ImportSubcommand() {
        {"existing", "refuse", "if the target has such keys: refuse, keep, replace or flush"},
        {"skip-unsupported", nullptr, "leave out what the target cannot take"},
        {"check", nullptr, "only check the files, and that they fit the target"},
+       {"sentinel", "",
+        "the URL of a Sentinel that watches the source; HOLDFAST_SENTINEL_AUTH may have its "
+        "password"},
+       {"writers-stopped", nullptr,
+        "with --from: no client writes to the source, though it would take writes"},
        {"until-safe", nullptr, "with --from: end as soon as it is safe to cut over"}});
   return {.name = "import",
           .usage = "[PATH]",

@@ -67,18 +67,19 @@ Result<SourceNode> AskSourceNode(const Remote& node) {
       .upstream = NamedAddress(field("master_host"), field("master_port")),
       .upstream_linked = field("master_link_status") == "up",
       .replicas = ListedReplicas(info.text),
+      .counts_replicas = !field("min_slaves_good_slaves").empty(),
       .clustered = field("cluster_enabled") == "1",
       .has_subscribers = number("pubsub_channels") != 0,
       .has_blocked_clients = number("blocked_clients") != 0};
 }
 
-bool RefusesWrites(const Remote& primary) {
-  const Result<Value> info = primary.Call({"INFO", "replication"}, kTimeout);
-  const auto good = ParseInteger(info.ok() ? InfoField(info->text, "min_slaves_good_slaves") : "");
-  if (!good) return false;
+Result<bool> RefusesWrites(const Remote& primary, const SourceNode& node) {
+  // With fewer, it may be refusing only until a replica returns.
+  constexpr int64_t kOutOfReach = 100;
+  if (!node.counts_replicas) return false;
   const std::string name = "min-replicas-to-write";
-  const Result<Value> setting = primary.Call({"CONFIG", "GET", name}, kTimeout);
-  return setting.ok() && ParseInteger(setting->Field(name).text).value_or(0) > *good;
+  TRY(const Value setting, primary.Call(Strings{"CONFIG", "GET", name}, kTimeout));
+  return ParseInteger(setting.Field(name).text).value_or(0) >= kOutOfReach;
 }
 
 Result<ClusterView> AskClusterView(const Remote& primary) {

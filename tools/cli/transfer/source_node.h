@@ -22,6 +22,7 @@ struct SourceNode {
   std::optional<HostPort> upstream;  // Of a replica.
   bool upstream_linked = false;
   std::vector<HostPort> replicas;  // Those that are connected, and have a port.
+  bool counts_replicas = false;    // min-replicas-to-write is in effect.
   bool clustered = false;
   bool has_subscribers = false;
   bool has_blocked_clients = false;  // As those that CLIENT PAUSE holds are.
@@ -30,8 +31,9 @@ struct SourceNode {
 // On a connection of its own, so it tells an idle source from a link that has silently died.
 Result<SourceNode> AskSourceNode(const Remote& node);
 
-// Whether it lacks the replicas that min-replicas-to-write asks for. False if it does not say.
-bool RefusesWrites(const Remote& primary);
+// Whether its min-replicas-to-write asks for far more replicas than it could have. An error if it
+// does not say. `node` is what it has just said of itself.
+Result<bool> RefusesWrites(const Remote& primary, const SourceNode& node);
 
 // A Redis Cluster, as one of its primaries sees it.
 struct ClusterView {

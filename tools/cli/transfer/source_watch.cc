@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <future>
 
+#include "base/text/number.h"
+
 namespace holdfast::cli {
 namespace {
 
@@ -13,7 +15,6 @@ using Phase = ReplicaLink::State::Phase;
 
 constexpr auto kInterval = 200ms;
 constexpr auto kTimeout = 2s;
-constexpr auto kWritersFollowWithin = 15s;
 constexpr int kLongestChain = 8;
 constexpr size_t kMaxNodes = 64;
 
@@ -29,12 +30,16 @@ std::vector<HostPort> NamesOf(const SourceNode& primary, const std::vector<Sourc
 
 }  // namespace
 
-SourceWatch::SourceWatch(Remote source, const SourceNode& first, ReplicaLink& link)
+SourceWatch::SourceWatch(Remote source, std::optional<Remote> sentinel, const SourceNode& first,
+                         ReplicaLink& link)
     : source_(std::move(source)),
+      sentinel_(std::move(sentinel)),
       link_(link),
       primary_(first.address),
       history_(first.history),
-      agent_(first.clustered ? FailoverAgent::kCluster : FailoverAgent::kUnknown),
+      agent_(first.clustered ? FailoverAgent::kCluster
+             : sentinel_     ? FailoverAgent::kSentinel
+                             : FailoverAgent::kUnknown),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 SourceSurvey SourceWatch::latest() const {
@@ -64,7 +69,7 @@ SourceSurvey SourceWatch::Survey() {
   SourceSurvey survey{.began_at = Clock::now(), .primary = Climb()};
   if (survey.primary.ok()) FindAgent(*survey.primary);
   survey.agent = agent_;
-  std::future<std::string> quorum = std::async(std::launch::async, [&] { return QuorumDoubt(); });
+  auto sentinels = std::async(std::launch::async, [&] { return CountSentinels(); });
   const std::vector<SourceNode> others = AskOthers(primary_);
 
   // A replica that was promoted by hand, beside a living primary, may just be someone's copy.
@@ -81,13 +86,10 @@ SourceSurvey SourceWatch::Survey() {
   }
   if (!survey.primary.ok()) return survey;
   survey.names = NamesOf(*survey.primary, others);
-  if (std::exchange(surveyed_, primary_).value_or(primary_) != primary_) {
-    writers_due_at_ = Clock::now() + kWritersFollowWithin;
-  }
-  survey.awaits_writers = Clock::now() < writers_due_at_ && !RefusesWrites(source_.At(primary_));
+  survey.writable = Writable(*survey.primary);
   if (agent_ == FailoverAgent::kCluster) CheckCluster(survey);
   if (survey.doubt.empty()) survey.doubt = Rivalry(*survey.primary, others);
-  if (survey.doubt.empty()) survey.doubt = quorum.get();
+  survey.sentinels = sentinels.get();
   return survey;
 }
 
@@ -195,17 +197,42 @@ void SourceWatch::CheckCluster(SourceSurvey& survey) {
   if (!view->whole) survey.doubt = "the source does not reach every primary of its cluster";
 }
 
-// The hellos do not tell of Sentinels that were out of reach before the import began. A Sentinel
-// that wants a password does not either.
-std::string SourceWatch::QuorumDoubt() const {
+// The offset of a survey is read before this. So it is final only if the survey before found the
+// same refusal.
+std::string SourceWatch::Writable(const SourceNode& primary) {
+  const Result<bool> refuses = RefusesWrites(source_.At(primary.address), primary);
+  const std::string before =
+      std::exchange(refusing_, refuses.ok() && *refuses ? primary.history : "");
+  if (!refuses.ok()) {
+    return fmt::format(
+        "cannot see whether the source refuses writes ({}). Give its user +config|get",
+        refuses.status().message());
+  }
+  if (*refuses && before == primary.history) return "";
+  return "the source still takes writes, even if none comes now. Make it refuse them with "
+         "`CONFIG SET min-replicas-to-write 1000`, and a min-replicas-max-lag above 0";
+}
+
+// The hellos do not tell of Sentinels that were out of reach before the import began, but each
+// Sentinel remembers all the others.
+Result<size_t> SourceWatch::CountSentinels() {
   std::unique_lock lock(mutex_);
-  if (!hello_) return "";
-  const Remote sentinel{.address = hello_->sentinel, .tls = source_.tls};
-  const std::vector<std::string> request{"SENTINEL", "CKQUORUM", hello_->service};
+  if (!hello_) return SourceSurvey().sentinels;
+  const Remote sentinel =
+      sentinel_.value_or(Remote{.address = hello_->sentinel, .tls = source_.tls});
+  const std::vector<std::string> request{"SENTINEL", "MASTER", hello_->service};
   lock.unlock();
-  const Status answer = sentinel.Call(request, kTimeout).status();
-  if (!answer.Is(ErrorCode::kNoQuorum)) return "";
-  return "the Sentinels that reach the source are too few to speak for all";
+  const Result<Value> answer = sentinel.Call(request, kTimeout);
+  const std::optional<int64_t> others =
+      ParseInteger(answer.ok() ? answer->Field("num-other-sentinels").text : "");
+  if (others >= 0) sentinel_count_ = *others + 1;
+  if (sentinel_count_) return *sentinel_count_;
+  return Error(fmt::format(
+      "cannot learn how many Sentinels there are, so those that reach the source may be a "
+      "minority. "
+      "Start the import with `--sentinel redis://HOST:PORT`, and that Sentinel's password in "
+      "HOLDFAST_SENTINEL_AUTH ({})",
+      answer.ok() ? "its answer has no count" : answer.status().message()));
 }
 
 // A replica that sends the snapshot spares the primary that work. So the link leaves it only once

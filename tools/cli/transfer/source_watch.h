@@ -26,8 +26,10 @@ struct SourceSurvey {
   std::vector<HostPort> names;  // The primary's address here, and as its replicas have it.
   FailoverAgent agent = FailoverAgent::kUnknown;
   std::string doubt;  // Why writes may be going to another node too, or empty.
-  // It has just become the primary, so it may be idle only until its writers find it.
-  bool awaits_writers = false;
+  // Why the primary may take more writes. Empty if it has refused them since before `primary`.
+  std::string writable = "the source has not been asked whether it refuses writes";
+  // The Sentinels that watch it, in reach or not, or why that is not known.
+  Result<size_t> sentinels = Error("no Sentinel has been heard on the source");
   Status failure;  // The import cannot go on.
 };
 
@@ -36,8 +38,10 @@ struct SourceSurvey {
 // call it.
 class SourceWatch {
  public:
-  // `first` is what the source has just said.
-  SourceWatch(Remote source, const SourceNode& first, ReplicaLink& link);
+  // `first` is what the source has just said. Without `sentinel`, it asks one that it has heard,
+  // and gives that no password.
+  SourceWatch(Remote source, std::optional<Remote> sentinel, const SourceNode& first,
+              ReplicaLink& link);
 
   SourceSurvey latest() const;
   void Heard(const SentinelHello& hello);
@@ -55,10 +59,12 @@ class SourceWatch {
   void FindAgent(const SourceNode& primary);
   std::string Rivalry(const SourceNode& primary, const std::vector<SourceNode>& others) const;
   void CheckCluster(SourceSurvey& survey);
-  std::string QuorumDoubt() const;
+  std::string Writable(const SourceNode& primary);
+  Result<size_t> CountSentinels();
   void Steer(const SourceNode& primary);
 
   const Remote source_;
+  const std::optional<Remote> sentinel_;
   ReplicaLink& link_;
   mutable std::mutex mutex_;
   std::condition_variable_any stopping_;
@@ -73,8 +79,8 @@ class SourceWatch {
   std::map<std::string, HostPort> nodes_;
   FailoverAgent agent_;
   std::optional<SlotSet> slots_;
-  std::optional<HostPort> surveyed_;  // The primary of the last survey that found one.
-  Clock::time_point writers_due_at_;
+  std::string refusing_;  // The history of the primary, if it refused writes at the last survey.
+  std::optional<size_t> sentinel_count_;
   uint64_t link_offset_ = 0;
   Clock::time_point link_moved_at_ = Clock::now();
 
