@@ -3,7 +3,7 @@
 import itertools
 
 from differential.peers import (
-    AT_ONCE,
+    AT_ONCE, refuse_writes,
     FOLLOWING,
     LIBRARY,
     Redis70,
@@ -89,7 +89,7 @@ def test_a_live_import_follows_slots_that_move(start_server, start_cluster, in_b
         wait_until(lambda move=move: write() or move.row()["phase"] in ENDS)
         move.finish()
         write()
-    running.interrupt()
+    running.finish()
     assert_equal(contents_of(cluster), contents(source))
 
 
@@ -98,5 +98,6 @@ def test_a_live_import_fails_if_a_group_joins(start_server, start_cluster, in_ba
     running = in_background("import", "--from", url(source), node=cluster.nodes[0])
     running.wait_for(FOLLOWING)
     cluster.add_group()
+    refuse_writes(source)
     running.process.terminate()
     assert "a group has joined or left" in running.wait_exit(code=1)
