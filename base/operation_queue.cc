@@ -1,5 +1,7 @@
 #include "base/operation_queue.h"
 
+#include <future>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -46,6 +48,13 @@ void OperationQueue::Round() {
     const Status status = operation([&] { std::exchange(done, nullptr)(Ok()); });
     if (done) done(status);
   }
+}
+
+Status AwaitDone(const std::function<void(OperationQueue::Done)>& call) {
+  const auto promise = std::make_shared<std::promise<Status>>();
+  auto outcome = promise->get_future();
+  call([promise](Status status) { promise->set_value(std::move(status)); });
+  return outcome.get();
 }
 
 }  // namespace holdfast

@@ -30,4 +30,7 @@ class OperationQueue {
   Worker worker_;
 };
 
+// Makes a call that reports to a callback, and blocks until it has.
+Status AwaitDone(const std::function<void(OperationQueue::Done)>& call);
+
 }  // namespace holdfast

@@ -1,31 +1,23 @@
 #include "storage/disk.h"
 
 #include <rocksdb/env.h>
+#include <rocksdb/io_status.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
+
+#include "storage/coded_file_system.h"
 
 namespace holdfast {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::pair<int, ErrorCode> kCodes[] = {
-    {ENOSPC, ErrorCode::kNoSpace},  {EDQUOT, ErrorCode::kNoSpace},  {EMFILE, ErrorCode::kShortage},
-    {ENFILE, ErrorCode::kShortage}, {ENOMEM, ErrorCode::kShortage}, {ENOBUFS, ErrorCode::kShortage},
-    {EAGAIN, ErrorCode::kShortage}, {EINTR, ErrorCode::kShortage}};
-
-// RocksDB has a code for a full disk. Of other error numbers it keeps only the text, after the
-// path.
 ErrorCode CodeOf(const rocksdb::Status& status) {
   if (status.IsNoSpace()) return ErrorCode::kNoSpace;
-  const std::string_view text = status.getState() == nullptr ? "" : status.getState();
-  for (const auto& [number, code] : kCodes) {
-    if (text.ends_with(std::generic_category().message(number))) return code;
-  }
-  return ErrorCode::kOther;
+  const bool retryable = rocksdb::status_to_io_status(rocksdb::Status(status)).GetRetryable();
+  return retryable ? ErrorCode::kShortage : ErrorCode::kOther;
 }
 
 bool OnOneDevice(const fs::path& a, const fs::path& b) {
@@ -37,7 +29,7 @@ bool OnOneDevice(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
-rocksdb::Env* Disk::env() { return rocksdb::Env::Default(); }
+rocksdb::Env* Disk::env() { return &CodedFileSystem(); }
 
 Result<uint64_t> Disk::FreeBytes(const std::string& path) {
   std::error_code error;
@@ -78,9 +70,7 @@ Status FromRocks(const rocksdb::Status& status) {
 }
 
 Status FromSystem(const std::error_code& error) {
-  if (!error) return Ok();
-  const auto* known = std::ranges::find(kCodes, error.value(), &std::pair<int, ErrorCode>::first);
-  return Error(known == std::end(kCodes) ? ErrorCode::kOther : known->second, error.message());
+  return error ? Error(CodeOfErrno(error.value()), error.message()) : Ok();
 }
 
 Status FromSync(const rocksdb::Status& status) {

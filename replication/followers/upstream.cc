@@ -21,10 +21,11 @@ constexpr consensus::NodeId kStandIn = UINT64_MAX;
 
 }  // namespace
 
-Upstream::Upstream(Store& store, Driver& driver, LocalMember& local_member,
+Upstream::Upstream(Store& store, Driver& driver, Persister& persister, LocalMember& local_member,
                    std::optional<Address> source, std::function<void(std::string)> deliver)
     : store_(store),
       driver_(driver),
+      persister_(persister),
       local_(local_member),
       deliver_(std::move(deliver)),
       state_{.source = std::move(source)} {}
@@ -99,7 +100,7 @@ Status Upstream::Session(const Address& source, const Address& node, bool has_al
   const Identity identity{stored.node_id, greeted.card.group_id, AddressText(source),
                           node == source ? greeted.card.disk_id : stored.followed_disk};
   if (!full && identity != stored) {
-    TRY(driver_.Replace(
+    TRY(persister_.Replace(
         [&](const Store::Contents&) { return Store::Change{.identity = identity}; }));
   }
   ordered_ = ordered_ && full;
@@ -141,7 +142,8 @@ Status Upstream::Copy(Link& link, const Identity& identity, bool full, bool has_
     }
     TRY(Append(frame));
     if (!frame.more() && !frame.primary().empty() && driver_.view().damaged) {
-      TRY(driver_.Replace([](const Store::Contents&) { return Store::Change{.damaged = false}; }));
+      TRY(persister_.Replace(
+          [](const Store::Contents&) { return Store::Change{.damaged = false}; }));
     }
     TRY(joiner.Take(frame, deliver_));
     last_complaint_.clear();
@@ -165,7 +167,7 @@ Status Upstream::FullSync(Link& link, const peer::Frame& head, Identity identity
   // The copied log may name this node, as a member in some former life.
   identity.node_id = RandomId();
   TRY(ReceiveSnapshot(link, head, store_, [&](const SnapshotInfo& snapshot) {
-    return driver_.Replace([&](const Store::Contents&) {
+    return persister_.Replace([&](const Store::Contents&) {
       return Store::Change{identity, StoredVote{snapshot.term}, snapshot, true};
     });
   }));
@@ -185,7 +187,7 @@ Status Upstream::Append(peer::Frame& frame) {
                   consensus::Append{core.log().last(), std::move(entries), last}},
                  BootTime());
   });
-  driver_.Flush();
+  persister_.Flush();
   TRY(driver_.failure());
   return driver_.view().synced >= last ? Ok() : Error("its entries do not continue this log");
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "replication/log/persister.h"
 #include "replication/membership/local_member.h"
 
 namespace holdfast {
@@ -22,8 +23,8 @@ class Upstream {
     consensus::Time heard_at{};
   };
 
-  Upstream(Store& store, Driver& driver, LocalMember& local_member, std::optional<Address> source,
-           std::function<void(std::string)> deliver);
+  Upstream(Store& store, Driver& driver, Persister& persister, LocalMember& local_member,
+           std::optional<Address> source, std::function<void(std::string)> deliver);
   // Once the store can be written.
   void Start();
   void AskToStop() { worker_.AskToStop(); }
@@ -44,6 +45,7 @@ class Upstream {
 
   Store& store_;
   Driver& driver_;
+  Persister& persister_;
   LocalMember& local_;
   const std::function<void(std::string)> deliver_;
 

@@ -1,24 +1,20 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 
-#include "base/operation_queue.h"
-#include "replication/followers/feeds.h"
-#include "replication/followers/upstream.h"
 #include "replication/group.h"
-#include "replication/log/applier.h"
-#include "replication/log/copy_waits.h"
-#include "replication/log/disk_watch.h"
-#include "replication/log/election_log.h"
-#include "replication/membership/calls.h"
-#include "replication/membership/handover.h"
-#include "replication/membership/membership_changes.h"
-#include "replication/membership/mesh.h"
+#include "replication/group/copy_counter.h"
+#include "replication/group/group_changes.h"
+#include "replication/group/link_dispatcher.h"
+#include "replication/group/operations.h"
+#include "replication/group/status_reporter.h"
+#include "replication/group/ticker.h"
 
 namespace holdfast {
 
-// The parts of a Group, wired together. Threads are as group.h says.
+// Makes the parts of a Group, starts and stops them in order, and passes each call to the part that
+// it is for. Threads are as group.h says.
 class ReplicaGroup final : public Group {
  public:
   ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk, std::unique_ptr<Store> store,
@@ -32,11 +28,13 @@ class ReplicaGroup final : public Group {
   void Stop() override;
   void Wake() override { primary_.Wake(); }
   bool HoldsLease() const override { return primary_.HoldsLease(); }
-  GroupStatus status() const override;
+  GroupStatus status() const override { return status_.status(); }
   void TakeSnapshot(Done done) override { snapshotter_.Request(std::move(done)); }
   void OpenSnapshot(std::function<void(Result<std::shared_ptr<PieceReader>>)> done) override;
   void ReadPiece(std::shared_ptr<PieceReader> reader,
-                 std::function<void(Result<std::optional<std::string>>)> done) override;
+                 std::function<void(Result<std::optional<std::string>>)> done) override {
+    operations_.ReadPiece(std::move(reader), std::move(done));
+  }
   void SetLogging(bool logging, Done done) override;
   void SetDurability(Durability durability) override { primary_.SetDurability(durability); }
   void Broadcast(std::string message) override;
@@ -56,48 +54,38 @@ class ReplicaGroup final : public Group {
   void SetPasswords(GroupPasswords passwords) override {
     local_.SetPasswords(std::move(passwords));
   }
-  uint64_t AwaitCopies(CopiesWanted wanted, std::function<void(Copies)> done) override;
-  void EndWait(uint64_t ticket) override;
+  uint64_t AwaitCopies(CopiesWanted wanted, std::function<void(Copies)> done) override {
+    return copies_.Await(wanted, std::move(done));
+  }
+  void EndWait(uint64_t ticket) override { copies_.EndWait(ticket); }
   Status AbortFailover() override { return handover_.Abort(); }
   void NoteListed(const Address& primary) override;
-  void Failover(FailoverRequest request, Done done) override;
-  void AddMember(Address address, Done done) override;
-  void RemoveMember(std::string member, Done done) override;
-  void Follow(std::optional<Address> source, Done done) override;
-  void Recover(Done done) override;
+  void Failover(FailoverRequest request, Done done) override {
+    operations_.Failover(std::move(request), std::move(done));
+  }
+  void AddMember(Address address, Done done) override {
+    operations_.AddMember(address, std::move(done));
+  }
+  void RemoveMember(std::string member, Done done) override {
+    operations_.RemoveMember(member, std::move(done));
+  }
+  void Follow(std::optional<Address> source, Done done) override {
+    operations_.Follow(source, std::move(done));
+  }
+  void Recover(Done done) override { operations_.Recover(std::move(done)); }
   void OpenPeerPort(std::string user, std::function<void(Result<PeerPort>)> done) override;
 
  private:
-  // replica_group.cc
   Status TakePart();
-  Status SettleIdentity();
   void Observe(const LogView& view, const consensus::Core& core);
-  void Tick();
-  void YieldIfUnfit(const LogView& view);
-  void CheckWaits();
   void Deliver(std::string message);
-  void Serve(Link& link);
-  Result<Card> Admit(const Hello& hello);
-
-  // replica_group_operations.cc
-  Status StartFollowing(const Address& source, const std::function<void()>& started);
-  Status StopFollowing();
-  Status BecomeSingle(const std::string& address = "");
-  Status AwaitServing();
-  void PostFailover(FailoverRequest request, Done done);
-  Status HandOverFor(const std::string& target);
-
-  // replica_group_status.cc
-  void PublishStatus();
-  std::optional<Address> PrimaryAddress() const;
-  void DescribeMembers(GroupStatus& status) const;
-  void DescribeStorage(GroupStatus& status) const;
 
   const GroupOptions options_;
   StateMachine& machine_;
   const std::unique_ptr<Disk> disk_;
   const std::unique_ptr<Store> store_;
   Driver driver_;
+  Persister persister_;
   Snapshotter snapshotter_;
   Primary primary_;
   Applier applier_;
@@ -112,18 +100,15 @@ class ReplicaGroup final : public Group {
   Handover handover_;
   Calls calls_;
   Calls member_calls_;
-  CopyWaits waits_;
-  OperationQueue operations_;
+  StatusReporter status_;
+  GroupChanges group_changes_;
+  Operations operations_;
+  CopyCounter copies_;
+  LinkDispatcher links_;
+  Ticker ticker_;
 
   std::atomic<bool> started_ = false;
   std::atomic<bool> stopped_ = false;
-  std::atomic<bool> taking_part_ = false;
-  std::atomic<bool> yielding_ = false;
-  consensus::Index synced_sum_ = 0;  // Under the driver's lock.
-  std::mutex status_mutex_;
-  std::optional<GroupStatus> published_;
-  ElectionLog election_log_;
-  Worker ticker_;
 };
 
 }  // namespace holdfast

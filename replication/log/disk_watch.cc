@@ -22,16 +22,17 @@ constexpr uint64_t kHysteresisBytes = 1 << 20;
 
 }  // namespace
 
-DiskWatch::DiskWatch(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
-                     uint64_t snapshot_floor_bytes)
+DiskWatch::DiskWatch(Store& store, Driver& driver, Persister& persister, Snapshotter& snapshotter,
+                     Primary& primary, uint64_t snapshot_floor_bytes)
     : store_(store),
       driver_(driver),
+      persister_(persister),
       snapshotter_(snapshotter),
       primary_(primary),
       snapshot_floor_bytes_(snapshot_floor_bytes) {}
 
 Status DiskWatch::Start() {
-  const Status resumed = driver_.Resume();
+  const Status resumed = persister_.Resume();
   if (!resumed.ok() && !IsOutOfSpace(resumed)) {
     return Error(fmt::format("cannot write to {}: {}", store_.path(), resumed.message()));
   }
@@ -56,7 +57,7 @@ void DiskWatch::Round() {
   const bool may_have_passed = IsShortage(failure) || (room && IsOutOfSpace(failure));
   if (!may_have_passed || BootTime() < reopen_at_) return;
   reopen_at_ = BootTime() + 1s;
-  if (driver_.Resume().ok()) spdlog::info("{} can be written again", store_.path());
+  if (persister_.Resume().ok()) spdlog::info("{} can be written again", store_.path());
 }
 
 uint64_t DiskWatch::Measure() {

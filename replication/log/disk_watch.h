@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "replication/log/driver.h"
+#include "replication/log/persister.h"
 #include "replication/log/primary.h"
 #include "replication/log/snapshotter.h"
 
@@ -14,8 +15,8 @@ namespace holdfast {
 // passed. Any thread may call it.
 class DiskWatch {
  public:
-  DiskWatch(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
-            uint64_t snapshot_floor_bytes);
+  DiskWatch(Store& store, Driver& driver, Persister& persister, Snapshotter& snapshotter,
+            Primary& primary, uint64_t snapshot_floor_bytes);
 
   // Opens the store for writing. A full disk is no error.
   Status Start();
@@ -33,6 +34,7 @@ class DiskWatch {
 
   Store& store_;
   Driver& driver_;
+  Persister& persister_;
   Snapshotter& snapshotter_;
   Primary& primary_;
   const uint64_t snapshot_floor_bytes_;

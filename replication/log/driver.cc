@@ -1,5 +1,6 @@
-// The driver's side that faces the core and the other threads. driver_disk.cc faces the store.
 #include "replication/log/driver.h"
+
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -9,30 +10,17 @@ namespace holdfast {
 
 using consensus::Index;
 
-Driver::Driver(Store& store, consensus::StoredState stored, consensus::Options options,
+Driver::Driver(const Store& store, consensus::StoredState stored, consensus::Options options,
                bool following)
     : store_(store), options_(options), view_{.following = following} {
   NewCore(std::move(stored));
   Publish();
 }
 
-void Driver::Start(Hooks hooks) {
-  hooks_ = std::move(hooks);
-  syncer_.Start("sync", std::chrono::milliseconds(500), [this] { SyncDeferred(); });
-}
-
 void Driver::Interrupt() {
   const std::lock_guard lock(mutex_);
   interrupted_ = true;
   for (Waiter* waiter : waiters_) waiter->wake.notify_one();
-}
-
-void Driver::Stop() {
-  syncer_.Stop();
-  Flush();
-  SyncDeferred();
-  Seal();
-  if (failure().ok() && view().running) static_cast<void>(NoteFailure(store_.Close()));
 }
 
 void Driver::NewCore(consensus::StoredState stored) {
@@ -44,38 +32,24 @@ void Driver::NewCore(consensus::StoredState stored) {
   core_.emplace(options_, std::move(stored), BootTime());
   ++core_number_;
   kept_ = core_->log().last().index;
-  view_.unwritten_bytes = deferred_bytes_ = deferred_sequence_ = 0;
-  queue_.clear();
+  view_.unwritten_bytes = 0;
+  queue_.Clear();
   tail_.Clear();
 }
 
 void Driver::Pump() {
   consensus::Output output = core_->TakeOutput();
-  if (output.write) Enqueue(*std::move(output.write));
+  if (output.write) Enqueue(*output.write);
   Publish();
   for (consensus::Message& message : output.messages) hooks_.send(std::move(message));
   for (const consensus::SnapshotOrder& order : output.snapshots) hooks_.send_snapshot(order);
 }
 
-void Driver::Enqueue(consensus::Write write) {
-  QueuedWrite queued{
-      write.sequence, 0, {.commit_index = core_->commit_index(), .damaged = write.damaged}};
-  Store::Change& change = queued.change;
-  if (write.ballot) change.vote = StoredVote{write.ballot->term, write.ballot->voted_for};
-  if (write.snapshot) {
-    INVARIANT(staged_.has_value());
-    change.snapshot = staged_;
-    change.clear_log = true;
-    tail_.Clear();
-  }
-  Index index = write.first_index;
-  for (const consensus::Entry& entry : write.entries) {
-    queued.bytes += entry.size;
-    change.entries.push_back(ToStored(index++, entry));
-  }
-  tail_.Append(change.entries);
+void Driver::Enqueue(const consensus::Write& write) {
+  const WriteQueue::Write& queued = queue_.Push(write, core_->commit_index());
+  if (queued.change.clear_log) tail_.Clear();
+  tail_.Append(queued.change.entries);
   view_.unwritten_bytes += queued.bytes;
-  queue_.push_back(std::move(queued));
   hooks_.needs_flush();
 }
 
@@ -163,6 +137,132 @@ void Driver::SetPriority(uint32_t priority) {
   const std::lock_guard lock(mutex_);
   options_.priority = priority;
   core_->SetPriority(priority);
+}
+
+void Driver::SetDurability(Durability durability) {
+  const std::lock_guard lock(mutex_);
+  sync_at_once_ = durability == Durability::kMajoritySynced;
+  options_.counts_written = durability == Durability::kMajorityWritten;
+  core_->SetCountsWritten(options_.counts_written);
+  Publish();
+}
+
+std::optional<Driver::Unwritten> Driver::TakeUnwritten() {
+  const std::lock_guard lock(mutex_);
+  if (!failure_.ok()) return std::nullopt;
+  WriteQueue::Batch batch = queue_.TakeBatch();
+  if (batch.writes.empty()) return std::nullopt;
+  const SyncPoint end{core_number_, batch.last_sequence()};
+  // A replica's next write must not wait for this one's sync, if its primary answers before that.
+  return Unwritten{std::move(batch), end,
+                   view_.leading ? !sync_at_once_ : core_->reports_written()};
+}
+
+bool Driver::NoteWritten(const WriteQueue::Batch& batch, const Store::Contents& contents,
+                         bool deferred) {
+  const std::lock_guard lock(mutex_);
+  view_.snapshot = contents.snapshot.index;
+  view_.unwritten_bytes -= batch.bytes;
+  core_->Written(batch.last_sequence());
+  tail_.Trim(core_->written_index());
+  if (deferred && view_.leading) kept_ = contents.last_index;
+  view_.running ? Pump() : Publish();
+  if (!deferred) return false;
+  const bool due = queue_.Defer(batch);
+  // Replicas apply only what has committed, and would lag by the whole delay.
+  return due || !view_.alone;
+}
+
+std::optional<Driver::SyncPoint> Driver::TakeDeferredSync() {
+  const std::lock_guard lock(mutex_);
+  const uint64_t sequence = queue_.TakeDeferred();
+  if (sequence == 0 || !failure_.ok()) return std::nullopt;
+  return SyncPoint{core_number_, sequence};
+}
+
+void Driver::NoteSynced(SyncPoint point) {
+  const std::lock_guard lock(mutex_);
+  if (point.core_number != core_number_) return;
+  core_->Synced(point.sequence, BootTime());
+  kept_ = std::max(kept_, core_->synced_index());
+  if (view_.running) Pump();
+}
+
+Status Driver::NoteFailure(Status status) {
+  if (status.ok()) return status;
+  const std::lock_guard lock(mutex_);
+  if (failure_.ok()) {
+    spdlog::error("Cannot write to {}: {}", store_.path(), status.message());
+    // Names an heir, which spares the others the wait for their promises to run out.
+    if (view_.leading && !view_.alone) {
+      core_->Resign(BootTime());
+      Pump();
+    }
+    failure_ = status;
+    Publish();
+  } else if (IsFailedSync(status)) {
+    // What came before might pass, but this does not.
+    failure_ = status;
+  }
+  return status;
+}
+
+Result<std::string> Driver::MembershipFor(const SnapshotInfo& snapshot, uint64_t history) const {
+  const std::lock_guard lock(mutex_);
+  TRY(Status(failure_));
+  if (history != view_.history || snapshot.index < view_.snapshot ||
+      !core_->log().Holds({snapshot.index, snapshot.term})) {
+    return Error("the log changed under the snapshot");
+  }
+  return EncodeConfiguration(core_->log().PrefixThrough(snapshot.index).configuration);
+}
+
+void Driver::NoteSnapshot(Index index) {
+  const std::lock_guard lock(mutex_);
+  view_.snapshot = index;
+  Publish();
+}
+
+Status Driver::OfferSnapshot(const SnapshotInfo& snapshot, uint64_t group_id,
+                             consensus::NodeId from, consensus::Term term) {
+  TRY(consensus::Prefix prefix, PrefixOf(snapshot));
+  Step([&](consensus::Core& core, const LogView& view) {
+    if (view.group_id != group_id) return;
+    queue_.Stage(snapshot);
+    core.Receive({from, view.node_id, term, consensus::InstallSnapshot{std::move(prefix)}},
+                 BootTime());
+  });
+  return Ok();
+}
+
+void Driver::StartCore() {
+  const std::lock_guard lock(mutex_);
+  resting_ = false;
+  Publish();
+  if (view_.running) Pump();
+}
+
+Status Driver::CheckStarted() const {
+  const std::lock_guard lock(mutex_);
+  TRY(Status(failure_));
+  return resting_ ? Error("the node is still loading its data") : Ok();
+}
+
+void Driver::StopCore() {
+  const std::lock_guard lock(mutex_);
+  resting_ = replacing_ = true;
+  Publish();
+}
+
+void Driver::RestartCore(consensus::StoredState stored) {
+  const std::lock_guard lock(mutex_);
+  // A node keeps its ID for exactly as long as it keeps its log.
+  if (store_.contents().identity.node_id != view_.node_id) ++view_.history;
+  NewCore(std::move(stored));
+  failure_ = Ok();
+  resting_ = replacing_ = false;
+  Publish();
+  if (view_.running) Pump();
 }
 
 }  // namespace holdfast

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -14,6 +13,7 @@
 #include "replication/consensus/core.h"
 #include "replication/group.h"
 #include "replication/log/log_tail.h"
+#include "replication/log/write_queue.h"
 #include "storage/durable/store.h"
 
 namespace holdfast {
@@ -46,8 +46,8 @@ struct LogView {
   uint64_t unwritten_bytes = 0;
 };
 
-// Joins the consensus core to the store, under one lock that is never held during I/O. Any thread
-// may call it.
+// The consensus core behind one lock, which is never held during I/O. It sends what the core says,
+// queues its writes for the Persister, and publishes its state. Any thread may call it.
 class Driver {
  public:
   static constexpr consensus::Duration kForEver = std::chrono::hours(24 * 365 * 100);
@@ -61,15 +61,25 @@ class Driver {
     std::function<void()> needs_flush;
   };
 
-  // Starts with the store open for reading and the core at rest.
-  Driver(Store& store, consensus::StoredState stored, consensus::Options options, bool following);
+  // The writes of one core up to some point. A later core's numbers mean something else.
+  struct SyncPoint {
+    uint64_t core_number;
+    uint64_t sequence;
+  };
+  struct Unwritten {
+    WriteQueue::Batch batch;
+    SyncPoint end;
+    bool may_defer_sync;
+  };
+
+  // Starts with the store open for reading and the core stopped.
+  Driver(const Store& store, consensus::StoredState stored, consensus::Options options,
+         bool following);
 
   // Before any other thread calls.
-  void Start(Hooks hooks);
+  void SetHooks(Hooks hooks) { hooks_ = std::move(hooks); }
   // Ends every Await, now and later.
   void Interrupt();
-  // Syncs what is queued, once no other thread calls any more.
-  void Stop();
 
   // Gives the core input and acts on its output. False, without the call, unless it is running.
   template <typename Input>
@@ -98,36 +108,37 @@ class Driver {
   Result<std::vector<StoredEntry>> Read(uint64_t history, consensus::Index first,
                                         consensus::Index last, uint64_t max_bytes) const;
 
-  // Writes what the core has queued, and syncs it unless that can wait. False if idle.
-  bool Flush();
-  // For when the log falls idle. See Store::Seal.
-  void Seal();
-  void SetDurability(Durability durability);
-  // Syncs what has been written without waiting for the second to pass.
-  void SyncSoon();
-  // How long the disk has been at the write or sync that it is doing now.
-  consensus::Duration stalled_for() const;
-
-  // Stores a snapshot of this log, whose entry must have committed and be synced.
-  Status Adopt(SnapshotInfo snapshot, uint64_t history);
-  // Offers the core a snapshot from the leader, and returns once it is stored or not needed.
-  Status Install(const SnapshotInfo& snapshot, uint64_t group_id, consensus::NodeId from,
-                 consensus::Term term);
-
-  // Opens the store for writing, at the start or after it failed, and sets the core running.
-  Status Resume();
-  // Stops the core, stores a change that Raft has no step for, and starts a new core on the result.
-  Status Replace(const std::function<Result<Store::Change>(const Store::Contents&)>& make);
-  // While following, a core that would have a vote rests.
+  // While following, a core that would have a vote does not run.
   void SetFollowing(bool following);
   void SetPriority(uint32_t priority);
 
+  // The rest is for the Persister, and each call is one step of a procedure there.
+
+  void SetDurability(Durability durability);
+  // Nothing if the queue is empty or the store has failed.
+  std::optional<Unwritten> TakeUnwritten();
+  // Returns whether the sync, having been put off, should begin now.
+  bool NoteWritten(const WriteQueue::Batch& batch, const Store::Contents& contents, bool deferred);
+  std::optional<SyncPoint> TakeDeferredSync();
+  void NoteSynced(SyncPoint point);
+  // Returns `status`. An error stops the core until RestartCore.
+  Status NoteFailure(Status status);
+
+  // The members to store with a snapshot of this log, unless the log has changed under it.
+  Result<std::string> MembershipFor(const SnapshotInfo& snapshot, uint64_t history) const;
+  void NoteSnapshot(consensus::Index index);
+  // One from the leader. If the core needs it, a write is queued.
+  Status OfferSnapshot(const SnapshotInfo& snapshot, uint64_t group_id, consensus::NodeId from,
+                       consensus::Term term);
+
+  void StartCore();
+  // An error before StartCore, and while the store has failed.
+  Status CheckStarted() const;
+  // Until RestartCore, while the log is replaced.
+  void StopCore();
+  void RestartCore(consensus::StoredState stored);
+
  private:
-  struct QueuedWrite {
-    uint64_t sequence;
-    uint64_t bytes;
-    Store::Change change;
-  };
   struct Waiter {
     const std::function<bool(const LogView&)>& ready;
     std::condition_variable wake;
@@ -135,24 +146,12 @@ class Driver {
 
   // These need mutex_.
   void Pump();
-  void Enqueue(consensus::Write write);
+  void Enqueue(const consensus::Write& write);
   void Publish();
   void NewCore(consensus::StoredState stored);
 
-  // These need write_mutex_.
-  bool WriteQueued();
-  Status Reload();
-
-  void SyncDeferred();
-  Status Sync(std::atomic<consensus::Time>& busy_since);
-  void ReportSynced(uint64_t core_number, uint64_t sequence);
-  Status NoteFailure(Status status);
-
-  Store& store_;
+  const Store& store_;
   Hooks hooks_;
-  std::atomic<consensus::Time> writing_since_{};
-  std::atomic<consensus::Time> syncing_since_{};
-  std::mutex write_mutex_;  // Taken before mutex_.
 
   mutable std::mutex mutex_;
   consensus::Options options_;
@@ -165,14 +164,9 @@ class Driver {
   Status failure_;
   LogView view_;
   LogTail tail_;
-  std::deque<QueuedWrite> queue_;  // The core's flow control and the uncommitted cap bound it.
-  std::optional<SnapshotInfo> staged_;
+  WriteQueue queue_;
   consensus::Index kept_ = 0;  // What a sole member goes back to when its store fails.
-  uint64_t deferred_sequence_ = 0;
-  uint64_t deferred_bytes_ = 0;
   std::vector<Waiter*> waiters_;
-
-  Worker syncer_;
 };
 
 }  // namespace holdfast

@@ -20,8 +20,13 @@ constexpr auto kIdle = 250ms;
 
 }  // namespace
 
-Primary::Primary(Driver& driver, Snapshotter& snapshotter, StateMachine& machine, bool logging)
-    : driver_(driver), snapshotter_(snapshotter), machine_(machine), wants_logging_(logging) {}
+Primary::Primary(Driver& driver, Persister& persister, Snapshotter& snapshotter,
+                 StateMachine& machine, bool logging)
+    : driver_(driver),
+      persister_(persister),
+      snapshotter_(snapshotter),
+      machine_(machine),
+      wants_logging_(logging) {}
 
 void Primary::Start(std::function<void()> logged) {
   logged_ = std::move(logged);
@@ -165,7 +170,7 @@ bool Primary::Drain(consensus::Duration timeout) {
   if (cut.wait_for(timeout) != std::future_status::ready) return false;
   const std::optional<Index> index = cut.get();
   if (!index) return false;
-  driver_.SyncSoon();
+  persister_.SyncSoon();
   driver_.Await([&](const LogView& view) { return !view.leading || view.commit >= *index; },
                 timeout);
   const LogView view = driver_.view();
@@ -186,13 +191,13 @@ void Primary::BetweenCuts(const std::function<void()>& action) {
 void Primary::Round() {
   log_thread_ = std::this_thread::get_id();
   if (cut_wanted_ || snapshotter_.offered()) CutOnce();
-  const bool wrote = driver_.Flush();
+  const bool wrote = persister_.Flush();
   const Time now = BootTime();
   if (wrote) {
     last_work_ = now;
     logged_();
   }
-  if (now - last_work_ >= kIdle) driver_.Seal();
+  if (now - last_work_ >= kIdle) persister_.Seal();
 }
 
 void Primary::CutOnce() {
@@ -213,7 +218,7 @@ void Primary::CutOnce() {
 
   const std::optional<Position> position = active_ ? CutEpoch(view, term, turn) : std::nullopt;
   turn.unlock();
-  if (!waiting.empty()) driver_.Flush();
+  if (!waiting.empty()) persister_.Flush();
   for (const AfterCut& then : waiting)
     then(position ? std::optional(position->index) : std::nullopt);
 }
@@ -259,7 +264,7 @@ std::optional<Position> Primary::Propose(Cut cut, bool force_entry, uint64_t ter
     if (count % kFragmentsPerFlush != 0) continue;
     // The disk may stall, and End must not wait for it.
     turn.unlock();
-    if (driver_.Flush()) logged_();
+    if (persister_.Flush()) logged_();
     turn.lock();
   }
   // Without a lease, only a commit proves that what was read in this epoch was current.
@@ -281,7 +286,7 @@ void Primary::SetDurability(Durability durability) {
     if (durability < durability_) weakly_released_ = released_;
     durability_ = durability;
   });
-  driver_.SetDurability(durability);
+  persister_.SetDurability(durability);
 }
 
 void Primary::SetLogging(bool logging, const Done& done) {

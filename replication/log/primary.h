@@ -9,6 +9,7 @@
 
 #include "replication/group.h"
 #include "replication/log/driver.h"
+#include "replication/log/persister.h"
 #include "replication/log/snapshotter.h"
 #include "replication/state_machine.h"
 
@@ -22,7 +23,8 @@ class Primary {
   // Given the entry that a cut ended with, or nothing if the node does not lead.
   using AfterCut = std::function<void(std::optional<consensus::Index>)>;
 
-  Primary(Driver& driver, Snapshotter& snapshotter, StateMachine& machine, bool logging);
+  Primary(Driver& driver, Persister& persister, Snapshotter& snapshotter, StateMachine& machine,
+          bool logging);
   // `logged` comes on the log thread whenever it has stored entries.
   void Start(std::function<void()> logged);
   void Stop();
@@ -83,6 +85,7 @@ class Primary {
   void UpdateRefusal();
 
   Driver& driver_;
+  Persister& persister_;
   Snapshotter& snapshotter_;
   StateMachine& machine_;
   std::atomic<bool> active_ = false;

@@ -216,13 +216,13 @@ Status Snapshotter::Adopt(SnapshotInfo snapshot, const SnapshotJob::Place& place
   snapshot.index = place.position.index;
   snapshot.term = place.position.term;
   snapshot.unix_s = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
-  driver_.SyncSoon();
+  persister_.SyncSoon();
   const auto settled = [&](const LogView& view) {
     return view.failed || view.history != place.history ||
            std::min(view.commit, view.synced) >= snapshot.index;
   };
   if (!driver_.Await(settled, 30s)) return Error("its place in the log did not commit");
-  TRY(driver_.Adopt(snapshot, place.history));
+  TRY(persister_.Adopt(snapshot, place.history));
   spdlog::info("Stored a snapshot of {} bytes at entry {}", snapshot.stored_bytes, snapshot.index);
   return Ok();
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "replication/log/driver.h"
+#include "replication/log/persister.h"
 #include "storage/snapshot_sink.h"
 
 namespace holdfast {
@@ -34,14 +35,13 @@ class SnapshotJob : public SnapshotSink {
   void SetPlace(Place place);
   void Abandon();
 
- private:
-  friend class Snapshotter;
-
-  // Blocks. Gives nothing after the last chunk, or once the consumer is leaving.
+  // For the thread that stores it. The first two block, and Next gives nothing after the last
+  // chunk, or once the consumer is leaving.
   std::optional<std::string> Next();
   std::optional<Place> AwaitPlace();
   void Leave();
 
+ private:
   std::atomic<bool> abandoned_ = false;
   std::atomic<size_t> queued_bytes_ = 0;
   std::mutex mutex_;
@@ -73,7 +73,8 @@ class Snapshotter {
     std::optional<consensus::Duration> last_took;
   };
 
-  Snapshotter(Store& store, Driver& driver) : store_(store), driver_(driver) {}
+  Snapshotter(Store& store, Driver& driver, Persister& persister)
+      : store_(store), driver_(driver), persister_(persister) {}
   void Start(Hooks hooks);
   void Stop();
 
@@ -99,6 +100,7 @@ class Snapshotter {
 
   Store& store_;
   Driver& driver_;
+  Persister& persister_;
   Hooks hooks_;
   std::atomic<bool> offered_ = false;
   std::atomic<bool> pins_allowed_ = true;

@@ -108,7 +108,7 @@ Result<NodeId> Handover::AwaitHeir(const FailoverRequest& request) {
   const consensus::Time deadline = began + (given == 0ms ? kTimeout : given);
   const consensus::Term term = driver_.view().term;
   driver_.Step([&](Core& core, const LogView&) { core.Ping(began); });
-  driver_.SyncSoon();
+  persister_.SyncSoon();
   for (; state_ == FailoverState::kWaitingForSync; std::this_thread::sleep_for(kLookEvery)) {
     if (stopping_) return Error("the server is shutting down");
     TRY(const NodeId heir, driver_.Inspect([&](const LogView& view,

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "replication/log/persister.h"
 #include "replication/membership/mesh.h"
 
 namespace holdfast {
@@ -12,7 +13,8 @@ namespace holdfast {
 // The primary's side. One thread at a time may call Run and AtOnce, which block, and any the rest.
 class Handover {
  public:
-  Handover(Driver& driver, Primary& primary) : driver_(driver), primary_(primary) {}
+  Handover(Driver& driver, Persister& persister, Primary& primary)
+      : driver_(driver), persister_(persister), primary_(primary) {}
 
   // Holds writes until the successor has caught up, and then goes on as AtOnce. Calls `started`
   // when the request says.
@@ -31,6 +33,7 @@ class Handover {
   Status Transfer(consensus::NodeId heir);
 
   Driver& driver_;
+  Persister& persister_;
   Primary& primary_;
   std::atomic<FailoverState> state_ = FailoverState::kNone;
   std::atomic<bool> stopping_ = false;

@@ -30,10 +30,12 @@ const Member* FindMember(const Configuration& members, const std::string& name) 
   return found == members.members.end() ? nullptr : &*found;
 }
 
-MembershipChanges::MembershipChanges(const GroupOptions& options, Driver& driver, Primary& primary,
+MembershipChanges::MembershipChanges(const GroupOptions& options, Driver& driver,
+                                     Persister& persister, Primary& primary,
                                      LocalMember& local_member, Mesh& mesh, Placement& placement)
     : options_(options),
       driver_(driver),
+      persister_(persister),
       primary_(primary),
       local_(local_member),
       mesh_(mesh),
@@ -96,7 +98,7 @@ Status MembershipChanges::TryToFound() {
   }
   // One node founds, and the others join when it asks for their votes.
   if (founders.members.front().id != own.node_id) return Ok();
-  TRY(driver_.Replace([&](const Store::Contents& contents) -> Result<Store::Change> {
+  TRY(persister_.Replace([&](const Store::Contents& contents) -> Result<Store::Change> {
     if (contents.identity.group_id != 0) return Error("it has joined one meanwhile");
     return Founding(contents, RandomId(), founders);
   }));
@@ -106,7 +108,7 @@ Status MembershipChanges::TryToFound() {
 
 Status MembershipChanges::Join(uint64_t group_id) {
   const Status joined =
-      driver_.Replace([&](const Store::Contents& contents) -> Result<Store::Change> {
+      persister_.Replace([&](const Store::Contents& contents) -> Result<Store::Change> {
         if (contents.identity.group_id != 0) return Error("it is in another group");
         return Store::Change{.identity = Identity{contents.identity.node_id, group_id}};
       });

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "replication/log/persister.h"
 #include "replication/membership/mesh.h"
 #include "replication/membership/placement.h"
 
@@ -14,8 +15,8 @@ namespace holdfast {
 // thread may call it.
 class MembershipChanges {
  public:
-  MembershipChanges(const GroupOptions& options, Driver& driver, Primary& primary,
-                    LocalMember& local_member, Mesh& mesh, Placement& placement);
+  MembershipChanges(const GroupOptions& options, Driver& driver, Persister& persister,
+                    Primary& primary, LocalMember& local_member, Mesh& mesh, Placement& placement);
   // Once the store can be written.
   void Start();
   void AskToStop() { worker_.AskToStop(); }
@@ -45,6 +46,7 @@ class MembershipChanges {
 
   const GroupOptions& options_;
   Driver& driver_;
+  Persister& persister_;
   Primary& primary_;
   LocalMember& local_;
   Mesh& mesh_;

@@ -17,8 +17,13 @@ constexpr auto kDeafAfterStall = 5s;
 
 }  // namespace
 
-Mesh::Mesh(Store& store, Driver& driver, LocalMember& local_member, Hooks hooks)
-    : store_(store), driver_(driver), local_(local_member), hooks_(std::move(hooks)) {}
+Mesh::Mesh(Store& store, Driver& driver, Persister& persister, LocalMember& local_member,
+           Hooks hooks)
+    : store_(store),
+      driver_(driver),
+      persister_(persister),
+      local_(local_member),
+      hooks_(std::move(hooks)) {}
 
 void Mesh::AskToStop() {
   const std::lock_guard lock(mutex_);
@@ -145,7 +150,7 @@ Status Mesh::Receive(peer::Frame& frame, const Hello& hello) {
   }
   // Answering heartbeats would keep a primary in office that can commit nothing, and its clients
   // waiting for ever.
-  if (messages.empty() || driver_.stalled_for() > kDeafAfterStall) return Ok();
+  if (messages.empty() || persister_.stalled_for() > kDeafAfterStall) return Ok();
   driver_.Step([&](consensus::Core& core, const LogView& view) {
     if (view.group_id != hello.card.group_id) return;
     for (consensus::Message& message : messages) core.Receive(std::move(message), BootTime());
@@ -162,7 +167,7 @@ Status Mesh::ServeSnapshot(Link& link, const Hello& hello) {
   spdlog::info("Receiving a snapshot of {} bytes from {}", head.snapshot().stored_bytes(),
                hello.card.address);
   Status received = ReceiveSnapshot(link, head, store_, [&](const SnapshotInfo& snapshot) {
-    return driver_.Install(snapshot, hello.card.group_id, hello.card.node_id, opening.term());
+    return persister_.Install(snapshot, hello.card.group_id, hello.card.node_id, opening.term());
   });
   receiving_snapshot_ = false;
   TRY(std::move(received));

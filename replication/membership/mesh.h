@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "replication/log/persister.h"
 #include "replication/membership/route.h"
 
 namespace holdfast {
@@ -18,7 +19,7 @@ class Mesh {
     std::function<void()> card_heard;
   };
 
-  Mesh(Store& store, Driver& driver, LocalMember& local_member, Hooks hooks);
+  Mesh(Store& store, Driver& driver, Persister& persister, LocalMember& local_member, Hooks hooks);
   void AskToStop();
   void Stop();
 
@@ -52,6 +53,7 @@ class Mesh {
 
   Store& store_;
   Driver& driver_;
+  Persister& persister_;
   LocalMember& local_;
   const Hooks hooks_;
   std::atomic<bool> receiving_snapshot_ = false;

@@ -424,7 +424,8 @@ TEST_F(SingleNode, AWriteThatLackedMemoryPassesButSuchASyncDoesNot) {
   ASSERT_TRUE(Eventually([&] { return Snapshot().ok() && Serving(machine_->state()); }));
   Commit("k", "later");
 
-  disk_.sync_error = "Cannot allocate memory";
+  disk_.sync_error = rocksdb::IOStatus::IOError("Cannot allocate memory");
+  disk_.sync_error.SetRetryable(true);
   disk_.fail_next_log_sync = true;
   machine_->Set(*group_, "k", "unknown");
   ASSERT_TRUE(machine_->Await([](const State& s) { return Serving(s) && !s.refusal.ok(); }));
@@ -434,7 +435,7 @@ TEST_F(SingleNode, AWriteThatLackedMemoryPassesButSuchASyncDoesNot) {
 
 TEST_F(SingleNode, ASyncThatLackedSpaceStaysFailedThoughThereIsRoom) {
   Start();
-  disk_.sync_error = "No space left on device";
+  disk_.sync_error = rocksdb::IOStatus::NoSpace("No space left on device");
   disk_.fail_next_log_sync = true;
   machine_->Set(*group_, "k", "unknown");
   ASSERT_TRUE(machine_->Await([](const State& s) { return Serving(s) && !s.refusal.ok(); }));

@@ -17,6 +17,20 @@ def test_includes_point_one_way():
     ) == ["storage/a.h", "storage/b.h", "node/b.cc"]
 
 
+def test_the_layers_above_use_replication_only_through_its_interface():
+    inside = '#include "replication/log/driver.h"'
+    assert faulty(
+        {
+            "node/a.cc": '#include "replication/group.h"\n#include "replication/state_machine.h"',
+            "cluster/a.h": '#include "replication/group_status.h"',
+            "replication/group/a.cc": inside,
+            "tests/replication/a.cc": inside,
+            "node/deep/b.cc": inside,
+            "cluster/b.h": inside,
+        }
+    ) == ["node/deep/b.cc", "cluster/b.h"]
+
+
 def test_a_heavy_header_may_reach_only_a_few_sources():
     texts = {"node/a.h": "#include <boost/asio.hpp>", "node/b.h": '#include "node/a.h"'}
     texts |= {f"node/{n}.cc": '#include "node/b.h"' for n in range(MOST_SOURCES_PER_HEAVY_HEADER)}

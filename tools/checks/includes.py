@@ -11,6 +11,12 @@ LAYERS = ("base", "proto", "storage", "replication", "cluster", "node")
 # The one folder whose parts may still include each other.
 UNLAYERED = "node/"
 
+# All that the layers above may include of replication/: its one header, and the two parts of it
+# that hold only types.
+REPLICATION_INTERFACE = tuple(
+    f"replication/{name}" for name in ("group.h", "group_status.h", "state_machine.h")
+)
+
 # Each of these adds seconds to compiling, and many more to linting, every file that it reaches.
 HEAVY = re.compile(
     r"boost/(asio|beast|json)|grpc|google/protobuf/|rocksdb/|spdlog/|fmt/format\.h"
@@ -30,10 +36,16 @@ def include_faults(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
                 yield path, f"includes {name}; write the path from the project's root"
             elif _rank(name, 0) > _rank(path, len(LAYERS)):
                 yield path, f"includes {name}, against the order {' → '.join(reversed(LAYERS))}"
+            elif _is_inside_replication(name) and path.startswith(("cluster/", "node/")):
+                yield path, f"includes {name}; use replication/ only through group.h"
         heavy = [name for name in names if HEAVY.match(name)]
         if heavy and (count := _sources_reached(path, includes)) > MOST_SOURCES_PER_HEAVY_HEADER:
             yield path, f"brings {heavy[0]} into {count} source files; include it in a .cc file"
     yield from _cycles(includes)
+
+
+def _is_inside_replication(name: str) -> bool:
+    return name.startswith("replication/") and name not in REPLICATION_INTERFACE
 
 
 def _cycles(includes: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:

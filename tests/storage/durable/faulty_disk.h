@@ -75,7 +75,7 @@ class FaultyDisk : public Disk {
   std::atomic<int> changes_to_power_loss = -1;
   std::atomic<bool> fail_next_log_write = false;
   std::atomic<bool> fail_next_log_sync = false;
-  const char* sync_error = "Input/output error";
+  rocksdb::IOStatus sync_error = rocksdb::IOStatus::IOError("Input/output error");
   std::atomic<bool> no_room_for_next_log_file = false;
   // Counts down, and the sync that takes it to zero fails.
   std::atomic<int> manifest_syncs_to_failure = -1;
@@ -100,7 +100,13 @@ class FaultyDisk : public Disk {
     if (--changes_to_power_loss == 0) powered_ = false;
     return powered_ ? change() : IOStatus::IOError("no power");
   }
-  static IOStatus NoDescriptor() { return IOStatus::IOError("Too many open files"); }
+  // As CodedFileSystem reports one.
+  static IOStatus Shortage(const char* cause) {
+    IOStatus status = IOStatus::IOError(cause);
+    status.SetRetryable(true);
+    return status;
+  }
+  static IOStatus NoDescriptor() { return Shortage("Too many open files"); }
 
   class Folder : public rocksdb::FSDirectory {
    public:
@@ -173,7 +179,7 @@ class FaultyDisk : public Disk {
                    Debug* debug) override {
       if (data.empty()) return IOStatus::OK();
       if (of_log_ && disk_.fail_next_log_write.exchange(false)) {
-        return IOStatus::IOError("Cannot allocate memory");
+        return Shortage("Cannot allocate memory");
       }
       if (disk_.full) return IOStatus::NoSpace("No space left on device");
       return disk_.IfPowered([&] {
@@ -195,7 +201,7 @@ class FaultyDisk : public Disk {
       if (of_log_) ++disk_.log_syncs;
       disk_.stalled.wait(true);
       if (of_log_ && disk_.fail_next_log_sync.exchange(false)) {
-        return IOStatus::IOError(disk_.sync_error);
+        return disk_.sync_error;
       }
       if (disk_.ignore_log_syncs) return IOStatus::OK();
       return disk_.IfPowered([&] {

@@ -1,6 +1,6 @@
-// What a group says about itself.
+#include "replication/group/status_reporter.h"
+
 #include "base/address.h"
-#include "replication/group/replica_group.h"
 
 namespace holdfast {
 namespace {
@@ -32,15 +32,15 @@ GroupStatus Outline(const GroupStatus& status) {
 
 }  // namespace
 
-GroupStatus ReplicaGroup::status() const {
+GroupStatus StatusReporter::status() const {
   GroupStatus status;
-  const LogView view = driver_.Inspect([&](const LogView& now, const Core& core) {
+  const LogView view = from_.driver.Inspect([&](const LogView& now, const Core& core) {
     status.last_term = core.log().last().term;
-    status.log_bytes = LogBytesAfter(core.log(), *store_, now.snapshot);
+    status.log_bytes = LogBytesAfter(core.log(), from_.store, now.snapshot);
     return now;
   });
-  const Upstream::State upstream = upstream_.state();
-  const Applier::Progress progress = applier_.progress(view);
+  const Upstream::State upstream = from_.upstream.state();
+  const Applier::Progress progress = from_.applier.progress(view);
   status.group_id = view.group_id == 0 ? "" : IdText(view.group_id);
   status.node_id = IdText(view.node_id);
   status.term = view.term;
@@ -48,15 +48,15 @@ GroupStatus ReplicaGroup::status() const {
   status.commit_index = view.commit;
   status.primary = PrimaryAddress();
   status.source = upstream.source;
-  status.full_sync_running = upstream.full_sync || mesh_.receiving_snapshot();
+  status.full_sync_running = upstream.full_sync || from_.mesh.receiving_snapshot();
   status.loaded_bytes = progress.loaded_bytes;
   status.bytes_to_load = progress.bytes_to_load;
-  status.disk_ok = !view.failed && !disk_watch_.short_of_space();
+  status.disk_ok = !view.failed && !from_.disk_watch.short_of_space();
 
-  const bool leads = primary_.active() && (view.leading || view.alone);
+  const bool leads = from_.primary.active() && (view.leading || view.alone);
   status.applied_index = leads ? view.commit : progress.applied;
-  status.failover = handover_.state();
-  status.misplaced = placement_.refusal().message();
+  status.failover = from_.handover.state();
+  status.misplaced = from_.placement.refusal().message();
   if (!status.misplaced.empty()) {
     status.role = Role::kForming;
     status.primary.reset();
@@ -70,7 +70,7 @@ GroupStatus ReplicaGroup::status() const {
     const bool led = view.leader != consensus::kNobody && !view.leading;
     status.role = led ? Role::kReplica : Role::kCandidate;
     // One that is back from an absence or a wipe first makes up for it.
-    const Route::Contact leader = mesh_.ContactOf(view.leader);
+    const Route::Contact leader = from_.mesh.ContactOf(view.leader);
     const bool caught_up = progress.applied >= leader.commit_when_met;
     status.link_up = status.primary && progress.current && caught_up && !status.full_sync_running &&
                      !view.damaged;
@@ -85,36 +85,35 @@ GroupStatus ReplicaGroup::status() const {
   return status;
 }
 
-// Only one that can serve: Sentinel clients connect to it the moment that it is named.
-std::optional<Address> ReplicaGroup::PrimaryAddress() const {
-  const LogView view = driver_.view();
-  if (view.following) return upstream_.state().primary;
+std::optional<Address> StatusReporter::PrimaryAddress() const {
+  const LogView view = from_.driver.view();
+  if (view.following) return from_.upstream.state().primary;
   if (view.leading || view.alone) {
-    return primary_.active() ? std::optional(local_.address()) : std::nullopt;
+    return from_.primary.active() ? std::optional(from_.local.address()) : std::nullopt;
   }
-  const Route::Contact leader = mesh_.ContactOf(view.leader);
+  const Route::Contact leader = from_.mesh.ContactOf(view.leader);
   const bool serves = leader.card && leader.card->serving && leader.card->term == view.term;
   return serves ? AddressFromText(leader.address) : std::nullopt;
 }
 
-void ReplicaGroup::DescribeMembers(GroupStatus& status) const {
+void StatusReporter::DescribeMembers(GroupStatus& status) const {
   consensus::Configuration members;
   std::vector<consensus::Peer> peers;
-  const LogView view = driver_.Inspect([&](const LogView& now, const Core& core) {
+  const LogView view = from_.driver.Inspect([&](const LogView& now, const Core& core) {
     if (!now.following) members = core.configuration();
     peers.assign(core.peers().begin(), core.peers().end());
     return now;
   });
   const MemberStatus self{.id = status.node_id,
-                          .address = local_.address(),
-                          .sentinel_port = options_.sentinel_port,
+                          .address = from_.local.address(),
+                          .sentinel_port = from_.options.sentinel_port,
                           .self = true,
                           .voter = members.IsVoter(view.node_id),
                           .read_replica = view.following,
                           .reachable = true,
-                          .priority = static_cast<int>(local_.priority()),
+                          .priority = static_cast<int>(from_.local.priority()),
                           .synced_index = view.synced,
-                          .label = options_.label,
+                          .label = from_.options.label,
                           .revision = kRevision,
                           .damaged = view.damaged};
   if (members.Find(view.node_id) == nullptr) status.members.push_back(self);
@@ -123,13 +122,13 @@ void ReplicaGroup::DescribeMembers(GroupStatus& status) const {
       status.members.push_back(self);
       continue;
     }
-    const Route::Contact contact = mesh_.ContactOf(member.id);
+    const Route::Contact contact = from_.mesh.ContactOf(member.id);
     const Card card = contact.card.value_or(Card());
     MemberStatus other{.id = IdText(member.id),
                        .address = AddressFromText(member.address).value_or(Address()),
                        .sentinel_port = card.sentinel_port,
                        .voter = member.voter,
-                       .reachable = mesh_.Reachable(member.id),
+                       .reachable = from_.mesh.Reachable(member.id),
                        .priority = static_cast<int>(card.priority),
                        .silent_ms = MillisecondsSince(contact.heard_at),
                        .label = card.label,
@@ -141,7 +140,7 @@ void ReplicaGroup::DescribeMembers(GroupStatus& status) const {
     }
     status.members.push_back(std::move(other));
   }
-  for (const Feeds::Reader& reader : feeds_.readers()) {
+  for (const Feeds::Reader& reader : from_.feeds.readers()) {
     status.members.push_back({.id = IdText(reader.card.node_id),
                               .address = AddressFromText(reader.card.address).value_or(Address()),
                               .read_replica = true,
@@ -151,10 +150,10 @@ void ReplicaGroup::DescribeMembers(GroupStatus& status) const {
   }
 }
 
-void ReplicaGroup::DescribeStorage(GroupStatus& status) const {
-  const SnapshotInfo snapshot = store_->contents().snapshot;
-  const Snapshotter::Stats stats = snapshotter_.stats();
-  status.logging = primary_.wants_logging();
+void StatusReporter::DescribeStorage(GroupStatus& status) const {
+  const SnapshotInfo snapshot = from_.store.contents().snapshot;
+  const Snapshotter::Stats stats = from_.snapshotter.stats();
+  status.logging = from_.primary.wants_logging();
   status.snapshot_bytes = snapshot.stored_bytes;
   status.snapshots_taken = stats.taken;
   status.last_snapshot_unix_s = snapshot.unix_s;
@@ -165,8 +164,8 @@ void ReplicaGroup::DescribeStorage(GroupStatus& status) const {
   status.snapshots_failed_in_a_row = stats.failed_in_a_row;
 }
 
-void ReplicaGroup::PublishStatus() {
-  const std::lock_guard lock(status_mutex_);
+void StatusReporter::Publish() {
+  const std::lock_guard lock(mutex_);
   const GroupStatus now = status();
   GroupStatus outline = Outline(now);
   if (published_ == outline) return;

@@ -1,0 +1,74 @@
+#include "replication/group/ticker.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace holdfast {
+namespace {
+
+using consensus::Core;
+using namespace std::chrono_literals;
+
+constexpr auto kTick = 10ms;
+constexpr auto kIdleTick = 100ms;
+// A primary resigns when its disk has been at one write for this long while the others' disks have
+// stored it, or for the longer time whatever theirs do.
+constexpr auto kStallAlone = 800ms;
+constexpr auto kStallTogether = 5s;
+
+}  // namespace
+
+Ticker::Ticker(Driver& driver, const Persister& persister, const DiskWatch& disk_watch,
+               const LocalMember& local_member, Operations& operations, CopyCounter& copies)
+    : driver_(driver),
+      persister_(persister),
+      disk_watch_(disk_watch),
+      local_(local_member),
+      operations_(operations),
+      copies_(copies) {}
+
+void Ticker::Start(std::function<void()> ticked) {
+  ticked_ = std::move(ticked);
+  worker_.Start("tick", 0s, [this] { Tick(); });
+}
+
+void Ticker::Tick() {
+  // A node with a full disk could only refuse writes, so it leads last of all.
+  driver_.SetPriority(disk_watch_.short_of_space() ? 0 : local_.priority());
+  const consensus::Duration stalled = persister_.stalled_for();
+  bool resigned = false;
+  std::string news;
+  consensus::Time next_duty{};
+  const bool running = driver_.Step([&](Core& core, const LogView& view) {
+    const bool others_have_it = view.commit > view.synced;
+    resigned = view.leading && core.configuration().CountVoters() > 1 &&
+               stalled > (others_have_it ? consensus::Duration(kStallAlone) : kStallTogether);
+    if (resigned) core.Resign(BootTime());
+    core.Tick(BootTime());
+    next_duty = core.next_duty();
+    news = election_log_.Explain(core, BootTime());
+  });
+  if (!running) driver_.Poke();
+  if (resigned) spdlog::warn("Stepping down: the disk has stalled for {} ms", stalled / 1ms);
+  if (!news.empty()) spdlog::info("{}", news);
+  const LogView view = driver_.view();
+  YieldIfUnfit(view);
+  copies_.Check();
+  ticked_();
+  if (!copies_.idle() || (!view.alone && view.leader == consensus::kNobody)) {
+    return worker_.Sleep(kTick);
+  }
+  const consensus::Duration until_duty = view.alone ? kIdleTick : next_duty - BootTime();
+  worker_.Sleep(std::clamp<consensus::Duration>(until_duty, kTick, kIdleTick));
+}
+
+void Ticker::YieldIfUnfit(const LogView& view) {
+  if (!view.serving || (local_.priority() != 0 && !disk_watch_.short_of_space())) return;
+  const auto has_heir = [](const LogView&, const Core& core) {
+    return core.Successor() != consensus::kNobody;
+  };
+  if (driver_.Inspect(has_heir)) operations_.Yield();
+}
+
+}  // namespace holdfast

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "base/worker.h"
+#include "replication/group/copy_counter.h"
+#include "replication/group/operations.h"
+#include "replication/log/disk_watch.h"
+#include "replication/log/election_log.h"
+
+namespace holdfast {
+
+// The thread that gives the core the time, and gives up the lead when this node's disk stalls or
+// fills or its priority is 0. Its owner starts and stops it; any thread may notify.
+class Ticker {
+ public:
+  Ticker(Driver& driver, const Persister& persister, const DiskWatch& disk_watch,
+         const LocalMember& local_member, Operations& operations, CopyCounter& copies);
+
+  // `ticked` comes on that thread, at the end of each tick.
+  void Start(std::function<void()> ticked);
+  void Stop() { worker_.Stop(); }
+  void Notify() { worker_.Notify(); }
+
+ private:
+  void Tick();
+  void YieldIfUnfit(const LogView& view);
+
+  Driver& driver_;
+  const Persister& persister_;
+  const DiskWatch& disk_watch_;
+  const LocalMember& local_;
+  Operations& operations_;
+  CopyCounter& copies_;
+  std::function<void()> ticked_;
+  ElectionLog election_log_;
+  Worker worker_;
+};
+
+}  // namespace holdfast

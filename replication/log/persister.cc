@@ -1,0 +1,147 @@
+#include "replication/log/persister.h"
+
+#include <algorithm>
+
+#include "replication/log/stored_form.h"
+
+namespace holdfast {
+namespace {
+
+using consensus::Time;
+
+Status Timed(std::atomic<Time>& busy_since, const std::function<Status()>& operation) {
+  busy_since = BootTime();
+  Status status = operation();
+  busy_since = Time();
+  return status;
+}
+
+bool HoldsOnlyEffects(const Store::Change& change) {
+  const auto is_effects = [](const StoredEntry& entry) {
+    const auto kind = static_cast<consensus::EntryKind>(entry.kind);
+    return kind == consensus::EntryKind::kData || kind == consensus::EntryKind::kFragment;
+  };
+  return !change.vote && !change.snapshot && !change.damaged &&
+         std::all_of(change.entries.begin(), change.entries.end(), is_effects);
+}
+
+}  // namespace
+
+void Persister::Start() {
+  syncer_.Start("sync", std::chrono::milliseconds(500), [this] { SyncDeferred(); });
+}
+
+void Persister::Stop() {
+  syncer_.Stop();
+  Flush();
+  SyncDeferred();
+  Seal();
+  if (driver_.failure().ok() && driver_.view().running) {
+    static_cast<void>(driver_.NoteFailure(store_.Close()));
+  }
+}
+
+bool Persister::Flush() {
+  const std::lock_guard write_lock(write_mutex_);
+  bool wrote = false;
+  while (WriteQueued()) wrote = true;
+  return wrote;
+}
+
+// False if there was nothing to write, or it failed.
+bool Persister::WriteQueued() {
+  const std::optional<Driver::Unwritten> taken = driver_.TakeUnwritten();
+  if (!taken) return false;
+  bool defer = taken->may_defer_sync;
+  for (const WriteQueue::Write& write : taken->batch.writes) {
+    defer = defer && HoldsOnlyEffects(write.change);
+    const auto store = [&] { return store_.Write(write.change); };
+    if (!driver_.NoteFailure(Timed(writing_since_, store)).ok()) return false;
+  }
+  if (driver_.NoteWritten(taken->batch, store_.contents(), defer)) syncer_.Notify();
+  if (defer) return true;
+  if (!Sync(writing_since_).ok()) return false;
+  driver_.NoteSynced(taken->end);
+  return true;
+}
+
+void Persister::SyncDeferred() {
+  const std::optional<Driver::SyncPoint> point = driver_.TakeDeferredSync();
+  if (point && Sync(syncing_since_).ok()) driver_.NoteSynced(*point);
+}
+
+Status Persister::Sync(std::atomic<Time>& busy_since) {
+  return driver_.NoteFailure(Timed(busy_since, [&] { return store_.Sync(); }));
+}
+
+void Persister::Seal() {
+  const std::lock_guard write_lock(write_mutex_);
+  const LogView now = driver_.view();
+  if (!now.running) return;
+  const auto seal = [&] { return store_.Seal(std::min(now.commit, now.written)); };
+  static_cast<void>(driver_.NoteFailure(Timed(writing_since_, seal)));
+}
+
+void Persister::SetDurability(Durability durability) {
+  driver_.SetDurability(durability);
+  syncer_.Notify();
+}
+
+consensus::Duration Persister::stalled_for() const {
+  const auto age = [](Time since) { return since == Time() ? Time() : BootTime() - since; };
+  return std::max(age(writing_since_), age(syncing_since_));
+}
+
+Status Persister::Adopt(SnapshotInfo snapshot, uint64_t history) {
+  const std::lock_guard write_lock(write_mutex_);
+  TRY(snapshot.membership, driver_.MembershipFor(snapshot, history));
+  const auto store = [&] { return store_.Write({.snapshot = snapshot}); };
+  TRY(driver_.NoteFailure(Timed(writing_since_, store)));
+  TRY(Sync(writing_since_));
+  driver_.NoteSnapshot(snapshot.index);
+  return Ok();
+}
+
+Status Persister::Install(const SnapshotInfo& snapshot, uint64_t group_id, consensus::NodeId from,
+                          consensus::Term term) {
+  TRY(driver_.OfferSnapshot(snapshot, group_id, from, term));
+  Flush();
+  return driver_.failure();
+}
+
+Status Persister::Resume() {
+  const std::lock_guard write_lock(write_mutex_);
+  const bool failed_before = !driver_.failure().ok();
+  TRY(driver_.NoteFailure(store_.OpenForWriting()));
+  // The disk may hold more or less than the core believes.
+  if (failed_before) return Reload();
+  driver_.StartCore();
+  return Ok();
+}
+
+Status Persister::Replace(
+    const std::function<Result<Store::Change>(const Store::Contents&)>& make) {
+  const std::lock_guard write_lock(write_mutex_);
+  TRY(driver_.CheckStarted());
+  // Asked once before the core stops, so that a refusal disturbs nothing.
+  TRY(make(store_.contents()));
+  driver_.StopCore();
+  while (WriteQueued()) {
+  }
+  const Result<Store::Change> change = make(store_.contents());
+  if (change.ok()) {
+    TRY(driver_.NoteFailure(store_.Write(*change)));
+    TRY(Sync(writing_since_));
+  }
+  TRY(Reload());
+  return change.status();
+}
+
+Status Persister::Reload() {
+  auto stored = LoadStoredState(store_);
+  TRY(driver_.NoteFailure(stored.status()));
+  driver_.RestartCore(*std::move(stored));
+  return Ok();
+}
+
+}  // namespace holdfast
