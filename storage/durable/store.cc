@@ -1,6 +1,5 @@
 #include "storage/durable/store.h"
 
-#include <fmt/core.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "base/byte_order.h"
 #include "storage/durable/log/reading.h"
 #include "storage/durable/rows.h"
+#include "storage/durable/store_contents.h"
 #include "storage/durable/tables.h"
 
 namespace holdfast {
@@ -16,50 +16,6 @@ namespace {
 
 constexpr const char* kLogFolder = "/log";
 constexpr const char* kSnapshotFolder = "/snapshots";
-
-stored::State StateOf(const Store::Contents& contents, const std::string& salt) {
-  stored::State state;
-  state.set_node_id(contents.identity.node_id);
-  state.set_group_id(contents.identity.group_id);
-  state.set_followed(contents.identity.followed);
-  state.set_followed_disk(contents.identity.followed_disk);
-  state.set_term(contents.vote.term);
-  state.set_vote(contents.vote.voted_for);
-  state.set_salt(salt);
-  state.set_has_reach(true);
-  *state.mutable_snapshot() = ToRow(contents.snapshot);
-  return state;
-}
-
-stored::Reach ReachOf(const Store::Contents& contents, const std::string& salt, LogOffset end) {
-  stored::Reach reach;
-  reach.set_file(end.file);
-  reach.set_offset(end.offset);
-  reach.set_last_index(contents.last_index);
-  reach.set_damaged(contents.damaged);
-  *reach.mutable_state() = StateOf(contents, salt);
-  return reach;
-}
-
-std::optional<Store::Damage> DamageOf(const RecoveredLog& log,
-                                      const std::optional<stored::Reach>& reach) {
-  if (!log.loss.empty()) return Store::Damage{log.loss, reach && !log.writes_follow_loss};
-  if (!reach && log.state.has_reach()) {
-    return Store::Damage{
-        "reach.0 and reach.1, which tell whether the log is whole, are missing or unreadable"};
-  }
-  if (reach && reach->damaged()) return Store::Damage{"the log lost its end before the last start"};
-  return std::nullopt;
-}
-
-Store::Contents ContentsOf(const RecoveredLog& log) {
-  const stored::State& state = log.state;
-  return {.identity = {state.node_id(), state.group_id(), state.followed(), state.followed_disk()},
-          .vote = {state.term(), state.vote()},
-          .snapshot = FromRow(state.snapshot()),
-          .last_index = log.last_index,
-          .commit_index = log.commit_index};
-}
 
 Status Fill(Disk& disk, const std::string& path, uint64_t seed) {
   std::mt19937_64 random(seed);
@@ -80,23 +36,6 @@ Status Fill(Disk& disk, const std::string& path, uint64_t seed) {
   return Tables::Open(disk, path + kSnapshotFolder, Tables::Access::kCreate).status();
 }
 
-Store::Contents Changed(Store::Contents contents, const Store::Change& change) {
-  if (change.identity) contents.identity = *change.identity;
-  if (change.vote) contents.vote = *change.vote;
-  if (change.damaged) contents.damaged = *change.damaged;
-  if (change.snapshot) contents.snapshot = *change.snapshot;
-  if (change.clear_log) contents.last_index = contents.commit_index = contents.snapshot.index;
-  if (!change.entries.empty()) {
-    const uint64_t first = change.entries.front().index;
-    INVARIANT(first > contents.commit_index && first <= contents.last_index + 1);
-    contents.last_index = change.entries.back().index;
-  }
-  INVARIANT(contents.snapshot.index <= contents.last_index);
-  contents.commit_index = std::max({contents.commit_index, contents.snapshot.index,
-                                    std::min(change.commit_index, contents.last_index)});
-  return contents;
-}
-
 }  // namespace
 
 Store::Store(Disk& disk, std::unique_ptr<DataDirectory> directory)
@@ -104,6 +43,7 @@ Store::Store(Disk& disk, std::unique_ptr<DataDirectory> directory)
       directory_(std::move(directory)),
       log_(disk, path() + kLogFolder),
       writer_(log_),
+      tables_(disk, path() + kSnapshotFolder),
       reach_(disk, path()) {}
 
 Store::~Store() = default;
@@ -113,7 +53,7 @@ Result<std::unique_ptr<Store>> Store::Open(Disk& disk, const std::string& dir, u
   TRY(auto directory, DataDirectory::Take(disk, dir, fill));
   std::unique_ptr<Store> store(new Store(disk, std::move(directory)));
   const Result<std::optional<Damage>> damage = store->Recover(true);
-  const Status opened = damage.ok() ? store->OpenTables(false) : damage.status();
+  const Status opened = damage.ok() ? store->tables_.Open(false) : damage.status();
   if (!opened.ok()) return Damaged(store->path(), opened);
   store->damage_ = *damage;
   store->disk_id_ = XXH64(store->salt_.data(), store->salt_.size(), 0);
@@ -137,26 +77,14 @@ Result<std::optional<Store::Damage>> Store::Recover(bool accept_damage) {
   return damage;
 }
 
-Status Store::OpenTables(bool for_writing) {
-  if (database_.use_count() > 1) return Error("a snapshot is still in use");
-  database_.reset();
-  const std::string folder = path() + kSnapshotFolder;
-  auto opened =
-      Tables::Open(disk_, folder, for_writing ? Tables::Access::kWrite : Tables::Access::kRead);
-  Status outcome = opened.status();
-  if (!opened.ok() && for_writing) opened = Tables::Open(disk_, folder, Tables::Access::kRead);
-  if (opened.ok()) database_ = *std::move(opened);
-  return outcome;
-}
-
 Status Store::OpenForWriting() {
   const std::scoped_lock locks(clear_mutex_, write_mutex_, open_mutex_, sync_mutex_);
   if (failure().ok()) return Ok();
   // All that follows needs room, which these may be taking.
   TRY(log_.Create());
   TRY(DeleteSparesAndFilesBefore(0));
-  if (database_.use_count() <= 1) TRY(directory_->ClearIncoming());
-  TRY(OpenTables(true));
+  if (!tables_.lent()) TRY(directory_->ClearIncoming());
+  TRY(tables_.Open(true));
   if (!recovered_) TRY(Recover(contents().damaged));
   TRY(ResumeLog());
   TRY(DeleteSparesAndFilesBefore(index_.oldest_file()));
@@ -209,28 +137,24 @@ Status Store::DropOtherSnapshots() {
   // The disk may name one of them again, if the change that replaced it was lost.
   needless_generations_.clear();
   lock.unlock();
-  TRY(database_->DropGenerations(0, kept));
-  return database_->DropGenerations(kept + 1, UINT64_MAX);
+  return tables_.DropAllBut(kept);
 }
 
 Result<std::shared_ptr<Tables>> Store::Readable() const {
   const std::lock_guard lock(open_mutex_);
-  if (!database_) {
-    TRY(database_, Tables::Open(disk_, path() + kSnapshotFolder, Tables::Access::kRead));
-  }
-  return database_;
+  return tables_.Lend();
 }
 
 Result<std::shared_ptr<Tables>> Store::Writable() {
   const std::lock_guard lock(open_mutex_);
   TRY(failure());
-  if (!database_ || !database_->writable()) {
-    TRY(OpenTables(true));
+  if (!tables_.writable()) {
+    TRY(tables_.Open(true));
     TRY(Sync());
     TRY(directory_->ClearIncoming());
     TRY(DropOtherSnapshots());
   }
-  return database_;
+  return tables_.Lend();
 }
 
 Status Store::failure() const {
@@ -286,7 +210,7 @@ Status Store::WriteRecord(const Change& change, bool in_new_file) {
 }
 
 Status Store::AppendRecord(const Change& change, bool in_new_file) {
-  Contents after = Changed(contents(), change);
+  Contents after = AfterChange(contents(), change);
   stored::Record record;
   record.set_first_index(after.last_index + 1 - change.entries.size());
   record.set_commit_index(after.commit_index);

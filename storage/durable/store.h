@@ -15,6 +15,7 @@
 #include "storage/durable/log/reach.h"
 #include "storage/durable/log/writer.h"
 #include "storage/durable/snapshot_files.h"
+#include "storage/durable/snapshot_tables.h"
 
 namespace holdfast {
 
@@ -136,8 +137,7 @@ class Store {
   // These two need all the locks.
   Status ResumeLog();
   Status CutAtDamage(const RecoveredLog& log);
-  // These two need open_mutex_.
-  Status OpenTables(bool for_writing);
+  // Needs open_mutex_.
   Status DropOtherSnapshots();
   // These need write_mutex_.
   Status PrepareFile(bool from_spare);
@@ -177,7 +177,7 @@ class Store {
   std::unique_ptr<RecoveredLog> recovered_;  // Until the files may have changed.
 
   bool has_strays_ = false;  // Under clear_mutex_. Needless files that are no longer on any list.
-  mutable std::shared_ptr<Tables> database_;  // Under open_mutex_.
+  mutable SnapshotTables tables_;  // Under open_mutex_.
 
   ReachFiles reach_;  // Under reach_mutex_.
 
