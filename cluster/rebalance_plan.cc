@@ -53,10 +53,10 @@ double FairShare(std::vector<uint64_t> weights, size_t groups) {
   return static_cast<double>(rest) / static_cast<double>(groups);
 }
 
-class Scales {
+class LoadBalancer {
  public:
-  Scales(const Distribution& now, const std::vector<uint64_t>& weights, double tolerance)
-      : owners_(now.owners), kept_(KeptGroups(now)), pans_(now.drained.size()) {
+  LoadBalancer(const Distribution& now, const std::vector<uint64_t>& weights, double tolerance)
+      : owners_(now.owners), kept_(KeptGroups(now)), loads_(now.drained.size()) {
     const double share = FairShare(weights, kept_.size());
     lowest_ = share * (1 - tolerance);
     highest_ = share * (1 + tolerance);
@@ -66,9 +66,9 @@ class Scales {
   }
 
   void Empty(size_t group) {
-    while (!pans_[group].slots.empty()) {
+    while (!loads_[group].slots.empty()) {
       SortGroups();
-      Move(*pans_[group].slots.rbegin(), kept_.back());
+      Move(*loads_[group].slots.rbegin(), kept_.back());
     }
   }
 
@@ -76,10 +76,10 @@ class Scales {
   // the moves come to an end.
   bool Improve() {
     SortGroups();
-    const Pan& lightest = pans_[kept_.back()];
+    const GroupLoad& lightest = loads_[kept_.back()];
     for (const size_t group : kept_) {
-      if (pans_[group].Weight() <= highest_ && lightest.Weight() >= lowest_) break;
-      if (const std::optional<Item> item = Choose(pans_[group], lightest)) {
+      if (loads_[group].Weight() <= highest_ && lightest.Weight() >= lowest_) break;
+      if (const std::optional<Item> item = Choose(loads_[group], lightest)) {
         Move(*item, kept_.back());
         return true;
       }
@@ -92,7 +92,7 @@ class Scales {
  private:
   using Item = std::pair<uint64_t, size_t>;  // A weight and its slot.
 
-  struct Pan {
+  struct GroupLoad {
     std::set<Item> slots;
     uint64_t total = 0;
 
@@ -100,7 +100,7 @@ class Scales {
   };
 
   // The heaviest slot that takes neither group past its share, or else the lightest that helps.
-  std::optional<Item> Choose(const Pan& from, const Pan& to) const {
+  std::optional<Item> Choose(const GroupLoad& from, const GroupLoad& to) const {
     const uint64_t gap = from.total - to.total;
     if (from.slots.empty() || from.slots.begin()->first >= gap) return std::nullopt;
     const double room = std::max(0.0, std::min(from.Weight() - lowest_, highest_ - to.Weight()));
@@ -112,18 +112,18 @@ class Scales {
   // Heaviest first.
   void SortGroups() {
     std::sort(kept_.begin(), kept_.end(), [&](size_t a, size_t b) {
-      return std::pair(pans_[a].total, a) > std::pair(pans_[b].total, b);
+      return std::pair(loads_[a].total, a) > std::pair(loads_[b].total, b);
     });
   }
 
   void Put(Item item, size_t group) {
-    pans_[group].slots.insert(item);
-    pans_[group].total += item.first;
+    loads_[group].slots.insert(item);
+    loads_[group].total += item.first;
     owners_[item.second] = group;
   }
 
   void Move(Item item, size_t to) {
-    Pan& from = pans_[owners_[item.second]];
+    GroupLoad& from = loads_[owners_[item.second]];
     from.slots.erase(item);
     from.total -= item.first;
     Put(item, to);
@@ -131,7 +131,7 @@ class Scales {
 
   std::vector<size_t> owners_;
   std::vector<size_t> kept_;
-  std::vector<Pan> pans_;
+  std::vector<GroupLoad> loads_;
   double lowest_ = 0;
   double highest_ = 0;
 };
@@ -171,13 +171,13 @@ std::vector<size_t> BalanceSlotCounts(const Distribution& now) {
 std::vector<size_t> BalanceWeights(const Distribution& now, const std::vector<uint64_t>& weights,
                                    double tolerance) {
   INVARIANT(weights.size() == now.owners.size());
-  Scales scales(now, weights, tolerance);
+  LoadBalancer balancer(now, weights, tolerance);
   for (size_t group = 0; group < now.drained.size(); ++group) {
-    if (now.drained[group]) scales.Empty(group);
+    if (now.drained[group]) balancer.Empty(group);
   }
-  while (scales.Improve()) {
+  while (balancer.Improve()) {
   }
-  return FillQuotas({scales.owners(), now.drained}, /*from_all=*/false);
+  return FillQuotas({balancer.owners(), now.drained}, /*from_all=*/false);
 }
 
 }  // namespace holdfast

@@ -10,7 +10,7 @@ import pytest
 
 from chaos.availability import check_no_election, check_outages, measure_outages
 from chaos.dataset import check_copies
-from chaos.history import Blow, Episode, History, Operation, Outcome, RoleChange, Violation
+from chaos.history import Episode, History, Operation, OutageKind, Outcome, RoleChange, Violation
 from chaos.machine import MachineLoad
 from chaos.page import render_page
 from chaos.plan import Plan
@@ -168,7 +168,7 @@ def writes(*times_and_nodes):
 )
 def test_a_failover_lasts_until_the_next_write_that_counts(acknowledged, seconds):
     episode = Episode(
-        "isolate", 10, in_force=10.5, end=20, repaired=20, primary="n1", blow=Blow.FAILOVER
+        "isolate", 10, in_force=10.5, end=20, repaired=20, primary="n1", blow=OutageKind.FAILOVER
     )
     history = History(writes(*acknowledged), [episode])
     outages = measure_outages(history)
@@ -178,7 +178,7 @@ def test_a_failover_lasts_until_the_next_write_that_counts(acknowledged, seconds
 
 @pytest.mark.parametrize(
     ("blow", "repair", "seconds"),
-    [(Blow.HANDOVER, 10, 2), (Blow.DISK, 15, 2), (Blow.DISK, 10, 0.25)],
+    [(OutageKind.HANDOVER, 10, 2), (OutageKind.DISK, 15, 2), (OutageKind.DISK, 10, 0.25)],
 )
 def test_a_primary_that_may_go_on_is_judged_by_its_longest_gap(blow, repair, seconds):
     episode = Episode("fault", 10, end=repair, primary="n1", blow=blow)

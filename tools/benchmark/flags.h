@@ -1,8 +1,9 @@
-// Flags that the load generators have in common, checked for their range.
+// What the load generators' command lines have in common.
 #pragma once
 
 #include <fmt/core.h>
 
+#include <boost/program_options/errors.hpp>
 #include <boost/program_options/variables_map.hpp>
 
 #include "base/result.h"
@@ -20,6 +21,18 @@ inline Result<double> SecondsFlag(const boost::program_options::variables_map& g
   const auto seconds = given["seconds"].as<double>();
   if (seconds > 0 && seconds <= 3600) return seconds;
   return Error("--seconds must be above 0 and at most 3600");
+}
+
+// Gives the exit status, after printing the error of `program` or what Boost threw for a bad flag.
+inline int RunProgram(Status (*program)(int, char**), int argc, char** argv) {
+  Status status;
+  try {
+    status = program(argc, argv);
+  } catch (const boost::program_options::error& error) {
+    status = Error(error.what());
+  }
+  if (!status.ok()) fmt::print(stderr, "{}\n", status.message());
+  return status.ok() ? 0 : 1;
 }
 
 }  // namespace holdfast

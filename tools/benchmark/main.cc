@@ -67,7 +67,7 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
   return options;
 }
 
-Status RunLoadProgram(int argc, char** argv) try {
+Status RunLoadProgram(int argc, char** argv) {
   TRY(const LoadOptions options, ParseLoadOptions(argc, argv));
   TRY(const LoadReport report, RunLoad(options));
   fmt::print(R"({{"operations": {}, "seconds": {}, "cpu_seconds": {}, )"
@@ -76,15 +76,11 @@ Status RunLoadProgram(int argc, char** argv) try {
              report.operations, report.seconds, report.cpu_seconds, report.median_us, report.p99_us,
              report.p999_us);
   return Ok();
-} catch (const po::error& error) {
-  return Error(error.what());
 }
 
 }  // namespace
 }  // namespace holdfast
 
 int main(int argc, char** argv) {
-  const holdfast::Status status = holdfast::RunLoadProgram(argc, argv);
-  if (!status.ok()) fmt::print(stderr, "{}\n", status.message());
-  return status.ok() ? 0 : 1;
+  return holdfast::RunProgram(holdfast::RunLoadProgram, argc, argv);
 }

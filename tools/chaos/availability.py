@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .history import Blow, Episode, History, Operation, Violation
+from .history import Episode, History, Operation, OutageKind, Violation
 
 
 @dataclass(frozen=True)
 class Outage:
     fault: str
-    blow: Blow
+    blow: OutageKind
     start: float
     seconds: float  # Infinite if no write was acknowledged again.
 
@@ -23,7 +23,7 @@ def measure_outages(history: History) -> list[Outage]:
     for episode in history.episodes:
         if episode.blow:
             first = bisect_left(writes, episode.start, key=lambda write: write.end)
-            measure = _until_replaced if episode.blow is Blow.FAILOVER else _longest_gap
+            measure = _until_replaced if episode.blow is OutageKind.FAILOVER else _longest_gap
             seconds = measure(episode, (writes[index] for index in range(first, len(writes))))
             outages.append(Outage(episode.fault, episode.blow, episode.start, seconds))
     return outages
@@ -45,7 +45,7 @@ def _longest_gap(episode: Episode, writes: Iterable[Operation]) -> float:
     last, longest = episode.start, 0.0
     for write in writes:
         last, longest = write.end, max(longest, write.end - last)
-        recovered = episode.blow is Blow.DISK and write.start >= episode.end
+        recovered = episode.blow is OutageKind.DISK and write.start >= episode.end
         if write.node != episode.primary or recovered:
             return longest
     return math.inf

@@ -9,7 +9,7 @@ from random import Random
 
 from .access import Access
 from .group import Group
-from .history import Blow, Episode
+from .history import Episode, OutageKind
 from .node import Node
 
 _BAD_DISK_SECONDS = 10
@@ -49,7 +49,7 @@ class Round:
         self.episode.in_force = self.episode.end = self.group.history.now()
         self.episode.detail = detail
         if disabled is self.group.primary:
-            self.episode.blow = Blow.FAILOVER
+            self.episode.blow = OutageKind.FAILOVER
         for node in self.group.members:
             node.note(f"{self.episode.fault} at {self.episode.start:.3f} s: {detail}")
 
@@ -166,7 +166,7 @@ async def _hold_bad_disk(turn: Round, node: Node, detail: str) -> None:
     """A primary need not step down, as long as it keeps its promises, but gets the time to."""
     turn.mark(detail)
     if node is turn.group.primary:
-        turn.episode.blow = Blow.DISK
+        turn.episode.blow = OutageKind.DISK
         await turn.group.await_successor(node, _BAD_DISK_SECONDS)
     await turn.linger()
 
@@ -224,7 +224,7 @@ async def change_access(turn: Round) -> None:
 
 async def hand_over(turn: Round) -> None:
     group, node = turn.group, turn.group.primary
-    turn.episode.blow = Blow.HANDOVER
+    turn.episode.blow = OutageKind.HANDOVER
     turn.mark(f"{node.name} is asked to hand over")
     await group.insist(lambda: group.system.hand_over(group.primary))
     await group.await_successor(node, turn.max_outage)
@@ -232,7 +232,7 @@ async def hand_over(turn: Round) -> None:
 
 async def terminate(turn: Round) -> None:
     node = turn.group.primary
-    turn.episode.blow = Blow.HANDOVER
+    turn.episode.blow = OutageKind.HANDOVER
     turn.mark(f"SIGTERM to {node.name}")
     await node.stop(signal.SIGTERM)
     await turn.group.await_successor(node, turn.max_outage)

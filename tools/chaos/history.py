@@ -26,7 +26,7 @@ class Operation:
     wrote: bool = False  # The node acknowledged a change.
 
 
-class Blow(StrEnum):
+class OutageKind(StrEnum):
     """What a fault does to the primary, named after the outage that follows."""
 
     FAILOVER = "failover"
@@ -45,7 +45,7 @@ class Episode:
     repaired: float = math.inf
     detail: str = ""
     primary: str = ""  # At the start.
-    blow: Blow | None = None
+    blow: OutageKind | None = None
     skews_clocks: bool = False
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from .history import Blow
+from .history import OutageKind
 from .report import Report
 from .timeline import draw_timeline
 
@@ -39,8 +39,8 @@ def render_page(reports: Sequence[Report]) -> str:
             f'<a href="#run{index}">{escape(report.title())}</a>',
             _verdict(report.verdict),
             str(len(report.episodes)),
-            report.outage_summary(Blow.FAILOVER),
-            report.outage_summary(Blow.HANDOVER),
+            report.outage_summary(OutageKind.FAILOVER),
+            report.outage_summary(OutageKind.HANDOVER),
         )
         for index, report in enumerate(reports)
     )

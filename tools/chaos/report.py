@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .availability import Outage
-from .history import Blow, Episode, History, Outcome, RoleChange, Violation
+from .history import Episode, History, OutageKind, Outcome, RoleChange, Violation
 from .machine import MachineLoad
 from .plan import Plan
 
@@ -51,7 +51,7 @@ class Report:
     def title(self) -> str:
         return f"{self.plan.scenario} on {self.plan.against}, seed {self.plan.seed}"
 
-    def outage_summary(self, blow: Blow) -> str:
+    def outage_summary(self, blow: OutageKind) -> str:
         times = [outage.seconds * 1000 for outage in self.outages if outage.blow is blow]
         if not times:
             return ""
@@ -66,7 +66,7 @@ class Report:
             self.machine.summary(),
             *self.more_facts,
         ]
-        outages = {blow: self.outage_summary(blow) for blow in Blow}
+        outages = {blow: self.outage_summary(blow) for blow in OutageKind}
         return facts + [f"{blow}: {summary}" for blow, summary in outages.items() if summary]
 
     def text(self) -> str:

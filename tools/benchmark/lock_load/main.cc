@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "tools/benchmark/flags.h"
 #include "tools/benchmark/lock_load/locker.h"
 
 namespace holdfast {
@@ -85,7 +86,7 @@ void Measure(const std::vector<std::unique_ptr<Locker>>& lockers, Seconds length
              percentile(99));
 }
 
-Status Run(int argc, char** argv) try {
+Status Run(int argc, char** argv) {
   po::options_description flags("Usage: holdfast-lock-load --port PORT --lock KIND [options]");
   auto add = flags.add_options();
   add("port", po::value<uint16_t>(), "of a primary or leader on 127.0.0.1");
@@ -110,11 +111,9 @@ Status Run(int argc, char** argv) try {
   }
   Measure(lockers, Seconds(seconds));
   return Ok();
-} catch (const po::error& error) {
-  return Error(error.what());
 }
 
 }  // namespace
 }  // namespace holdfast
 
-int main(int argc, char** argv) { holdfast::ExitOnError(holdfast::Run(argc, argv)); }
+int main(int argc, char** argv) { return holdfast::RunProgram(holdfast::Run, argc, argv); }

@@ -13,9 +13,9 @@ namespace {
 
 constexpr int kPassesPerLap = 1000;
 
-struct alignas(64) Rally {
+struct alignas(64) SharedCacheLine {
   // Passes the line back whenever it comes. Each lap's time is kept if `laps_ns` is given.
-  void Play(int core, uint64_t first_pass, std::vector<int64_t>* laps_ns) {
+  void PassBack(int core, uint64_t first_pass, std::vector<int64_t>* laps_ns) {
     PinThisThread(core);
     int64_t lap_start = 0;
     for (uint64_t pass = first_pass;; pass += 2) {
@@ -55,13 +55,13 @@ void PinThisThread(int core) {
 double MeasureCoreDistance() {
   const std::vector<int> cores = AllowedCores();
   if (cores.size() < 2) return 0;
-  Rally rally;
+  SharedCacheLine line;
   std::vector<int64_t> laps_ns;
   {
-    const std::jthread first(&Rally::Play, &rally, cores.front(), 0, &laps_ns);
-    const std::jthread last(&Rally::Play, &rally, cores.back(), 1, nullptr);
+    const std::jthread first(&SharedCacheLine::PassBack, &line, cores.front(), 0, &laps_ns);
+    const std::jthread last(&SharedCacheLine::PassBack, &line, cores.back(), 1, nullptr);
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    rally.passes += Rally::kOver;
+    line.passes += SharedCacheLine::kOver;
   }
   if (laps_ns.empty()) return 0;
   std::ranges::sort(laps_ns);

@@ -42,7 +42,7 @@ Result<ShardLoadOptions> ReadOptions(const po::variables_map& given) {
   return options;
 }
 
-Status RunShardLoadProgram(int argc, char** argv) try {
+Status RunShardLoadProgram(int argc, char** argv) {
   po::options_description flags(kUsage);
   auto add = flags.add_options();
   add("request", po::value<std::string>(), "about the keys key:{0} to key:{9}");
@@ -76,15 +76,11 @@ Status RunShardLoadProgram(int argc, char** argv) try {
              report.operations, report.seconds, report.cpu_seconds, report.log_cpu_seconds,
              report.core_distance_ns);
   return Ok();
-} catch (const po::error& error) {
-  return Error(error.what());
 }
 
 }  // namespace
 }  // namespace holdfast
 
 int main(int argc, char** argv) {
-  const holdfast::Status status = holdfast::RunShardLoadProgram(argc, argv);
-  if (!status.ok()) fmt::print(stderr, "{}\n", status.message());
-  return status.ok() ? 0 : 1;
+  return holdfast::RunProgram(holdfast::RunShardLoadProgram, argc, argv);
 }

@@ -15,7 +15,7 @@
 #include "replication/group.h"
 #include "storage/effects/key.h"
 #include "tools/benchmark/shard_load/cores.h"
-#include "tools/benchmark/shard_load/player.h"
+#include "tools/benchmark/shard_load/scripted_client.h"
 
 namespace holdfast {
 namespace {
@@ -26,31 +26,32 @@ using ItemsByShard = std::vector<std::vector<uint32_t>>;
 constexpr size_t kFillPipeline = 256;
 constexpr double kWarmUpShare = 0.25;
 
-// Connections that play at the same time. They are dealt to the workers in turn, as a listener's
+// Connections that run at the same time. They are dealt to the workers in turn, as a listener's
 // are.
-class Audience {
+class ScriptedClients {
  public:
-  explicit Audience(size_t connections) : playlists_(connections) {}
+  explicit ScriptedClients(size_t connections) : scripts_(connections) {}
 
-  Playlist& operator[](size_t connection) { return playlists_[connection]; }
+  ClientScript& operator[](size_t connection) { return scripts_[connection]; }
 
   void Start(Node& node) {
-    for (Playlist& playlist : playlists_) {
+    for (ClientScript& script : scripts_) {
       const auto outcome = std::make_shared<std::promise<Status>>();
-      playlist.ended = [outcome](Status status) { outcome->set_value(std::move(status)); };
-      Play(node.worker(static_cast<int>(outcomes_.size()) % node.shard_count()), playlist);
+      script.ended = [outcome](Status status) { outcome->set_value(std::move(status)); };
+      StartScriptedClient(node.worker(static_cast<int>(outcomes_.size()) % node.shard_count()),
+                          script);
       outcomes_.push_back(outcome->get_future());
     }
   }
 
   uint64_t answered() const {
     uint64_t pipelines = 0;
-    for (const Playlist& playlist : playlists_) pipelines += playlist.answered;
+    for (const ClientScript& script : scripts_) pipelines += script.answered;
     return pipelines;
   }
 
   void Stop() {
-    for (Playlist& playlist : playlists_) playlist.stopped = true;
+    for (ClientScript& script : scripts_) script.stopped = true;
   }
 
   Status AwaitEnd() {
@@ -60,7 +61,7 @@ class Audience {
   }
 
  private:
-  std::deque<Playlist> playlists_;
+  std::deque<ClientScript> scripts_;
   std::vector<std::future<Status>> outcomes_;
 };
 
@@ -85,21 +86,21 @@ void Append(const Exchange& exchange, const Items& items, Pipeline& pipeline) {
 }
 
 Status Fill(Node& node, const Exchange& fill, const ItemsByShard& by_shard) {
-  Audience audience(by_shard.size());
+  ScriptedClients clients(by_shard.size());
   for (size_t shard = 0; shard < by_shard.size(); ++shard) {
-    std::vector<Pipeline>& pipelines = audience[shard].pipelines;
+    std::vector<Pipeline>& pipelines = clients[shard].pipelines;
     for (size_t i = 0; i < by_shard[shard].size(); ++i) {
       if (i % kFillPipeline == 0) pipelines.emplace_back();
       Append(fill, {by_shard[shard][i]}, pipelines.back());
     }
   }
-  audience.Start(node);
-  return audience.AwaitEnd();
+  clients.Start(node);
+  return clients.AwaitEnd();
 }
 
-// All playlists together have about one request for each item.
+// All scripts together have about one request for each item.
 void Compose(const ShardLoadOptions& options, const ItemsByShard& by_shard, size_t connection,
-             Playlist& playlist) {
+             ClientScript& script) {
   const size_t shard = connection + (options.placement == Placement::kNext ? 1 : 0);
   const std::vector<uint32_t>& placed = by_shard[shard % by_shard.size()];
   Random random(connection);
@@ -108,9 +109,9 @@ void Compose(const ShardLoadOptions& options, const ItemsByShard& by_shard, size
                ? static_cast<uint32_t>(random.Below(options.items))
                : placed[random.Below(placed.size())];
   };
-  playlist.repeats = true;
-  playlist.pipelines.resize(options.items / options.connections / options.pipeline + 1);
-  for (Pipeline& pipeline : playlist.pipelines) {
+  script.repeats = true;
+  script.pipelines.resize(options.items / options.connections / options.pipeline + 1);
+  for (Pipeline& pipeline : script.pipelines) {
     for (uint32_t i = 0; i < options.pipeline; ++i) {
       Items items = {};
       std::generate_n(items.begin(), options.exchange.request.items(), draw);
@@ -132,8 +133,8 @@ double LogThreadCpuSeconds() {
 }
 
 // Each figure counts from some time in the past.
-ShardLoadReport ReadMeters(const Audience& audience, uint32_t pipeline) {
-  return {.operations = audience.answered() * pipeline,
+ShardLoadReport ReadMeters(const ScriptedClients& clients, uint32_t pipeline) {
+  return {.operations = clients.answered() * pipeline,
           .seconds = static_cast<double>(MonotonicNs()) / 1e9,
           .cpu_seconds = static_cast<double>(ReadClockNs(CLOCK_PROCESS_CPUTIME_ID)) / 1e9,
           .log_cpu_seconds = LogThreadCpuSeconds()};
@@ -147,16 +148,16 @@ Result<ShardLoadReport> Measure(Node& node, const ShardLoadOptions& options) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   TRY(Fill(node, options.fill, by_shard));
-  Audience audience(options.connections);
-  for (size_t i = 0; i < options.connections; ++i) Compose(options, by_shard, i, audience[i]);
+  ScriptedClients clients(options.connections);
+  for (size_t i = 0; i < options.connections; ++i) Compose(options, by_shard, i, clients[i]);
 
-  audience.Start(node);
+  clients.Start(node);
   std::this_thread::sleep_for(Seconds(kWarmUpShare * options.seconds));
-  const ShardLoadReport before = ReadMeters(audience, options.pipeline);
+  const ShardLoadReport before = ReadMeters(clients, options.pipeline);
   std::this_thread::sleep_for(Seconds(options.seconds));
-  const ShardLoadReport after = ReadMeters(audience, options.pipeline);
-  audience.Stop();
-  TRY(audience.AwaitEnd());
+  const ShardLoadReport after = ReadMeters(clients, options.pipeline);
+  clients.Stop();
+  TRY(clients.AwaitEnd());
   return ShardLoadReport{.operations = after.operations - before.operations,
                          .seconds = after.seconds - before.seconds,
                          .cpu_seconds = after.cpu_seconds - before.cpu_seconds,

@@ -32,32 +32,33 @@ std::optional<SentinelHello> SentinelHello::Parse(std::string_view message) {
 void Sentinels::SetPrimary(std::vector<HostPort> names, const std::string& history) {
   names_ = std::move(names);
   if (std::exchange(history_, history) == history) return;
-  for (auto& [id, voice] : voices_) voice = {};
+  for (auto& [id, sentinel] : sentinels_) sentinel = {};
 }
 
 void Sentinels::Hear(const SentinelHello& hello, Time now) {
-  if (voices_.size() == kMaxSentinels && !voices_.contains(hello.id)) return;
-  Voice& voice = voices_[hello.id];
-  if (std::exchange(voice.named, hello.primary) != hello.primary) voice.named_since = now;
+  if (sentinels_.size() == kMaxSentinels && !sentinels_.contains(hello.id)) return;
+  SentinelState& sentinel = sentinels_[hello.id];
+  if (std::exchange(sentinel.named, hello.primary) != hello.primary) sentinel.named_since = now;
   if (std::ranges::count(names_, hello.primary) != 0 ||
-      (!voice.alias && now - voice.named_since >= kAliasAfter)) {
-    voice.alias = hello.primary;
+      (!sentinel.alias && now - sentinel.named_since >= kAliasAfter)) {
+    sentinel.alias = hello.primary;
   }
-  voice.heard_at = now;
-  voice.confirmed_at = voice.alias == hello.primary ? now : Time();
+  sentinel.heard_at = now;
+  sentinel.confirmed_at = sentinel.alias == hello.primary ? now : Time();
 }
 
 bool Sentinels::Confirm(Time since) const {
   const size_t confirming = std::ranges::count_if(
-      voices_, [&](const auto& entry) { return entry.second.confirmed_at > since; });
-  return 2 * confirming > voices_.size();
+      sentinels_, [&](const auto& entry) { return entry.second.confirmed_at > since; });
+  return 2 * confirming > sentinels_.size();
 }
 
 std::string Sentinels::Doubt(Time since) const {
-  for (const auto& [id, voice] : voices_) {
-    if (voice.heard_at <= since || voice.alias == voice.named) continue;
-    return fmt::format("Sentinel names {} as the primary{}", FormatHostPort(voice.named),
-                       voice.alias ? "" : "; if that is the source, it will be clear within 30 s");
+  for (const auto& [id, sentinel] : sentinels_) {
+    if (sentinel.heard_at <= since || sentinel.alias == sentinel.named) continue;
+    return fmt::format(
+        "Sentinel names {} as the primary{}", FormatHostPort(sentinel.named),
+        sentinel.alias ? "" : "; if that is the source, it will be clear within 30 s");
   }
   return "most Sentinels have not been heard on the source lately, so they may fail over. CLIENT "
          "PAUSE shuts them out: if it is on, end it with CLIENT UNPAUSE";

@@ -39,7 +39,7 @@ class Sentinels {
   std::string Doubt(Time since) const;
 
  private:
-  struct Voice {
+  struct SentinelState {
     HostPort named;
     Time named_since;
     Time heard_at;
@@ -49,7 +49,7 @@ class Sentinels {
 
   std::vector<HostPort> names_;
   std::string history_;
-  std::map<std::string, Voice> voices_;  // By ID.
+  std::map<std::string, SentinelState> sentinels_;  // By ID.
 };
 
 }  // namespace holdfast::cli

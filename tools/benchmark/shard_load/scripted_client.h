@@ -1,5 +1,5 @@
 // Clients without sockets. Their requests and the replies that they expect are made beforehand, so
-// that playing them costs the shard's thread one copy and one comparison.
+// that running them costs the shard's thread one copy and one comparison.
 #pragma once
 
 #include <atomic>
@@ -20,7 +20,7 @@ struct Pipeline {
 };
 
 // One client's part in a run. It must stay where it is until `ended` is called.
-struct alignas(64) Playlist {
+struct alignas(64) ClientScript {
   std::vector<Pipeline> pipelines;  // Not empty.
   bool repeats = false;
   // Any thread may use these two.
@@ -32,6 +32,6 @@ struct alignas(64) Playlist {
 
 // Gives the worker an ordinary connection whose client sends each pipeline once the one before it
 // is answered, and leaves at the first wrong byte. Any thread.
-void Play(ShardWorker& worker, Playlist& playlist);
+void StartScriptedClient(ShardWorker& worker, ClientScript& script);
 
 }  // namespace holdfast

@@ -1,4 +1,4 @@
-#include "tools/benchmark/shard_load/player.h"
+#include "tools/benchmark/shard_load/scripted_client.h"
 
 #include "node/acl/acl.h"
 #include "node/net/connection.h"
@@ -9,14 +9,16 @@
 namespace holdfast {
 namespace {
 
-class Player final : public Socket {
+class ScriptedSocket final : public Socket {
  public:
-  Player(EventLoop& loop, Playlist& playlist) : loop_(loop), playlist_(playlist) { BeginNext(); }
-  Player(const Player&) = delete;
-  Player& operator=(const Player&) = delete;
-  ~Player() override {
+  ScriptedSocket(EventLoop& loop, ClientScript& script) : loop_(loop), script_(script) {
+    BeginNext();
+  }
+  ScriptedSocket(const ScriptedSocket&) = delete;
+  ScriptedSocket& operator=(const ScriptedSocket&) = delete;
+  ~ScriptedSocket() override {
     if (outcome_.ok() && !leaving_) outcome_ = Error("the server closed a connection");
-    std::exchange(playlist_.ended, nullptr)(std::move(outcome_));
+    std::exchange(script_.ended, nullptr)(std::move(outcome_));
   }
 
   void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) override {
@@ -44,7 +46,7 @@ class Player final : public Socket {
       written += piece.size();
     }
     if (awaited_.empty()) {
-      playlist_.answered.store(begun_, std::memory_order_relaxed);
+      script_.answered.store(begun_, std::memory_order_relaxed);
       BeginNext();
       Offer();
     }
@@ -60,8 +62,8 @@ class Player final : public Socket {
 
  private:
   void BeginNext() {
-    const std::vector<Pipeline>& pipelines = playlist_.pipelines;
-    leaving_ = playlist_.stopped || (!playlist_.repeats && begun_ == pipelines.size());
+    const std::vector<Pipeline>& pipelines = script_.pipelines;
+    leaving_ = script_.stopped || (!script_.repeats && begun_ == pipelines.size());
     if (leaving_) return;
     const Pipeline& next = pipelines[begun_++ % pipelines.size()];
     unsent_ = next.requests;
@@ -79,7 +81,7 @@ class Player final : public Socket {
   }
 
   EventLoop& loop_;
-  Playlist& playlist_;
+  ClientScript& script_;
   uint64_t begun_ = 0;
   std::string_view unsent_;
   std::string_view awaited_;
@@ -91,11 +93,11 @@ class Player final : public Socket {
 
 }  // namespace
 
-void Play(ShardWorker& worker, Playlist& playlist) {
-  worker.loop().Post([&worker, &playlist] {
+void StartScriptedClient(ShardWorker& worker, ClientScript& script) {
+  worker.loop().Post([&worker, &script] {
     const auto connection =
         std::make_shared<Connection>(worker, Endpoints{.loopback = true}, false,
-                                     std::make_unique<Player>(worker.loop(), playlist));
+                                     std::make_unique<ScriptedSocket>(worker.loop(), script));
     worker.node().acl().Welcome(*connection);
     worker.Adopt(connection);
     connection->Proceed();
