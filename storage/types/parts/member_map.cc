@@ -3,59 +3,26 @@
 #include <algorithm>
 #include <array>
 #include <unordered_set>
-#include <vector>
 
-#include "base/allocation.h"
 #include "base/page_set.h"
 #include "base/prefetch.h"
+#include "storage/types/parts/member_directory.h"
 
 namespace holdfast {
 namespace {
 
 constexpr uint32_t kNone = MemberSegment::kNone;
-// Siblings merge when they hold no more than this together: far from where they would split again.
-constexpr size_t kMergeAt = MemberSegment::kMaxMembers / 2;
+// Up to here a walk over the members is quick, and so is moving them.
+constexpr size_t kMaxPackedMembers = 128;
+constexpr size_t kMaxPackedBytes = 4096;
 // A scan cursor is the first bits of a hash. It fits a signed integer and a double, for clients.
 constexpr int kCursorShift = 16;
 
 }  // namespace
 
-// Entry i is the segment for hashes whose first `depth` bits are i. A segment of lesser depth fills
-// a run of entries, which hold one reference between them.
-struct MemberMap::Directory {
-  std::vector<MemberSegment*> entries;
-  int depth = 0;
-  size_t deepest = 1;  // The number of segments that are as deep as the directory.
-  size_t members = 0;
-  size_t segment_bytes = 0;
-
-  size_t IndexOf(uint64_t hash) const { return (hash >> 1) >> (63 - depth); }
-  size_t RunOf(const MemberSegment* segment) const {
-    return size_t{1} << (depth - segment->depth());
-  }
-  void Point(size_t index, MemberSegment* segment) {
-    std::fill_n(&entries[index & ~(RunOf(segment) - 1)], RunOf(segment), segment);
-  }
-  void Resize(int new_depth) {
-    std::vector<MemberSegment*> resized(size_t{1} << new_depth);
-    for (size_t i = 0; i < resized.size(); ++i) {
-      resized[i] = entries[new_depth > depth ? i / 2 : i * 2];
-    }
-    entries = std::move(resized);
-    depth = new_depth;
-    deepest = depth == 0 ? 1 : 0;
-    for (size_t i = 1; i < entries.size(); i += 2) deepest += entries[i] != entries[i - 1] ? 2 : 0;
-  }
-};
-
 MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
   if (big()) {
-    auto* copy = new Directory(other.directory());
-    SetRoot(copy);
-    const MemberSegment* previous = nullptr;
-    for (MemberSegment* segment : copy->entries) {
-      if (segment != std::exchange(previous, segment)) segment->Retain();
-    }
+    SetRoot(new MemberDirectory(other.directory()));
   } else if (is_packed()) {
     SetRoot(PackedItems::Copy(other.packed()), form());
   } else if (!empty()) {
@@ -72,30 +39,15 @@ void MemberMap::Vacate(const PageSet& pages, Portion portion) {
   if (empty() || is_packed()) return;
   if (!big()) return SetRoot(only_segment()->Vacate(pages, portion));
   if (pages.Has(&directory())) {
-    const std::unique_ptr<Directory> old(&directory());
-    SetRoot(new Directory(std::move(*old)));
+    const std::unique_ptr<MemberDirectory> old(&directory());
+    SetRoot(new MemberDirectory(std::move(*old)));
   }
-  Directory& all = directory();
-  pages.VacateContents(all.entries);
-  const IndexRange indexes = portion.Of(all.entries.size());
-  for (size_t i = indexes.first; i < indexes.end();) {
-    const size_t length = all.RunOf(all.entries[i]);
-    const IndexRange run{i & ~(length - 1), length};
-    all.Point(i, all.entries[i]->Vacate(pages, portion.Within(all.entries.size(), run)));
-    i = run.end();
-  }
+  directory().Vacate(pages, portion);
 }
 
 bool MemberMap::FreeSome() {
-  constexpr size_t kSegmentsAtOnce = 16;
   if (big()) {
-    std::vector<MemberSegment*>& entries = directory().entries;
-    for (size_t freed = 0; !entries.empty(); ++freed) {
-      if (freed == kSegmentsAtOnce) return false;
-      MemberSegment* last = entries.back();
-      entries.resize(entries.size() - directory().RunOf(last));
-      last->Release();
-    }
+    if (!directory().FreeSome()) return false;
     delete &directory();
   } else if (is_packed()) {
     PackedItems::Free()(PackedRoot());
@@ -111,18 +63,17 @@ void MemberMap::Prefetch() const {
 }
 
 size_t MemberMap::UnpackedSize() const {
-  if (big()) return directory().members;
+  if (big()) return directory().members();
   return empty() ? 0 : only_segment()->size();
 }
 
 size_t MemberMap::UnpackedMemoryUsage() const {
   if (!big()) return empty() ? 0 : only_segment()->MemoryUsage();
-  return AllocatedSize(sizeof(Directory)) + directory().segment_bytes +
-         AllocatedSize(directory().entries.capacity() * sizeof(void*));
+  return directory().MemoryUsage();
 }
 
 MemberSegment* MemberMap::SegmentAt(size_t index) const {
-  return big() ? directory().entries[index] : only_segment();
+  return big() ? directory().At(index) : only_segment();
 }
 
 MemberSegment* MemberMap::SegmentFor(MemberProbe& probe) const {
@@ -180,8 +131,7 @@ void MemberMap::Install(MemberProbe& probe, const MemberSegment* old, size_t old
     SetRoot(now);
     return;
   }
-  directory().segment_bytes += now->MemoryUsage() - old_usage;
-  if (now != old) directory().Point(directory().IndexOf(probe.hash()), now);
+  directory().Replace(probe.hash(), old, old_usage, now);
 }
 
 bool MemberMap::Put(std::string_view key, std::string_view value, bool overwrite) {
@@ -205,7 +155,7 @@ bool MemberMap::Put(std::string_view key, std::string_view value, bool overwrite
   }
   const size_t usage = segment->MemoryUsage();
   Install(probe, segment, usage, segment->Append(probe, value));
-  if (big()) ++directory().members;
+  if (big()) directory().CountAdded();
   return true;
 }
 
@@ -228,48 +178,82 @@ bool MemberMap::Erase(std::string_view key) {
   const size_t usage = segment->MemoryUsage();
   Install(probe, segment, usage, segment->Remove(offset));
   if (big()) {
-    --directory().members;
+    directory().CountErased();
     MergeAround(probe.hash());
   }
   return true;
 }
 
 void MemberMap::Split(uint64_t hash) {
-  if (!big()) {
-    auto* made = new Directory{
-        .entries = {only_segment()}, .members = size(), .segment_bytes = MemoryUsage()};
-    SetRoot(made);
-  }
-  Directory& all = directory();
-  MemberSegment* full = all.entries[all.IndexOf(hash)];
-  if (full->depth() == all.depth) all.Resize(all.depth + 1);
-  const size_t half = all.RunOf(full) / 2;
-  all.segment_bytes -= full->MemoryUsage();
-  const auto [low, high] = full->Split();
-  all.segment_bytes += low->MemoryUsage() + high->MemoryUsage();
-  all.Point(all.IndexOf(hash) & ~half, low);
-  all.Point(all.IndexOf(hash) | half, high);
-  if (half == 1) all.deepest += 2;
+  if (!big()) SetRoot(new MemberDirectory(only_segment()));
+  directory().Split(hash);
 }
 
 void MemberMap::MergeAround(uint64_t hash) {
-  Directory& all = directory();
-  while (all.depth != 0) {
-    const size_t index = all.IndexOf(hash);
-    MemberSegment* segment = all.entries[index];
-    if (segment->size() > kMergeAt / 2) return;
-    MemberSegment* sibling = all.entries[index ^ all.RunOf(segment)];
-    if (sibling->depth() != segment->depth() || sibling->size() + segment->size() > kMergeAt)
-      return;
-    if (segment->depth() == all.depth) all.deepest -= 2;
-    all.segment_bytes -= segment->MemoryUsage() + sibling->MemoryUsage();
-    MemberSegment* merged = segment->Merge(sibling);
-    all.segment_bytes += merged->MemoryUsage();
-    all.Point(index, merged);
-    if (all.deepest == 0) all.Resize(all.depth - 1);
-  }
-  SetRoot(all.entries[0]);
+  MemberDirectory& all = directory();
+  all.MergeAround(hash);
+  if (all.depth() != 0) return;
+  SetRoot(all.At(0));
   delete &all;
+}
+
+void MemberMap::SetRoot(PackedItems::Owner items, Form form) {
+  if (items == nullptr) form = kOneSegment;
+  SetRoot(items.release(), form);
+}
+
+void MemberMap::Rehouse(PackedItems::Owner copy) {
+  if (copy == nullptr) return;
+  const PackedItems::Owner old(PackedRoot());
+  SetRoot(std::move(copy), form());
+}
+
+PackedItems::Place MemberMap::FindPacked(std::string_view key) const {
+  const auto is_key = [key](std::string_view item) { return IsSameMember(item, key); };
+  return form() == kPackedPairs ? PackedRoot()->Find<2>(is_key) : PackedRoot()->Find(is_key);
+}
+
+void MemberMap::Splice(PackedItems::Place at, size_t erased,
+                       std::initializer_list<ItemParts> added) {
+  PackedItems::Owner items(PackedRoot());
+  PackedItems::Splice(items, at, erased, added);
+  SetRoot(std::move(items), form());
+}
+
+std::optional<bool> MemberMap::PutPacked(std::string_view key, std::string_view value,
+                                         bool overwrite) {
+  const PackedItems* items = PackedRoot();
+  const PackedItems::Place at = items == nullptr ? PackedItems::Place() : FindPacked(key);
+  const bool found = items != nullptr && at.index != items->size();
+  if (found && !overwrite) return false;
+  if (key.size() > PackedItems::kMaxItemBytes || value.size() > PackedItems::kMaxItemBytes) {
+    return std::nullopt;
+  }
+  if (items == nullptr) {
+    root_.form = overwrite || !value.empty() ? kPackedPairs : kPackedKeys;
+  } else if (items->bytes() + key.size() + value.size() > kMaxPackedBytes ||
+             (!found && size() == kMaxPackedMembers) || (form() == kPackedKeys && !value.empty())) {
+    return std::nullopt;
+  }
+  if (form() == kPackedKeys) {
+    if (!found) Splice(at, 0, {{key}});
+  } else if (found) {
+    Splice(items->After(at), 1, {{value}});
+  } else {
+    Splice(at, 0, {{key}, {value}});
+  }
+  return !found;
+}
+
+void MemberMap::Unpack() {
+  MemberSegment* segment = nullptr;
+  for (const Member member : *this) {
+    MemberProbe probe(member.key);
+    segment = segment == nullptr ? MemberSegment::MakeWith(probe, member.value)
+                                 : segment->Append(probe, member.value);
+  }
+  Clear();
+  SetRoot(segment);
 }
 
 MemberMap::Iterator MemberMap::From(uint64_t position) const {
@@ -287,13 +271,8 @@ MemberMap::Iterator MemberMap::From(uint64_t position) const {
 
 // The first member of the segments after the one whose run starts at `index`.
 MemberMap::Iterator MemberMap::After(size_t index) const {
-  if (!big()) return end();
-  const Directory& all = directory();
-  do {
-    index += all.RunOf(all.entries[index]);
-    if (index == all.entries.size()) return end();
-  } while (all.entries[index]->size() == 0);
-  return From(index << Iterator::kOffsetBits);
+  const size_t next = big() ? directory().NextFilled(index) : 0;
+  return next == 0 ? end() : From(next << Iterator::kOffsetBits);
 }
 
 // Members are visited by rising hash, an order that no split or merge changes.

@@ -11,6 +11,8 @@
 
 namespace holdfast {
 
+class MemberDirectory;
+
 // A map from bytes to bytes, the size of a pointer.
 //
 // While its members are few and short they are PackedItems. Then, until it first passes kMaxInOrder
@@ -113,8 +115,6 @@ class MemberMap {
   void Rehouse(PackedItems::Owner copy);
 
  private:
-  struct Directory;
-
   // An empty map is kOneSegment without one. In kPackedKeys every value is empty, and left out.
   enum Form : uint8_t { kOneSegment, kDirectory, kPackedKeys, kPackedPairs };
 
@@ -133,9 +133,9 @@ class MemberMap {
     root_ = {reinterpret_cast<uintptr_t>(address), form, root_.mark};
   }
   void SetRoot(MemberSegment* segment) { SetRoot(segment, kOneSegment); }
-  void SetRoot(Directory* directory) { SetRoot(directory, kDirectory); }
+  void SetRoot(MemberDirectory* directory) { SetRoot(directory, kDirectory); }
   void SetRoot(PackedItems::Owner items, Form form);
-  Directory& directory() const { return *static_cast<Directory*>(address()); }
+  MemberDirectory& directory() const { return *static_cast<MemberDirectory*>(address()); }
   MemberSegment* only_segment() const { return static_cast<MemberSegment*>(address()); }
   PackedItems* PackedRoot() const { return static_cast<PackedItems*>(address()); }
 
