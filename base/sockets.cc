@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,14 +48,12 @@ void TurnOn(const OwnedDescriptor& socket, int level, int option) {
   ::setsockopt(socket.fd(), level, option, &on, sizeof on);
 }
 
-// Its calls give up after a second.
-OwnedDescriptor BlockingSocket(const addrinfo& kind) {
-  OwnedDescriptor socket(::socket(kind.ai_family, kind.ai_socktype | SOCK_CLOEXEC, 0));
-  const timeval timeout{.tv_sec = 1};
-  if (socket.fd() < 0) return socket;
-  ::setsockopt(socket.fd(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-  ::setsockopt(socket.fd(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-  return socket;
+Result<OwnedDescriptor> Connect(const addrinfo& address, std::chrono::seconds timeout) {
+  OwnedDescriptor socket(::socket(address.ai_family, address.ai_socktype | SOCK_CLOEXEC, 0));
+  if (socket.fd() < 0) return SystemError();
+  LimitWaits(socket, timeout);
+  if (::connect(socket.fd(), address.ai_addr, address.ai_addrlen) == 0) return socket;
+  return errno == EINPROGRESS ? Error("it does not answer") : SystemError();
 }
 
 bool BindAndListen(const OwnedDescriptor& socket, const addrinfo& address) {
@@ -90,14 +89,11 @@ Result<std::vector<std::string>> Resolve(const std::string& host) {
 Result<std::string> LocalIpToward(const Address& remote) {
   TRY(const std::vector<std::string> ips, Resolve(remote.host));
   TRY(const AddressList found, LookUp({ips.front(), remote.port}, SOCK_DGRAM));
-  const OwnedDescriptor socket = BlockingSocket(*found);
+  TRY(const OwnedDescriptor socket, Connect(*found, std::chrono::seconds(1)));
   sockaddr_storage local{};
   auto* address = reinterpret_cast<sockaddr*>(&local);
   socklen_t size = sizeof local;
-  if (::connect(socket.fd(), found->ai_addr, found->ai_addrlen) != 0 ||
-      ::getsockname(socket.fd(), address, &size) != 0) {
-    return SystemError();
-  }
+  if (::getsockname(socket.fd(), address, &size) != 0) return SystemError();
   return IpText(address, size);
 }
 
@@ -139,15 +135,34 @@ Result<std::optional<Incoming>> AcceptFrom(int listening) {
   return std::optional(Incoming{std::move(socket), AddressOf(remote)});
 }
 
-Result<Outgoing> ConnectTo(const Address& remote) {
+void LimitWaits(const OwnedDescriptor& socket, std::chrono::seconds timeout) {
+  const timeval limit{.tv_sec = timeout.count()};
+  ::setsockopt(socket.fd(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  ::setsockopt(socket.fd(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+}
+
+Result<Outgoing> ConnectToPath(const std::string& path, std::chrono::seconds timeout) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path) return Error("the socket's path is too long");
+  path.copy(address.sun_path, path.size());
+  const addrinfo kind{.ai_family = AF_UNIX,
+                      .ai_socktype = SOCK_STREAM,
+                      .ai_addrlen = sizeof address,
+                      .ai_addr = reinterpret_cast<sockaddr*>(&address)};
+  TRY(OwnedDescriptor socket, Connect(kind, timeout));
+  return Outgoing{std::move(socket)};
+}
+
+Result<Outgoing> ConnectTo(const Address& remote, std::chrono::seconds timeout) {
   TRY(const AddressList found, LookUp(remote, SOCK_STREAM));
   Status why;
   for (const addrinfo* at = found.get(); at != nullptr; at = at->ai_next) {
-    OwnedDescriptor socket = BlockingSocket(*at);
-    if (::connect(socket.fd(), at->ai_addr, at->ai_addrlen) == 0) {
-      return Outgoing{std::move(socket), IpText(at->ai_addr, at->ai_addrlen)};
+    Result<OwnedDescriptor> socket = Connect(*at, timeout);
+    if (socket.ok()) {
+      TurnOn(*socket, IPPROTO_TCP, TCP_NODELAY);
+      return Outgoing{*std::move(socket), IpText(at->ai_addr, at->ai_addrlen)};
     }
-    why = errno == EINPROGRESS ? Error("it does not answer") : SystemError();
+    why = socket.status();
   }
   return why;
 }

@@ -2,6 +2,7 @@
 // given a host may block.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -59,7 +60,12 @@ struct Outgoing {
   OwnedDescriptor socket;
   std::string ip;
 };
-// To the first of the host's addresses that accepts. The socket blocks, for a second at most.
-Result<Outgoing> ConnectTo(const Address& remote);
+// To the first of the host's addresses that accepts. The socket blocks, for `timeout` at most, and
+// sends what it is given without delay.
+Result<Outgoing> ConnectTo(const Address& remote, std::chrono::seconds timeout);
+// The same to a Unix socket, which has no `ip`.
+Result<Outgoing> ConnectToPath(const std::string& path, std::chrono::seconds timeout);
+// Changes how long each call on a blocking socket may wait. Zero is for ever.
+void LimitWaits(const OwnedDescriptor& socket, std::chrono::seconds timeout);
 
 }  // namespace holdfast

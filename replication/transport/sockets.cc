@@ -7,7 +7,7 @@
 
 #include "base/address.h"
 #include "base/proof.h"
-#include "base/tls/blocking_stream.h"
+#include "base/resp/connection.h"
 
 namespace holdfast {
 namespace {
@@ -16,18 +16,10 @@ std::string ListingProof(const std::string& secret, const Address& primary) {
   return ProofOf(secret, "holdfast listed by " + AddressText(primary));
 }
 
-// Sends a command whose reply is one line, and returns that line.
-Result<std::string> Call(BlockingStream& stream, const std::vector<std::string>& words) {
-  std::string request = fmt::format("*{}\r\n", words.size());
-  for (const std::string& word : words) request += fmt::format("${}\r\n{}\r\n", word.size(), word);
-  TRY(stream.Write(request));
-  std::string line;
-  for (char next = 0; line.size() < 1024 && !line.ends_with("\r\n"); line += next) {
-    TRY(stream.Read({&next, 1}));
-  }
-  line.resize(line.size() - 2);
-  if (line.starts_with('-')) return Error(fmt::format("it answered {:?}", line.substr(1)));
-  return line;
+Result<resp::Value> Call(resp::Connection& connection, const std::vector<std::string>& words) {
+  Result<resp::Value> reply = connection.Call(words);
+  if (reply.ok() || connection.broken()) return reply;
+  return Error(fmt::format("it answered {:?}", reply.status().message()));
 }
 
 struct Answer {
@@ -39,12 +31,16 @@ struct Answer {
 Result<Answer> CallClientPort(const Address& node, const std::string& user,
                               const std::string& password, const TlsSource& tls,
                               const std::vector<std::string>& words) {
-  TRY(const Outgoing connected, ConnectTo(node));
-  BlockingStream stream(connected.socket.fd());
-  if (tls) TRY(stream.StartTls(*tls(TlsRole::kClient), ""));
-  if (!password.empty()) TRY(Call(stream, {"AUTH", user.empty() ? "default" : user, password}));
-  TRY(std::string line, Call(stream, words));
-  return Answer{connected.ip, std::move(line)};
+  constexpr std::chrono::seconds kTimeout(1);
+  const std::shared_ptr<const TlsContext> context = tls ? tls(TlsRole::kClient) : nullptr;
+  TRY(resp::Connection connection, resp::Connection::Open({.address = node,
+                                                           .connect_timeout = kTimeout,
+                                                           .timeout = kTimeout,
+                                                           .tls = context.get(),
+                                                           .max_reply_bytes = 1024}));
+  if (!password.empty()) TRY(Call(connection, {"AUTH", user.empty() ? "default" : user, password}));
+  TRY(resp::Value reply, Call(connection, words));
+  return Answer{connection.ip(), std::move(reply.text)};
 }
 
 }  // namespace
@@ -56,8 +52,7 @@ Result<SourcePort> AskForPeerPort(const Address& node, const GroupPasswords& pas
   const std::string& line = answer.line;
   uint16_t port = 0;
   const size_t space = line.find(' ');
-  if (line.starts_with('+') && space != std::string::npos)
-    std::from_chars(line.data() + 1, line.data() + space, port);
+  if (space != std::string::npos) std::from_chars(line.data(), line.data() + space, port);
   if (port == 0) return Error("it is not a Holdfast server");
   return SourcePort{{answer.ip, port}, line.substr(space + 1)};
 }

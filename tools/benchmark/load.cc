@@ -1,10 +1,7 @@
 #include "tools/benchmark/load.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -17,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/resp/connection.h"
 
 namespace holdfast {
 namespace {
@@ -24,7 +22,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr int kPatienceSeconds = 60;
+constexpr std::chrono::seconds kPatience(60);
 constexpr int64_t kLongestLatencyUs = 1'000'000;
 
 Status SystemFailure(std::string_view action) {
@@ -54,27 +52,22 @@ class alignas(64) Load {
   Load(const Load&) = delete;
   Load& operator=(const Load&) = delete;
 
-  ~Load() {
-    for (const Connection& connection : connections_) close(connection.socket);
-    close(epoll_);
-  }
-
   Status ConnectAll() {
-    while (connections_.size() < connection_count_) TRY(Connect());
+    while (clients_.size() < connection_count_) TRY(Connect());
     return Ok();
   }
 
   Status Run(Clock::time_point end) {
     const int64_t cpu_start = ReadClockNs(CLOCK_THREAD_CPUTIME_ID);
     end_ = end;
-    for (Connection& connection : connections_) TRY(SendNext(connection, Clock::now()));
-    std::vector<epoll_event> events(connections_.size());
+    for (Client& client : clients_) TRY(SendNext(client, Clock::now()));
+    std::vector<epoll_event> events(clients_.size());
     while (waiting_ > 0) {
-      const int ready = epoll_wait(epoll_, events.data(), static_cast<int>(events.size()),
-                                   kPatienceSeconds * 1000);
-      if (ready == 0) return Error(fmt::format("no reply for {} s", kPatienceSeconds));
+      const int ready = epoll_wait(epoll_.fd(), events.data(), static_cast<int>(events.size()),
+                                   kPatience / std::chrono::milliseconds(1));
+      if (ready == 0) return Error(fmt::format("no reply for {} s", kPatience.count()));
       if (ready < 0 && errno != EINTR) return SystemFailure("wait for replies");
-      for (int i = 0; i < ready; ++i) TRY(Receive(connections_[events[i].data.u64]));
+      for (int i = 0; i < ready; ++i) TRY(Receive(clients_[events[i].data.u64]));
     }
     cpu_ns_ = ReadClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
     return Ok();
@@ -87,8 +80,8 @@ class alignas(64) Load {
   }
 
  private:
-  struct Connection {
-    int socket;
+  struct Client {
+    resp::Connection link;
     std::string replies;
     std::string_view awaited;  // What is left of them.
     Clock::time_point sent_at;
@@ -100,19 +93,17 @@ class alignas(64) Load {
   }
 
   Status Connect() {
-    const int descriptor = socket(AF_INET, SOCK_STREAM, 0);
-    if (descriptor < 0) return SystemFailure("open a socket");
-    epoll_event event = {.events = EPOLLIN, .data = {.u64 = connections_.size()}};
-    connections_.push_back({descriptor});
-    const sockaddr_in address = {AF_INET, htons(options_.port), {htonl(INADDR_LOOPBACK)}};
-    const timeval patience = {.tv_sec = kPatienceSeconds};
-    const int on = 1;
-    if (setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) != 0 ||
-        setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) != 0 ||
-        connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 ||
-        epoll_ctl(epoll_, EPOLL_CTL_ADD, descriptor, &event) != 0) {
-      return SystemFailure(fmt::format("connect to port {}", options_.port));
+    Result<resp::Connection> link =
+        resp::Connection::Open({.address = {"127.0.0.1", static_cast<uint16_t>(options_.port)},
+                                .connect_timeout = kPatience,
+                                .timeout = kPatience});
+    if (!link.ok())
+      return link.status().Within(fmt::format("cannot connect to port {}", options_.port));
+    epoll_event event = {.events = EPOLLIN, .data = {.u64 = clients_.size()}};
+    if (epoll_ctl(epoll_.fd(), EPOLL_CTL_ADD, link->fd(), &event) != 0) {
+      return SystemFailure("wait for replies");
     }
+    clients_.push_back({*std::move(link)});
     return Ok();
   }
 
@@ -123,58 +114,51 @@ class alignas(64) Load {
     return static_cast<uint32_t>(std::pow(options_.items + 1.0, share)) - 1;
   }
 
-  void Add(const Exchange& exchange, Connection& connection) {
+  void Add(const Exchange& exchange, Client& client) {
     Items items = {};
     for (size_t i = 0; i < exchange.request.items(); ++i) items[i] = NextItem();
     exchange.request.AppendTo(requests_, items);
-    exchange.reply.AppendTo(connection.replies, items);
+    exchange.reply.AppendTo(client.replies, items);
   }
 
-  Status SendNext(Connection& connection, Clock::time_point now) {
+  Status SendNext(Client& client, Clock::time_point now) {
     const bool fills = options_.order == ItemOrder::kEach;
     const uint64_t count = fills ? std::min<uint64_t>(options_.pipeline, item_count_ - operations_)
                                  : options_.pipeline;
     if (fills ? count == 0 : now >= end_) return Ok();
     requests_.clear();
-    connection.replies.clear();
+    client.replies.clear();
     for (uint64_t i = 0; i < count; ++i, ++operations_) {
-      Add(options_.exchanges[random_.Below(options_.exchanges.size())], connection);
+      Add(options_.exchanges[random_.Below(options_.exchanges.size())], client);
     }
-    if (options_.closing) Add(*options_.closing, connection);
-    connection.awaited = connection.replies;
-    connection.sent_at = now;
+    if (options_.closing) Add(*options_.closing, client);
+    client.awaited = client.replies;
+    client.sent_at = now;
     ++waiting_;
-    for (std::string_view rest = requests_; !rest.empty();) {
-      const ssize_t sent = send(connection.socket, rest.data(), rest.size(), MSG_NOSIGNAL);
-      if (sent < 0) return SystemFailure("send");
-      rest.remove_prefix(sent);
-    }
-    return Ok();
+    return client.link.SendBytes(requests_);
   }
 
-  Status Receive(Connection& connection) {
-    const ssize_t size = recv(connection.socket, input_.data(), input_.size(), 0);
-    if (size < 0) return SystemFailure("receive");
-    if (size == 0) return Error("the server closed a connection");
+  Status Receive(Client& client) {
+    TRY(const size_t size, client.link.ReceiveBytes(input_));
     const std::string_view received(input_.data(), size);
     std::string_view wrong = received;
-    Match(wrong, connection.awaited);
+    Match(wrong, client.awaited);
     if (!wrong.empty()) return WrongReply(received, received.size() - wrong.size());
-    if (!connection.awaited.empty()) return Ok();
+    if (!client.awaited.empty()) return Ok();
 
     const Clock::time_point now = Clock::now();
-    const int64_t latency = (now - connection.sent_at) / std::chrono::microseconds(1);
+    const int64_t latency = (now - client.sent_at) / std::chrono::microseconds(1);
     ++latencies_[std::min(latency, kLongestLatencyUs)];
     --waiting_;
-    return SendNext(connection, now);
+    return SendNext(client, now);
   }
 
   const LoadOptions options_;
   const uint32_t connection_count_;
   const uint32_t first_item_;
   const uint32_t item_count_;
-  const int epoll_ = epoll_create1(0);
-  std::vector<Connection> connections_;
+  const OwnedDescriptor epoll_{epoll_create1(0)};
+  std::vector<Client> clients_;
   std::string requests_;
   std::vector<char> input_ = std::vector<char>(1U << 16);
   Latencies latencies_ = Latencies(kLongestLatencyUs + 1);

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "base/resp/encoding.h"
+
 namespace holdfast {
 
 Result<Pattern> Pattern::OfRequest(std::string_view text, size_t value_size) {
@@ -28,7 +30,7 @@ Result<Pattern> Pattern::OfReply(std::string_view text, size_t value_size) {
 
 Status Pattern::AddWords(std::string_view text, bool as_array, size_t value_size) {
   const std::vector<std::string> words = absl::StrSplit(std::string(text), ' ');
-  if (as_array) bytes_ = fmt::format("*{}\r\n", words.size());
+  if (as_array) resp::AppendArrayHeader(bytes_, words.size());
   for (const std::string& word : words) TRY(AddWord(word, value_size));
   return Ok();
 }
@@ -51,9 +53,8 @@ Status Pattern::AddWord(std::string_view word, size_t value_size) {
     word.remove_prefix(close + 1);
   }
   filled += word;
-  bytes_ += fmt::format("${}\r\n", filled.size());
-  for (size_t i = first_hole; i < holes_.size(); ++i) holes_[i].offset += bytes_.size();
-  bytes_ += filled + "\r\n";
+  const size_t start = resp::AppendBulk(bytes_, filled);
+  for (size_t i = first_hole; i < holes_.size(); ++i) holes_[i].offset += start;
   return Ok();
 }
 

@@ -2,31 +2,21 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/resp/connection.h"
 #include "base/result.h"
-#include "base/tls/blocking_stream.h"
+#include "base/tls/context.h"
 #include "node/config/settings.h"
 #include "tools/cli/subcommand.h"
 
-struct redisContext;
-
 namespace holdfast::cli {
 
-// A RESP2 reply. A null has nothing in it.
-struct Value {
-  std::string text;
-  int64_t integer = 0;
-  std::vector<Value> elements;
-
-  // From an array of names and values. A missing field is a null.
-  Value Field(std::string_view name) const;
-};
+using resp::Connection;
+using resp::Value;
 
 // How to speak TLS to a server.
 struct RemoteTls {
@@ -51,41 +41,11 @@ struct Remote {
 
   // Another node, with the same credentials.
   Remote At(HostPort other) const { return {std::move(other), user, password, tls}; }
+  // Connects and logs in. `timeout` bounds each later wait for the other side.
+  Result<Connection> Connect(std::chrono::seconds timeout) const;
   // Makes one request on a new connection. An error reply is an error, and each names the node.
   Result<Value> Call(const std::vector<std::string>& request,
                      std::chrono::seconds timeout = std::chrono::seconds(30)) const;
-};
-
-// A connection that stays open. Its errors do not name the node. One thread at a time.
-class Connection {
- public:
-  // Connects and logs in. `timeout` bounds each later wait for the other side.
-  static Result<Connection> Open(const Remote& remote, std::chrono::seconds timeout);
-
-  Status Send(std::span<const std::string_view> request);
-  // The reply to the oldest unanswered request. An error reply is a ReplyError.
-  Result<Value> Receive();
-  Result<Value> Call(const std::vector<std::string>& request);
-  // Whether a reply begins, or the link ends, within this time. One request is unanswered.
-  bool AwaitReply(std::chrono::milliseconds wait) const;
-  // Whether an error came from the link rather than from the server. It is then good for nothing.
-  bool broken() const { return broken_; }
-
-  // For a conversation that goes on in something other than replies, once all of those are read.
-  // Gives the number of bytes, which is 0 if none came within `wait`.
-  Result<size_t> ReceiveBytes(std::span<char> buffer, std::chrono::milliseconds wait);
-
- private:
-  explicit Connection(redisContext* context);
-
-  // Marks the connection as broken if `outcome` is an error.
-  Status Checked(Status outcome);
-  Result<size_t> Read(std::span<char> buffer);
-
-  // hiredis owns the socket and parses the replies. It cannot speak TLS, so it moves no bytes.
-  std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
-  BlockingStream stream_;
-  bool broken_ = false;
 };
 
 }  // namespace holdfast::cli

@@ -39,7 +39,7 @@ Status GroupLink::Connect() {
       continue;
     }
     primary_ = report->node;
-    TRY(connection_, Connection::Open(primary_, 10s));
+    TRY(connection_, primary_.Connect(10s));
     return Ok();
   }
   return failure;

@@ -49,7 +49,7 @@ Result<Value> PrimaryLink::Exchange(const std::vector<std::string>& request, boo
   TRY(connection_->Send(std::vector<std::string_view>(request.begin(), request.end())));
   // Asking again would lose the place in line, so the server is watched from another connection.
   while (blocks && !connection_->AwaitReply(patience_)) {
-    Result<Connection> probe = Connection::Open(remote_.At(nodes_.front()), patience_);
+    Result<Connection> probe = remote_.At(nodes_.front()).Connect(patience_);
     if (probe.ok() && (probe->Call({"PING"}).ok() || !probe->broken())) continue;
     Disconnect();
     return Error("no answer");
@@ -58,7 +58,7 @@ Result<Value> PrimaryLink::Exchange(const std::vector<std::string>& request, boo
 }
 
 Status PrimaryLink::Connect() {
-  TRY(Connection opened, Connection::Open(remote_.At(nodes_.front()), patience_));
+  TRY(Connection opened, remote_.At(nodes_.front()).Connect(patience_));
   // A user who may not ask this knows only the nodes that it is sent to.
   const Result<Value> status = opened.Call({"HOLDFAST", "STATUS"});
   if (opened.broken()) return status.status();

@@ -56,7 +56,7 @@ void Lane::Release() {
 Status Lane::Transmit() {
   if (!connection_) {
     TRY(const Remote primary, PrimaryOf(owner_));
-    TRY(connection_, Connection::Open(primary, kImportPatience / 3));
+    TRY(connection_, primary.Connect(kImportPatience / 3));
   }
   std::string_view rest = sent_.bytes;
   for (; rest.size() > kMaxArgumentBytes; rest.remove_prefix(kMaxArgumentBytes)) {

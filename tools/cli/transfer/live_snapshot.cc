@@ -70,7 +70,7 @@ Status LiveSnapshot::Open(const std::vector<Remote>& nodes, bool clustered) {
   for (const Remote& node : nodes) {
     TRY(const SlotSet owned, AskOwned(node, clustered));
     if (!(owned & slots()).empty()) return SlotsMoved();
-    Result<Connection> connection = Connection::Open(node, kSnapshotTimeout);
+    Result<Connection> connection = node.Connect(kSnapshotTimeout);
     if (!connection.ok()) return At(node, connection.status());
     parts_.push_back({node, *std::move(connection), owned});
   }

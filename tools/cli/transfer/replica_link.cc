@@ -60,7 +60,7 @@ void ReplicaLink::Run(const std::stop_token& stop) {
 
 Status ReplicaLink::Session() {
   dialed_ = state().address;
-  TRY(connection_, Connection::Open(source_.At(dialed_), 10s));
+  TRY(connection_, source_.At(dialed_).Connect(10s));
   const std::vector<std::string> abilities{"REPLCONF", "capa", "eof", "capa", "psync2"};
   TRY(connection_->Call(abilities));
   // Valkey sends field expiries only to a replica of this version. Redis answers with an error.
@@ -156,7 +156,8 @@ Status ReplicaLink::Poll() {
   if (stop_.stop_requested()) return Error("stopped");
   if (state().address != dialed_) return Error("it is no longer the primary");
   std::array<char, 64 << 10> buffer;
-  TRY(const size_t count, connection_->ReceiveBytes(buffer, 20ms));
+  TRY(const size_t count,
+      connection_->AwaitReply(20ms) ? connection_->ReceiveBytes(buffer) : size_t{0});
   input_.append(buffer.data(), count);
   if (count != 0) heard_at_ = Clock::now();
   return Clock::now() - heard_at_ < kSilence ? Ok() : Error("it has fallen silent");
