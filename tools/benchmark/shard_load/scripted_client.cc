@@ -1,4 +1,4 @@
-#include "tools/benchmark/shard_load/player.h"
+#include "tools/benchmark/shard_load/scripted_client.h"
 
 #include "node/engine/shard_worker.h"
 #include "node/net/connection_pool.h"
@@ -8,14 +8,16 @@
 namespace holdfast {
 namespace {
 
-class Player final : public Socket {
+class ScriptedSocket final : public Socket {
  public:
-  Player(EventLoop& loop, Playlist& playlist) : loop_(loop), playlist_(playlist) { BeginNext(); }
-  Player(const Player&) = delete;
-  Player& operator=(const Player&) = delete;
-  ~Player() override {
+  ScriptedSocket(EventLoop& loop, ClientScript& script) : loop_(loop), script_(script) {
+    BeginNext();
+  }
+  ScriptedSocket(const ScriptedSocket&) = delete;
+  ScriptedSocket& operator=(const ScriptedSocket&) = delete;
+  ~ScriptedSocket() override {
     if (outcome_.ok() && !leaving_) outcome_ = Error("the server closed a connection");
-    std::exchange(playlist_.ended, nullptr)(std::move(outcome_));
+    std::exchange(script_.ended, nullptr)(std::move(outcome_));
   }
 
   void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) override {
@@ -43,7 +45,7 @@ class Player final : public Socket {
       written += piece.size();
     }
     if (awaited_.empty()) {
-      playlist_.answered.store(begun_, std::memory_order_relaxed);
+      script_.answered.store(begun_, std::memory_order_relaxed);
       BeginNext();
       Offer();
     }
@@ -59,8 +61,8 @@ class Player final : public Socket {
 
  private:
   void BeginNext() {
-    const std::vector<Pipeline>& pipelines = playlist_.pipelines;
-    leaving_ = playlist_.stopped || (!playlist_.repeats && begun_ == pipelines.size());
+    const std::vector<Pipeline>& pipelines = script_.pipelines;
+    leaving_ = script_.stopped || (!script_.repeats && begun_ == pipelines.size());
     if (leaving_) return;
     const Pipeline& next = pipelines[begun_++ % pipelines.size()];
     unsent_ = next.requests;
@@ -78,7 +80,7 @@ class Player final : public Socket {
   }
 
   EventLoop& loop_;
-  Playlist& playlist_;
+  ClientScript& script_;
   uint64_t begun_ = 0;
   std::string_view unsent_;
   std::string_view awaited_;
@@ -90,10 +92,10 @@ class Player final : public Socket {
 
 }  // namespace
 
-void Play(ConnectionPool& pool, Playlist& playlist) {
+void StartScriptedClient(ConnectionPool& pool, ClientScript& script) {
   EventLoop& loop = pool.worker().loop();
-  loop.Post([&pool, &loop, &playlist] {
-    pool.Open(std::make_unique<Player>(loop, playlist), {.loopback = true}, false);
+  loop.Post([&pool, &loop, &script] {
+    pool.Open(std::make_unique<ScriptedSocket>(loop, script), {.loopback = true}, false);
   });
 }
 
