@@ -9,6 +9,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 set(HOLDFAST_SANITIZERS "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
+include(cmake/requirements.cmake)
+
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # GCC 12 reports these two falsely inside std::string and std::variant once it inlines them.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
@@ -27,8 +29,6 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS json program_options)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)

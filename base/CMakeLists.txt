@@ -4,9 +4,10 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 holdfast_library(holdfast_base)
 target_link_libraries(holdfast_base PUBLIC fmt::fmt spdlog::spdlog Threads::Threads absl::strings
                                            OpenSSL::SSL PkgConfig::xxhash)
+target_link_libraries(holdfast_base PRIVATE absl::flat_hash_map)
 
 # The sanitizers bring their own allocator.
 if(NOT HOLDFAST_SANITIZERS)
-  find_package(mimalloc REQUIRED)
-  target_link_libraries(holdfast_base PRIVATE mimalloc)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(holdfast_base PRIVATE PkgConfig::jemalloc)
 endif()

@@ -1,17 +1,15 @@
 #include "base/allocator.h"
 
-#include <mimalloc.h>
-#include <sys/mman.h>
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <bitset>
-#include <ctime>
 #include <fstream>
-#include <map>
-#include <memory>
-#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
 
 namespace holdfast {
 
@@ -22,81 +20,121 @@ uint64_t ResidentBytes() {
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
+struct SurplusPages::Arenas {
+  absl::flat_hash_map<uintptr_t, unsigned> by_page;
+};
+
+SurplusPages::~SurplusPages() = default;
+
+}  // namespace holdfast
+
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+
+namespace holdfast {
 
 void ConfigureAllocator() {}
 
-void ReleaseFreeSegments() {}
+void ReleaseFreePages() {}
 
-void CollectPages() {}
+void SetPromptRelease(bool /*on*/) {}
 
 void TrimThreadHeap() {}
 
-std::vector<std::span<const char>> SurplusPages() { return {}; }
-
-PromptRelease::PromptRelease() = default;
-
-PromptRelease::~PromptRelease() = default;
-
-PageSweep::PageSweep() = default;
+std::string AllocatorName() { return "sanitizer"; }
 
 std::string AllocatorReport() { return "This build uses a sanitizer's allocator.\n"; }
 
+uint64_t SurplusBytes() { return 0; }
+
+SurplusPages::SurplusPages() = default;
+
+Repacking::~Repacking() = default;
+
+bool Repacking::Has(const void* /*address*/) const { return false; }
+
+}  // namespace holdfast
+
 #else
 
+#include <jemalloc/jemalloc.h>
+
+// jemalloc reads this before the first allocation, and then MALLOC_CONF from the environment.
+const char* malloc_conf = "dirty_decay_ms:1000,muzzy_decay_ms:0,max_background_threads:1";
+
+namespace holdfast {
 namespace {
 
-// What mimalloc sets aside for a thread at a time.
-constexpr size_t kSegmentBytes = size_t{32} << 20;
-constexpr size_t kSlice = size_t{64} << 10;
-constexpr size_t kLargestSharingAPage = 2 * kSlice;
+// No system has smaller pages, and a slab begins and ends with a page.
+constexpr uintptr_t kPage = 4096;
 
-// A heap with more is a shard's with much data. Going over it would stall, and gain little.
-constexpr size_t kMostPagesToTrim = 256;
-
-// So that no trim frees a page from under a visitor that allocates.
-bool& Visiting() {
-  thread_local bool visiting = false;
-  return visiting;
+template <typename T>
+T Read(const std::string& name) {
+  T value{};
+  size_t size = sizeof value;
+  INVARIANT(mallctl(name.c_str(), &value, &size, nullptr, 0) == 0);
+  return value;
 }
 
-// Of the calling thread. Returns false if `visit` did.
-template <typename Visit>
-bool VisitPages(Visit visit) {
-  const auto call = [](const mi_heap_t*, const mi_heap_area_t* page, void*, size_t,
-                       void* function) { return (*static_cast<Visit*>(function))(*page); };
-  Visiting() = true;
-  const bool whole =
-      mi_heap_visit_blocks(mi_heap_get_default(), /*visit_all_blocks=*/false, call, &visit);
-  Visiting() = false;
-  return whole;
+// Allocates nothing.
+template <typename T>
+void Write(const char* name, T value) {
+  INVARIANT(mallctl(name, nullptr, nullptr, &value, sizeof value) == 0);
 }
 
-// The pages of one block size that have room, in the order in which mimalloc will fill them.
-struct SizeClass {
-  std::vector<std::span<const char>> pages;
-  size_t free_bytes = 0;
+// Those that threads have used. The arena of huge blocks is not among them.
+std::vector<unsigned> ArenasInUse() {
+  Write<uint64_t>("epoch", 1);  // Takes the statistics anew.
+  std::vector<unsigned> arenas;
+  for (unsigned arena = 0, count = Read<unsigned>("opt.narenas"); arena < count; ++arena) {
+    if (Read<bool>(fmt::format("arena.{}.initialized", arena))) arenas.push_back(arena);
+  }
+  return arenas;
+}
+
+struct SparseBin {
+  unsigned arena;
+  size_t block_bytes;
+  size_t slab_bytes;
+  size_t free_blocks;
+
+  size_t SurplusSlabs() const { return free_blocks * block_bytes / slab_bytes; }
 };
 
-// A page is cut into blocks as they are needed. The rest of it holds nothing, but is resident if an
-// earlier page in that place used it.
-bool ReleaseUncut(const mi_heap_area_t& page) {
-  void* start = static_cast<char*>(page.blocks) + page.committed;
-  size_t bytes = page.reserved - page.committed;
-  const size_t unit = sysconf(_SC_PAGESIZE);
-  if (std::align(unit, unit, start, bytes) != nullptr) {
-    madvise(start, bytes / unit * unit, MADV_DONTNEED);
+std::vector<SparseBin> SparseBins() {
+  std::vector<SparseBin> bins;
+  const std::vector<unsigned> arenas = ArenasInUse();
+  for (unsigned index = 0, count = Read<unsigned>("arenas.nbins"); index < count; ++index) {
+    const auto block_bytes = Read<size_t>(fmt::format("arenas.bin.{}.size", index));
+    const auto slab_bytes = Read<size_t>(fmt::format("arenas.bin.{}.slab_size", index));
+    const auto blocks_per_slab = Read<uint32_t>(fmt::format("arenas.bin.{}.nregs", index));
+    for (const unsigned arena : arenas) {
+      const std::string stats = fmt::format("stats.arenas.{}.bins.{}.", arena, index);
+      const size_t free_blocks =
+          Read<size_t>(stats + "curslabs") * blocks_per_slab - Read<size_t>(stats + "curregs");
+      const SparseBin bin{arena, block_bytes, slab_bytes, free_blocks};
+      if (bin.SurplusSlabs() != 0) bins.push_back(bin);
+    }
   }
-  return true;
+  return bins;
 }
 
-void CountPromptReleases(int change) {
-  static std::mutex mutex;
-  static int count = 0;
-  static const long usual_delay = mi_option_get(mi_option_decommit_delay);
-  const std::lock_guard lock(mutex);
-  count += change;
-  mi_option_set(mi_option_decommit_delay, count == 0 ? usual_delay : 0);
+// Calls `visit` with the address of each free block, first for the one that the bin would hand out
+// last. jemalloc has no documented way to list them, so this allocates and frees them all.
+template <typename Visit>
+void VisitFreeBlocks(const SparseBin& bin, Visit visit) {
+  struct Taken {
+    Taken* previous;
+  };
+  Taken* last = nullptr;
+  for (size_t i = 0; i < bin.free_blocks; ++i) {
+    void* block = mallocx(bin.block_bytes, MALLOCX_ARENA(bin.arena) | MALLOCX_TCACHE_NONE);
+    if (block == nullptr) break;
+    last = new (block) Taken{last};
+  }
+  while (last != nullptr) {
+    visit(reinterpret_cast<uintptr_t>(last));
+    sdallocx(std::exchange(last, last->previous), bin.block_bytes, MALLOCX_TCACHE_NONE);
+  }
 }
 
 }  // namespace
@@ -104,113 +142,91 @@ void CountPromptReleases(int change) {
 void ConfigureAllocator() {
   // A huge page is resident as a whole, and the thread that first touches one may wait for 20 ms.
   prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
-  // Otherwise each page that is freed puts off the release of all the others in its segment.
-  mi_option_set(mi_option_decommit_extend_delay, 0);
-  // Otherwise any thread that collects would release the empty segments of all, at 2 ms each.
-  constexpr long kNeverMs = INT32_MAX;
-  mi_option_set(mi_option_segment_decommit_delay, kNeverMs);
-  // A thread calls this whenever it runs out of blocks of some size, and with `force` when it ends.
-  // It is the only way into the threads of gRPC and RocksDB.
-  const auto trim = [](bool force, unsigned long long /*heartbeat*/, void* /*argument*/) {
-    if (!force && !Visiting()) TrimThreadHeap();
-  };
-  mi_register_deferred_free(trim, nullptr);
+  // Otherwise the threads that allocate would give pages back, and an idle process none.
+  Write("background_thread", true);
 }
 
-void ReleaseFreeSegments() { mi_heap_collect(mi_heap_get_default(), /*force=*/true); }
+void ReleaseFreePages() {
+  const std::string name = fmt::format("arena.{}.purge", MALLCTL_ARENAS_ALL);
+  INVARIANT(mallctl(name.c_str(), nullptr, nullptr, nullptr, 0) == 0);
+}
 
-void CollectPages() { mi_collect(false); }
+void SetPromptRelease(bool on) {
+  const ssize_t delay_ms = on ? 0 : Read<ssize_t>("opt.dirty_decay_ms");
+  for (const unsigned arena : ArenasInUse()) {
+    Write(fmt::format("arena.{}.dirty_decay_ms", arena).c_str(), delay_ms);
+  }
+}
 
 void TrimThreadHeap() {
-  thread_local time_t due = 0;
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  if (now.tv_sec < due) return;
-  due = now.tv_sec + kTrimPeriod.count();
-  size_t pages = 0;
-  if (!VisitPages([&](const mi_heap_area_t&) { return ++pages <= kMostPagesToTrim; })) return;
-  CollectPages();
-  VisitPages(ReleaseUncut);
-  // Making a page releases those of its segment that have been free for long enough.
-  const PromptRelease prompt;
-  mi_free(mi_malloc(kLargestSharingAPage + 1));
+  thread_local std::chrono::steady_clock::time_point due;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < due) return;
+  due = now + kTrimPeriod;
+  // It fails only if MALLOC_CONF has turned the caches off.
+  mallctl("thread.tcache.flush", nullptr, nullptr, nullptr, 0);
 }
 
-std::vector<std::span<const char>> SurplusPages() {
-  CollectPages();
-  std::map<size_t, SizeClass> classes;
-  VisitPages([&](const mi_heap_area_t& page) {
-    const size_t free_bytes = page.reserved - page.used * page.full_block_size;
-    if (free_bytes == 0) return true;
-    SizeClass& size_class = classes[page.full_block_size];
-    size_class.pages.emplace_back(static_cast<const char*>(page.blocks), page.reserved);
-    size_class.free_bytes += free_bytes;
-    return true;
-  });
-  // The last in line, so that what moves out of them fills the others.
-  std::vector<std::span<const char>> surplus;
-  for (auto& [block_size, size_class] : classes) {
-    auto& [pages, free_bytes] = size_class;
-    for (; !pages.empty() && pages.back().size() <= free_bytes; pages.pop_back()) {
-      free_bytes -= surplus.emplace_back(pages.back()).size();
-    }
-  }
-  return surplus;
-}
-
-PromptRelease::PromptRelease() { CountPromptReleases(+1); }
-
-PromptRelease::~PromptRelease() { CountPromptReleases(-1); }
-
-// The runs are a guess at the allocator's layout. A wrong one costs only memory.
-PageSweep::PageSweep() {
-  constexpr size_t kStep = size_t{1} << 20;  // Blocks of these sizes are not rounded up.
-  constexpr size_t kLargestBlock = kSegmentBytes / 2;
-  std::map<uintptr_t, std::bitset<kSegmentBytes / kSlice + 1>> segments;
-  VisitPages([&](const mi_heap_area_t& page) {
-    const auto start = reinterpret_cast<uintptr_t>(page.blocks);
-    if (page.reserved > kLargestBlock) return true;
-    auto& taken = segments[start / kSegmentBytes];
-    const size_t end = std::min(start % kSegmentBytes + page.reserved, kSegmentBytes);
-    for (size_t slice = start % kSegmentBytes / kSlice; slice * kSlice < end; ++slice) {
-      taken[slice] = true;
-    }
-    return true;
-  });
-  for (auto& [segment, taken] : segments) {
-    taken[0] = taken[taken.size() - 1] = true;  // Its header, and its end.
-    for (size_t slice = 0, run = 0; slice < taken.size(); ++slice) {
-      if (!taken[slice]) run += kSlice;
-      if (!taken[slice] && run < kLargestBlock) continue;
-      if (run >= kStep) {
-        runs_.push_back(run / kStep * kStep);
-      } else if (run > kLargestSharingAPage) {
-        runs_.push_back(std::min(run, kStep / 2));
-      }
-      run = 0;
-    }
-  }
-  std::sort(runs_.begin(), runs_.end());
+std::string AllocatorName() {
+  const std::string version = Read<const char*>("version");
+  return "jemalloc-" + version.substr(0, version.find('-'));
 }
 
 std::string AllocatorReport() {
   std::string report;
-  mi_stats_print_out([](const char* text, void* out) { *static_cast<std::string*>(out) += text; },
-                     &report);
+  malloc_stats_print([](void* out, const char* text) { *static_cast<std::string*>(out) += text; },
+                     &report, /*opts=*/"a");  // All arenas as one.
   return report;
 }
 
-#endif
+uint64_t SurplusBytes() {
+  uint64_t bytes = 0;
+  for (const SparseBin& bin : SparseBins()) bytes += bin.SurplusSlabs() * bin.slab_bytes;
+  return bytes;
+}
 
-bool PageSweep::Step() {
-  if (!runs_.empty()) {
-    held_.push_back(std::make_unique_for_overwrite<char[]>(runs_.back()));
-    runs_.pop_back();
-  } else if (!held_.empty()) {
-    const PromptRelease prompt;
-    held_.pop_back();
+// Where in its slab a block lies is unknown, so this takes every page that the slab could have.
+SurplusPages::SurplusPages() : arenas_(std::make_unique<Arenas>()) {
+  for (const SparseBin& bin : SparseBins()) {
+    size_t slabs_left = bin.SurplusSlabs();
+    uintptr_t first = 0;  // The pages in which the latest slab's other free blocks can lie.
+    uintptr_t end = 0;
+    uintptr_t previous_page = 0;
+    VisitFreeBlocks(bin, [&](uintptr_t block) {
+      const uintptr_t page = block / kPage;
+      if (std::exchange(previous_page, page) == page) return;
+      const uintptr_t lowest = (block + bin.block_bytes - bin.slab_bytes + kPage - 1) / kPage;
+      if (page < first || page >= end) {
+        if (slabs_left == 0) return;
+        --slabs_left;
+        first = lowest;
+        end = page + 1;
+      }
+      for (uintptr_t each = lowest; each < page + bin.slab_bytes / kPage; ++each) {
+        arenas_->by_page[each] = bin.arena;
+      }
+    });
   }
-  return !held_.empty();
+}
+
+Repacking::~Repacking() {
+  if (!own_arena_) return;
+  Write("thread.arena", *own_arena_);
+  Write("thread.tcache.enabled", Read<bool>("opt.tcache"));
+}
+
+bool Repacking::Has(const void* address) const {
+  const auto& by_page = pages_.arenas_->by_page;
+  const auto found = by_page.find(reinterpret_cast<uintptr_t>(address) / kPage);
+  if (found == by_page.end()) return false;
+  if (!own_arena_) {
+    own_arena_ = arena_ = Read<unsigned>("thread.arena");
+    Write("thread.tcache.enabled", false);
+  }
+  if (arena_ != found->second) Write("thread.arena", arena_ = found->second);
+  return true;
 }
 
 }  // namespace holdfast
+
+#endif

@@ -1,67 +1,79 @@
 // The process's memory, as the allocator and the kernel see it. Any thread.
+//
+// The allocator is jemalloc, through what its manual documents. A sanitizer's build has the
+// sanitizer's instead, and there nothing here gives memory back or finds anything to move.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
-#include <vector>
+
+#include "base/page_set.h"
 
 namespace holdfast {
 
 uint64_t ResidentBytes();
 
-// Before the first thread starts.
+// Before the first thread starts. From then on, a page that has been free for about a second goes
+// back to the system.
 void ConfigureAllocator();
 
-// Gives back to the system the segments, of 32 MB each, that threads have emptied. It takes time in
-// their number, and in the calling thread's free blocks. Nothing else gives them back.
-void ReleaseFreeSegments();
+// Gives back the free pages now, which takes time in their number. It skips an arena for which
+// another thread is doing so.
+void ReleaseFreePages();
 
-// Takes back the calling thread's blocks that other threads have freed, and frees its empty pages.
-// It takes time in the number of those blocks, and of all its pages.
-void CollectPages();
+// While on, a page goes back as soon as it is free, which slows the threads that allocate and free.
+// Either change takes as long as ReleaseFreePages.
+void SetPromptRelease(bool on);
 
-// The same, and then lists the pages that would be empty too if this thread allocated their blocks
-// anew.
-std::vector<std::span<const char>> SurplusPages();
-
-// The allocator keeps for each thread the most that it has ever needed of each size, so every new
-// peak would add to the process. This gives back what the caller does not use, unless its heap is
-// big or it did so about kTrimPeriod ago or less. What has only just become free takes a second
-// call. Allocating calls it too, so only a thread that goes idle has to.
+// Each thread keeps some free blocks of each size, and sheds them only as it allocates. This gives
+// back the caller's, unless it did so less than kTrimPeriod ago. For a thread that may go idle.
 void TrimThreadHeap();
 constexpr std::chrono::seconds kTrimPeriod(2);
 
-// While one exists, a page that any thread empties goes back to the system at once. Otherwise it is
-// kept for reuse, which is faster, and may stay for as long as nothing is allocated near it.
-class PromptRelease {
- public:
-  PromptRelease();
-  PromptRelease(const PromptRelease&) = delete;
-  PromptRelease& operator=(const PromptRelease&) = delete;
-  ~PromptRelease();
-};
+// Such as "jemalloc-5.3.0".
+std::string AllocatorName();
+std::string AllocatorReport();
 
-// Gives the free pages that the calling thread has kept back to the system, a run of neighbours at
-// a time. mimalloc has no call for that, so it allocates each long run and frees it promptly. Short
-// runs near those go too, once they have been free for kRipeMs. One thread.
-class PageSweep {
- public:
-  static constexpr int64_t kRipeMs = 30;
+// Small blocks lie in slabs of a few pages. A slab has blocks of one size and belongs to one arena,
+// and the slabs of one size in one arena are a bin. This is how many bytes of slabs the bins could
+// do without if their blocks lay close together. It takes about 0.1 ms for each arena in use.
+uint64_t SurplusBytes();
 
-  // Takes time in the number of the thread's pages. Begin at once: for a run that is no longer
-  // free, the thread takes on another segment, and may never be rid of it.
-  PageSweep();
-  // Returns false when it has finished.
-  bool Step();
+// The pages of those slabs: in each bin the ones that it would fill last, so that what moves out of
+// them fills the others.
+class SurplusPages {
+ public:
+  // Takes time in the number of the bins' free blocks, which meanwhile nobody else can have.
+  SurplusPages();
+  ~SurplusPages();
 
  private:
-  std::vector<size_t> runs_;  // Their sizes, the longest last.
-  std::vector<std::unique_ptr<char[]>> held_;
+  friend class Repacking;
+  struct Arenas;
+
+  std::unique_ptr<Arenas> arenas_;
 };
 
-std::string AllocatorReport();
+// Surplus pages, for one thread to move blocks out of. A new block must come from the old one's
+// bin, so from the first address that Has claims until this is destroyed, the thread bypasses its
+// cache of free blocks, and allocates in the arena of the last address claimed. Beginning and
+// ending that takes some microseconds.
+class Repacking final : public PageSet {
+ public:
+  explicit Repacking(const SurplusPages& pages) : pages_(pages) {}
+  Repacking(const Repacking&) = delete;
+  Repacking& operator=(const Repacking&) = delete;
+  ~Repacking();
+
+  bool Has(const void* address) const override;
+
+ private:
+  const SurplusPages& pages_;
+  mutable std::optional<unsigned> own_arena_;  // Set while the cache is bypassed.
+  mutable unsigned arena_ = 0;
+};
 
 }  // namespace holdfast

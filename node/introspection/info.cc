@@ -164,6 +164,7 @@ void MemorySection(Report& report) {
   report.Add("maxmemory_policy", GetSettings(report.settings, {&policy, 1}).front().second);
   report.AddRatio("mem_fragmentation_ratio", Ratio(resident, data));
   report.Add("mem_fragmentation_bytes", static_cast<int64_t>(resident - data));
+  report.Add("mem_allocator", AllocatorName());
   // Monitors subtract it from used_memory, all of which counts here.
   report.Add("mem_not_counted_for_evict", 0);
   report.Add("mem_clients_normal", report.node.clients().memory());

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include "base/allocator.h"
 #include "base/clock.h"
 #include "node/acl/acl.h"
 #include "node/client/buffer_memory.h"
@@ -94,10 +93,7 @@ void Connection::OnRead(size_t size) {
 void Connection::OnReadCancelled() {
   reading_ = false;
   if (closed_ || running_) return;
-  {
-    const PromptRelease prompt;
-    input_.Shrink();
-  }
+  input_.Shrink();
   Pump();
 }
 
@@ -285,7 +281,6 @@ bool Connection::CanShrink() const {
 
 void Connection::Shrink() {
   if (!CanShrink()) return;
-  const PromptRelease prompt;
   staged_ = Reply();
   if (reading_ && input_.CanShrink()) socket_->CancelRead();
 }

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
-
-#include "base/allocator.h"
 
 namespace holdfast {
 namespace {
@@ -12,8 +9,6 @@ namespace {
 constexpr size_t kMinCapacity = 2048;
 // A client that keeps filling the buffer gets a bigger one, up to this.
 constexpr size_t kBusyCapacity = size_t{64} << 10;
-// The buffers that such a request outgrows are too big to keep for reuse.
-constexpr size_t kHugeRequestBytes = size_t{16} << 20;
 
 }  // namespace
 
@@ -36,8 +31,6 @@ std::span<char> InputBuffer::Room(size_t needed) {
   if (capacity != capacity_) {
     auto moved = std::make_unique_for_overwrite<char[]>(capacity);
     std::copy_n(bytes_.get() + begin_, size, moved.get());
-    std::optional<PromptRelease> prompt;
-    if (needed > kHugeRequestBytes) prompt.emplace();
     bytes_ = std::move(moved);
     capacity_ = capacity;
   } else if (size == 0 || cramped) {

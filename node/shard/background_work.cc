@@ -40,27 +40,22 @@ void BackgroundWork::Run(Work& work) {
   if (work.node().machine().expiry_hold().ActiveAt(work.now_ms())) expiry_due_ = false;
   work.node().scripts().main().FollowLibraries(work);
   Compactor& compactor = work.node().compactor();
-  // A round has to begin early in a flush or a wave of expiry, before their pages are empty.
-  if (keyspace.lazy_free().HasWork() || (expiry_due_ && more_)) compactor.Look(*home);
-  const bool may_free = compactor.TakeTurn(home->index());
   const int64_t deadline = MonotonicNs() + kSliceNs;
   do {
     const bool snapshot_goes_on = keyspace.snapshotter().Step();
-    if (may_free) {
-      keyspace.lazy_free().FreeSome();
-      expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
-    }
+    keyspace.lazy_free().FreeSome();
+    expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
     const bool locks_go_on = may_expire && shard_.locks().Step(work);
     const bool survey_goes_on = work.node().trouble().Step(work, home->index());
     const bool trimming_goes_on = shard_.tracked().Trim(work);
-    const bool freeing_goes_on = may_free && (expiry_due_ || keyspace.lazy_free().HasWork() ||
-                                              compactor.Step(work, home->index()));
+    const bool freeing_goes_on =
+        expiry_due_ || keyspace.lazy_free().HasWork() || compactor.Step(work, home->index());
     more_ =
         survey_goes_on || locks_go_on || snapshot_goes_on || trimming_goes_on || freeing_goes_on;
   } while (more_ && MonotonicNs() < deadline);
   work.ServeBlocked();
   rest_ms_ = may_expire ? shard_.locks().MsUntilDue() : std::nullopt;
-  if (keyspace.snapshotter().running() || !may_free) rest_ms_ = 1;
+  if (keyspace.snapshotter().running()) rest_ms_ = 1;
 }
 
 void BackgroundWork::Done(ShardWorker& worker) {

@@ -130,8 +130,8 @@ bool Table::Fit(std::span<const uint64_t> slots, size_t bytes) {
 
 void Table::Build(uint64_t hash, int depth, std::span<const uint64_t> slots, int64_t first_expiry,
                   size_t min_bytes) {
-  size_t bytes = AllocatedSize(std::max({kMinSegmentBytes, min_bytes, BytesOf(slots.size())}));
-  while (!Fit(slots, bytes)) bytes = AllocatedSize(bytes + 1);
+  size_t bytes = SizeClass(std::max({kMinSegmentBytes, min_bytes, BytesOf(slots.size())}));
+  while (!Fit(slots, bytes)) bytes = SizeClass(bytes + 1);
   INVARIANT(CapacityOf(bytes) <= UINT16_MAX);
 
   auto* segment = new (::operator new(bytes)) Segment{.first_expiry = first_expiry};

@@ -44,7 +44,7 @@ class BitArray {
 
  private:
   using Segment = std::shared_ptr<char[]>;
-  static constexpr size_t kSegmentBytes = size_t{16} << 10;
+  static constexpr size_t kSegmentBytes = size_t{8} << 10;  // Twice this would take a page extra.
 
   char* Writable(size_t index);
 

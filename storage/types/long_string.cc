@@ -11,7 +11,8 @@ namespace {
 enum class Op : uint8_t { kPatch = 1, kReserve = 2 };
 
 constexpr size_t kPieceBytes = size_t{64} << 10;
-constexpr size_t kLargestSharingAPage = size_t{128} << 10;
+// A longer one stays, though its header may hold on to a slab.
+constexpr size_t kMaxMovedBytes = size_t{128} << 10;
 constexpr uint64_t kMaxBytes = uint64_t{1} << 32;
 
 }  // namespace
@@ -36,7 +37,7 @@ size_t LongString::MemoryUsage() const {
 std::unique_ptr<Object> LongString::Share() const { return std::make_unique<LongString>(*this); }
 
 void LongString::Vacate(const PageSet& pages, Portion /*portion*/) {
-  if (size() <= kLargestSharingAPage && (pages.Has(bytes_.get()) || pages.Has(bytes_->data()))) {
+  if (size() <= kMaxMovedBytes && (pages.Has(bytes_.get()) || pages.Has(bytes_->data()))) {
     bytes_ = std::make_shared<std::string>(*bytes_);
   }
 }

@@ -47,7 +47,7 @@ struct MemberSegment::LongMember {
 
 MemberSegment* MemberSegment::Allocate(int depth, size_t slot_count, size_t record_bytes) {
   const size_t size =
-      AllocatedSize(sizeof(MemberSegment) + slot_count * sizeof(uint32_t) + record_bytes);
+      SizeClass(sizeof(MemberSegment) + slot_count * sizeof(uint32_t) + record_bytes);
   auto* segment = new (::operator new(size)) MemberSegment;
   segment->allocated_ = static_cast<uint32_t>(size);
   segment->slot_count_ = static_cast<uint16_t>(slot_count);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/allocation.h"
 #include "base/hash.h"
 #include "base/random.h"
 #include "storage/types/parts/portion.h"
@@ -62,7 +63,7 @@ class MemberSegment {
   size_t size() const { return size_; }
   int depth() const { return static_cast<int>(depth_); }
   bool indexed() const { return slot_count_ != 0; }
-  size_t MemoryUsage() const { return allocated_ + long_bytes_; }
+  size_t MemoryUsage() const { return AllocatedSize(allocated_) + long_bytes_; }
 
   uint32_t Find(MemberProbe& probe) const;
   Member At(uint32_t offset) const {

@@ -20,7 +20,7 @@ void Move(char* to, const char* from, size_t size) {
 
 PackedItems::Owner PackedItems::Allocate(size_t bytes) {
   INVARIANT(bytes <= kMaxBytes);
-  const size_t capacity = AllocatedSize(bytes);
+  const size_t capacity = SizeClass(bytes);
   return Owner(new (::operator new(capacity)) PackedItems(capacity, false));
 }
 

@@ -48,7 +48,7 @@ class PackedItems {
   // What the block needs.
   size_t bytes() const { return bytes_; }
   bool embedded() const { return embedded_ != 0; }
-  size_t MemoryUsage() const { return embedded() ? 0 : capacity_; }
+  size_t MemoryUsage() const { return embedded() ? 0 : AllocatedSize(capacity_); }
 
   // `index` is at most size().
   Place PlaceOf(size_t index) const;
@@ -86,7 +86,7 @@ class PackingObject : public Object {
   std::unique_ptr<Object> Repack(const PackedItems* items, Move move) {
     if (items != nullptr ? items->embedded() : room() == 0 || size() == 0) return nullptr;
     const size_t spare =
-        items == nullptr ? 0 : AllocatedSize(sizeof(T) + items->bytes()) - sizeof(T);
+        items == nullptr ? 0 : SizeClass(sizeof(T) + items->bytes()) - sizeof(T);
     std::unique_ptr<T> to(::new (::operator new(sizeof(T) + spare)) T);
     to->set_room(static_cast<uint16_t>(spare));
     move(*to, items == nullptr ? nullptr : items->EmbedIn(to.get() + 1, spare));

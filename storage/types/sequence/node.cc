@@ -57,7 +57,7 @@ std::string_view SequenceNode::FirstItem() const {
 }
 
 SequencePage* SequencePage::Allocate(size_t capacity, size_t items) {
-  if (AllocatedSize(capacity) <= kMaxOffset) capacity = AllocatedSize(capacity);
+  if (SizeClass(capacity) <= kMaxOffset) capacity = SizeClass(capacity);
   auto* page = new (::operator new(capacity)) SequencePage(capacity);
   page->Offsets()[0] = static_cast<uint16_t>(HeaderSize(items));
   return page;

@@ -1,14 +1,22 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <set>
 
 #include "base/page_set.h"
 #include "storage/types/list.h"
 #include "storage/types/make_object.h"
 #include "tests/storage/keyspace/shards.h"
+#include "tests/storage/types/everywhere.h"
 
 namespace holdfast {
 namespace {
+
+struct ChosenBlocks final : PageSet {
+  bool Has(const void* block) const override { return blocks.contains(block); }
+
+  std::set<const void*> blocks;
+};
 
 void VacateAll(Shards& shards, const PageSet& pages) {
   for (Keyspace* keyspace : shards.all) {
@@ -31,13 +39,12 @@ TEST(CompactionTest, OnlyWhatLiesInThePagesMoves) {
   entry->set_usage(123);
   const char* bytes = entry->string().data();
 
-  PageSet pages;
+  ChosenBlocks pages;
   VacateAll(shards, pages);
   EXPECT_EQ(keyspace.Find(key), entry);
   EXPECT_TRUE(entry->string().data() == bytes);
 
-  pages.Add(entry, 1);
-  pages.Add(bytes, 1);
+  pages.blocks = {entry, bytes};
   VacateAll(shards, pages);
   const Entry* moved = keyspace.Find(key);
   EXPECT_NE(moved, entry);
@@ -50,8 +57,7 @@ TEST(CompactionTest, OnlyWhatLiesInThePagesMoves) {
 TEST(CompactionTest, ABigValueMayChangeOrGoBetweenItsPortions) {
   constexpr size_t kElements = 4000;
   const std::string element(1000, 'e');
-  PageSet everywhere;
-  everywhere.Add(nullptr, size_t{128} << 30);
+  const Everywhere everywhere;
   Shards shards(1);
   Keyspace& keyspace = *shards.all[0];
   const Key key(0, "key");
@@ -86,8 +92,7 @@ TEST(CompactionTest, ABigValueMayChangeOrGoBetweenItsPortions) {
 }
 
 TEST(CompactionTest, MovingEverythingChangesNeitherKeysNorLogNorSnapshot) {
-  PageSet everywhere;
-  everywhere.Add(nullptr, size_t{128} << 30);
+  const Everywhere everywhere;
   Random random(1);
   Shards shards(2);
   int64_t now_ms = 1;

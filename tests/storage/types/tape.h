@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "base/page_set.h"
 #include "storage/effects/effect.h"
 #include "storage/types/parts/object.h"
+#include "tests/storage/types/everywhere.h"
 
 namespace holdfast {
 
@@ -37,14 +37,9 @@ class Tape {
 inline void VacateNowAndThen(Object& object, int step) {
   constexpr int kEvery = 40;
   constexpr size_t kPortions = 3;
-  static const PageSet& everywhere = *[] {
-    static PageSet pages;
-    pages.Add(nullptr, size_t{128} << 30);
-    return &pages;
-  }();
   if (step % kEvery != 0) return;
   const size_t memory = object.MemoryUsage();
-  object.Vacate(everywhere, Portion::Nth(step / kEvery % kPortions, kPortions));
+  object.Vacate(Everywhere(), Portion::Nth(step / kEvery % kPortions, kPortions));
   EXPECT_EQ(object.MemoryUsage(), memory);
 }
 
