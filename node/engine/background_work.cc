@@ -35,27 +35,20 @@ void BackgroundWork::Run(Work& work) {
   Compactor* compactor = work.engine().compactor();
   Keyspace& keyspace = shard_.keyspace();
   if (work.now_ms() < work.engine().expiry_put_off_ms()) expiry_due_ = false;
-  // A round has to begin early in a flush or a wave of expiry, before their pages are empty.
-  if (compactor != nullptr && (keyspace.lazy_free().HasWork() || (expiry_due_ && more_))) {
-    compactor->Look(*home);
-  }
   const bool may_expire = work.MayChangeUnasked();
-  const bool may_free = compactor == nullptr || compactor->TakeTurn(home->index());
   const int64_t deadline = runtime.MonotonicNs() + kSliceNs;
   do {
     more_ = keyspace.snapshotter().Step();
-    if (may_free) {
-      keyspace.lazy_free().FreeSome();
-      expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
-      more_ |= expiry_due_ || keyspace.lazy_free().HasWork() ||
-               (compactor != nullptr && compactor->Step(work, home->index()));
-    }
+    keyspace.lazy_free().FreeSome();
+    expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
+    more_ |= expiry_due_ || keyspace.lazy_free().HasWork() ||
+             (compactor != nullptr && compactor->Step(work, home->index()));
     for (ShardExtension* extension : shard_.extensions()) more_ |= extension->Step(work);
   } while (more_ && runtime.MonotonicNs() < deadline);
   work.ServeBlocked();
 
   rest_ms_.reset();
-  if (keyspace.snapshotter().running() || !may_free) rest_ms_ = 1;
+  if (keyspace.snapshotter().running()) rest_ms_ = 1;
   for (const ShardExtension* extension : shard_.extensions()) {
     if (const auto due = extension->MsUntilDue(work))
       rest_ms_ = std::min(*due, rest_ms_.value_or(*due));

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/allocator.h"
 #include "base/clock.h"
 #include "node/command/blocked_command.h"
 #include "node/command/dispatcher.h"
@@ -53,10 +52,7 @@ void Connection::OnRead(size_t size) {
 void Connection::OnReadCancelled() {
   reading_ = false;
   if (closed_ || reader_.running()) return;
-  {
-    const PromptRelease prompt;
-    reader_.input().Shrink();
-  }
+  reader_.input().Shrink();
   Pump();
 }
 
@@ -226,7 +222,6 @@ bool Connection::CanShrink() const {
 
 void Connection::Shrink() {
   if (!CanShrink()) return;
-  const PromptRelease prompt;
   writer_.staged() = Reply();
   if (reading_ && reader_.input().CanShrink()) socket_->CancelRead();
 }
