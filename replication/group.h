@@ -97,6 +97,10 @@ struct CallOutcome {
   bool may_have_arrived = false;
 };
 
+// Whether the proofs that a primary sent with HOLDFAST LISTED were made with one of these.
+bool ProvesListing(std::string_view proofs, const Address& primary,
+                   const std::vector<std::string>& secrets);
+
 // This node's part in a replica group: the stored log, its snapshots, and the peers. A single node
 // is a group of one. Any thread may call it, and only Open, Stop and the two calls block. Callbacks
 // come on the group's threads, exactly once, and must not block.
@@ -107,13 +111,11 @@ class Group : public MachineLog {
   // Takes the directory and checks what it can at once. On an error nothing on disk has changed.
   static Result<std::unique_ptr<Group>> Open(GroupOptions options, StateMachine& machine);
 
-
   // Loads the stored data into the machine in the background, then takes part in the group.
   virtual void Start() = 0;
   // Hands over if it leads others, syncs what has been executed, and joins its threads. The machine
   // must still be running.
   virtual void Stop() = 0;
-
 
   // `done` comes once a snapshot that began after this call is stored.
   virtual void TakeSnapshot(Done done) = 0;

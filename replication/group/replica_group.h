@@ -50,6 +50,9 @@ class ReplicaGroup final : public Group {
     local_.RevokeTickets(user, end_links);
   }
   void SyncSoon() override;
+  void SetPorts(uint16_t port, uint16_t sentinel_port) override {
+    local_.SetPorts(port, sentinel_port);
+  }
   void SetPriority(int priority) override { local_.SetPriority(priority); }
   void SetPasswords(GroupPasswords passwords) override {
     local_.SetPasswords(std::move(passwords));

@@ -106,7 +106,7 @@ void StatusReporter::DescribeMembers(GroupStatus& status) const {
   });
   const MemberStatus self{.id = status.node_id,
                           .address = from_.local.address(),
-                          .sentinel_port = from_.options.sentinel_port,
+                          .sentinel_port = from_.local.sentinel_port(),
                           .self = true,
                           .voter = members.IsVoter(view.node_id),
                           .read_replica = view.following,

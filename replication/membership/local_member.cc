@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/address.h"
-#include "replication/transport/sockets.h"
+#include "replication/transport/client_port.h"
 
 namespace holdfast {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/address.h"
 #include "replication/log/stored_form.h"
-#include "replication/transport/sockets.h"
+#include "replication/transport/client_port.h"
 
 namespace holdfast {
 namespace {

@@ -8,9 +8,6 @@ from itertools import pairwise, takewhile
 # Each may include only itself and those before it. tools/ and tests/ may include any of them.
 LAYERS = ("base", "proto", "storage", "replication", "cluster", "node")
 
-# The one folder whose parts may still include each other.
-UNLAYERED = "node/"
-
 # All that the layers above may include of replication/: its one header, and the two parts of it
 # that hold only types.
 REPLICATION_INTERFACE = tuple(
@@ -54,7 +51,7 @@ def _cycles(includes: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
     for path, names in includes.items():
         for name in filter(includes.__contains__, names):
             user, used = _parts(path, name)
-            if user != used and "/" in user and not user.startswith(UNLAYERED):
+            if user != used and "/" in user:
                 uses.setdefault(user, {})[used] = path, name
     try:
         TopologicalSorter(uses).prepare()

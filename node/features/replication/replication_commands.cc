@@ -13,7 +13,6 @@
 #include "node/features/group_requests.h"
 #include "node/features/replication/replication.h"
 #include "node/features/sharing/values.h"
-#include "replication/transport/sockets.h"
 
 namespace holdfast {
 namespace {

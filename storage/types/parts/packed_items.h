@@ -85,8 +85,7 @@ class PackingObject : public Object {
   template <typename T, typename Move>
   std::unique_ptr<Object> Repack(const PackedItems* items, Move move) {
     if (items != nullptr ? items->embedded() : room() == 0 || size() == 0) return nullptr;
-    const size_t spare =
-        items == nullptr ? 0 : SizeClass(sizeof(T) + items->bytes()) - sizeof(T);
+    const size_t spare = items == nullptr ? 0 : SizeClass(sizeof(T) + items->bytes()) - sizeof(T);
     std::unique_ptr<T> to(::new (::operator new(sizeof(T) + spare)) T);
     to->set_room(static_cast<uint16_t>(spare));
     move(*to, items == nullptr ? nullptr : items->EmbedIn(to.get() + 1, spare));

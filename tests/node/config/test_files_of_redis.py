@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import OK, is_error, wait_until
 from differential.peers import Redis88, Valkey
+from harness import OK, is_error, wait_until
 
 
 def settings_of(client):

@@ -13,9 +13,9 @@
 #include <system_error>
 #include <thread>
 
+#include "node/features/persistence/shutdown.h"
 #include "node/logging/log.h"
 #include "node/server/server.h"
-#include "node/features/persistence/shutdown.h"
 #include "tools/cli/survey.h"
 
 namespace holdfast::cli {

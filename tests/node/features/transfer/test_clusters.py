@@ -3,12 +3,13 @@
 import itertools
 
 from differential.peers import (
-    AT_ONCE, refuse_writes,
+    AT_ONCE,
     FOLLOWING,
     LIBRARY,
     Redis70,
     assert_equal,
     contents,
+    refuse_writes,
     saved,
     url,
 )

@@ -7,7 +7,16 @@ import threading
 
 import pytest
 
-from differential.peers import AT_ONCE, refuse_writes, FOLLOWING, Redis70, Redis88, assert_equal, contents, url
+from differential.peers import (
+    AT_ONCE,
+    FOLLOWING,
+    Redis70,
+    Redis88,
+    assert_equal,
+    contents,
+    refuse_writes,
+    url,
+)
 from harness import OK, is_error, wait_until
 from harness.cli import fails
 from harness.client import Client

@@ -23,8 +23,5 @@ Result<SourcePort> AskForPeerPort(const Address& node, const GroupPasswords& pas
 // may have that address by now, so the secrets are proved and not sent.
 Status SayListed(const Address& node, const Address& primary,
                  const std::vector<std::string>& secrets, const TlsSource& tls);
-// Whether what SayListed sent was made with one of these.
-bool ProvesListing(std::string_view proofs, const Address& primary,
-                   const std::vector<std::string>& secrets);
 
 }  // namespace holdfast

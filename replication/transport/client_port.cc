@@ -1,4 +1,4 @@
-#include "replication/transport/sockets.h"
+#include "replication/transport/client_port.h"
 
 #include <fmt/core.h>
 
