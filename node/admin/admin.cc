@@ -9,7 +9,6 @@
 #include "node/admin/documents.h"
 #include "node/admin/metrics.h"
 #include "node/command/dispatcher.h"
-#include "node/config/certificates.h"
 #include "node/config/group_options.h"
 #include "node/config/live_settings.h"
 #include "node/config/settings.h"
@@ -19,6 +18,7 @@
 #include "node/features/diagnostics/key_lists.h"
 #include "node/features/group_handle.h"
 #include "node/logging/log.h"
+#include "node/net/certificates.h"
 
 namespace holdfast {
 namespace {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/tls/session.h"
-#include "node/config/certificates.h"
 #include "node/config/live_settings.h"
 #include "node/config/settings.h"
+#include "node/net/certificates.h"
 
 namespace holdfast {
 

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "node/config/file_limit.h"
 #include "node/config/group_options.h"
 #include "node/engine/shard.h"
 #include "node/engine/shard_worker.h"
@@ -10,6 +9,7 @@
 #include "node/features/keys/keys.h"
 #include "node/logging/log.h"
 #include "node/server/all_commands.h"
+#include "node/server/file_limit.h"
 
 namespace holdfast {
 namespace {

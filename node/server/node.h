@@ -5,7 +5,6 @@
 #include "base/result.h"
 #include "node/command/command_table.h"
 #include "node/command/dispatcher.h"
-#include "node/config/certificates.h"
 #include "node/config/live_settings.h"
 #include "node/engine/compactor.h"
 #include "node/engine/engine.h"
@@ -29,6 +28,7 @@
 #include "node/features/tracking/tracking.h"
 #include "node/features/transactions/transactions.h"
 #include "node/features/transfer/transfer.h"
+#include "node/net/certificates.h"
 #include "node/net/connection_pool.h"
 #include "node/net/thread_runtime.h"
 

@@ -10,11 +10,11 @@
 
 #include "node/admin/admin.h"
 #include "node/command/min_replicas.h"
-#include "node/config/file_limit.h"
 #include "node/engine/session.h"
 #include "node/features/transfer/redis_files.h"
 #include "node/logging/log.h"
 #include "node/net/listeners.h"
+#include "node/server/file_limit.h"
 #include "node/server/node.h"
 
 namespace holdfast {

@@ -1,4 +1,4 @@
-#include "node/config/file_limit.h"
+#include "node/server/file_limit.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>

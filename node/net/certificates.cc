@@ -1,4 +1,4 @@
-#include "node/config/certificates.h"
+#include "node/net/certificates.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
