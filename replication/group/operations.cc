@@ -48,11 +48,25 @@ void Operations::PostFailover(FailoverRequest request, Done done) {
   }
   queue_.Post(
       [this, request](const Started& started) {
-        if (driver_.view().leading) return handover_.Run(request, started);
-        return AskForHandover(driver_, local_, mesh_,
-                              request.target ? AddressText(*request.target) : "");
+        if (!driver_.view().leading) {
+          return AskForHandover(driver_, local_, mesh_,
+                                request.target ? AddressText(*request.target) : "");
+        }
+        Status status = handover_.Run(request, started);
+        if (request.until_aborted) PostWaitStep();
+        return status;
       },
       std::move(done));
+}
+
+// In steps, so that other operations get their turns however long it takes.
+void Operations::PostWaitStep() {
+  queue_.Post(
+      [this](const Started&) {
+        if (handover_.KeepWaiting()) PostWaitStep();
+        return Ok();
+      },
+      [](const Status&) {});
 }
 
 Status Operations::HandOverFor(const std::string& target) {

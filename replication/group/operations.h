@@ -43,6 +43,7 @@ class Operations {
 
  private:
   void PostFailover(FailoverRequest request, Done done);
+  void PostWaitStep();
 
   Driver& driver_;
   LocalMember& local_;

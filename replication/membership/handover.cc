@@ -20,6 +20,8 @@ constexpr auto kTimeout = 1s;
 constexpr auto kLookEvery = 2ms;
 // A member that wakes first answers old heartbeats, and the core would refuse it on those.
 constexpr auto kFreshAnswer = 200ms;
+constexpr auto kCloseLag = 500ms;
+constexpr auto kBetweenTries = 2s;
 constexpr int64_t kLongestWaitMs = int64_t{1} << 40;
 
 const consensus::Peer* FindVoter(const Core& core, const Address& address) {
@@ -29,10 +31,10 @@ const consensus::Peer* FindVoter(const Core& core, const Address& address) {
   return found == core.peers().end() ? nullptr : &*found;
 }
 
-// Given a timeout, a successor that is silent now may yet answer.
+// Given time, a successor that is silent now may yet answer.
 Status CheckRequest(const LogView& view, const Core& core, const FailoverRequest& request) {
   if (!view.serving) return Error("this node is not the primary");
-  const bool patient = request.timeout_ms != 0;
+  const bool patient = request.timeout_ms != 0 || request.until_aborted;
   if (!request.target) {
     const bool any = patient ? core.configuration().CountVoters() > 1 : core.Successor() != kNobody;
     return any ? Ok() : Error("no other member is able to take over");
@@ -48,10 +50,12 @@ Status CheckRequest(const LogView& view, const Core& core, const FailoverRequest
   return Ok();
 }
 
-// A voter that may take over, has the whole log, and has answered since `since`; or kNobody.
-NodeId ReadyHeir(const Core& core, const FailoverRequest& request, consensus::Time since) {
+// A voter that may take over, has the log up to `index`, and has answered since `since`; or
+// kNobody.
+NodeId ReadyHeir(const Core& core, const FailoverRequest& request, consensus::Index index,
+                 consensus::Time since) {
   const auto ready = [&](const consensus::Peer& peer) {
-    return peer.answered >= since && peer.synced_index == core.log().last().index;
+    return peer.answered >= since && peer.synced_index >= index;
   };
   if (request.target) {
     const consensus::Peer* peer = FindVoter(core, *request.target);
@@ -86,45 +90,79 @@ Status PassLead(Driver& driver, Primary& primary, NodeId heir) {
 Status Handover::Run(const FailoverRequest& request, const std::function<void()>& started) {
   TRY(driver_.Inspect(
       [&](const LogView& view, const Core& core) { return CheckRequest(view, core, request); }));
+  wait_ = {.request = request, .term = driver_.view().term};
   state_ = FailoverState::kWaitingForSync;
   primary_.HoldWrites(true);
   if (!request.answer_when_caught_up) started();
-  const Result<NodeId> heir = AwaitHeir(request);
-  Status status = heir.status();
-  if (heir.ok()) {
+  return Try([&] {
     if (request.answer_when_caught_up) started();
+  });
+}
+
+bool Handover::KeepWaiting() {
+  if (state_ != FailoverState::kWaitingForSync) return false;
+  if (BootTime() > wait_.marked_at + kCloseLag) {
+    wait_.marked_at = BootTime();
+    wait_.mark =
+        driver_.Inspect([](const LogView&, const Core& core) { return core.log().last().index; });
+  }
+  std::this_thread::sleep_for(5 * kLookEvery);
+  const Result<NodeId> heir = FindHeir(wait_.mark, wait_.marked_at);
+  if (!heir.ok()) return CallOff(heir.status()).ok();
+  if (*heir == kNobody || BootTime() < wait_.next_try) return true;
+  primary_.HoldWrites(true);
+  return Try([] {}).ok();
+}
+
+// Writes are held when it begins, and go on when it ends.
+Status Handover::Try(const std::function<void()>& caught_up) {
+  const Result<NodeId> heir = AwaitHeir();
+  Status status;
+  if (!heir.ok()) {
+    status = CallOff(heir.status());
+  } else if (*heir != kNobody) {
+    caught_up();
     status = Transfer(*heir);
+  } else if (wait_.request.until_aborted) {
+    wait_.next_try = BootTime() + kBetweenTries;
   } else {
-    spdlog::warn("The handover is called off: {}", status.message());
-    state_ = FailoverState::kNone;
+    status = CallOff(
+        Error("the successor did not catch up in time, and to promote it would lose writes"));
   }
   primary_.HoldWrites(false);
   return status;
 }
 
-Result<NodeId> Handover::AwaitHeir(const FailoverRequest& request) {
+Result<NodeId> Handover::AwaitHeir() {
   const consensus::Time began = BootTime();
-  const std::chrono::milliseconds given(std::min(request.timeout_ms, kLongestWaitMs));
+  const std::chrono::milliseconds given(std::min(wait_.request.timeout_ms, kLongestWaitMs));
   const consensus::Time deadline = began + (given == 0ms ? kTimeout : given);
-  const consensus::Term term = driver_.view().term;
   driver_.Step([&](Core& core, const LogView&) { core.Ping(began); });
   persister_.SyncSoon();
   for (; state_ == FailoverState::kWaitingForSync; std::this_thread::sleep_for(kLookEvery)) {
-    if (stopping_) return Error("the server is shutting down");
-    TRY(const NodeId heir, driver_.Inspect([&](const LogView& view,
-                                               const Core& core) -> Result<NodeId> {
-      if (!view.serving || view.term != term) return Error("this node is not the primary");
-      return ReadyHeir(core, request, std::max<consensus::Time>(began, BootTime() - kFreshAnswer));
-    }));
+    TRY(const NodeId heir,
+        FindHeir(std::nullopt, std::max<consensus::Time>(began, BootTime() - kFreshAnswer)));
     FailoverState waiting = FailoverState::kWaitingForSync;
     if (heir != kNobody && state_.compare_exchange_strong(waiting, FailoverState::kInProgress)) {
       return heir;
     }
-    if (BootTime() >= deadline) {
-      return Error("the successor did not catch up in time, and to promote it would lose writes");
-    }
+    if (BootTime() >= deadline) return kNobody;
   }
   return Error("FAILOVER was aborted");
+}
+
+Result<NodeId> Handover::FindHeir(std::optional<consensus::Index> index, consensus::Time since) {
+  if (stopping_) return Error("the server is shutting down");
+  return driver_.Inspect([&](const LogView& view, const Core& core) -> Result<NodeId> {
+    if (!view.serving || view.term != wait_.term) return Error("this node is not the primary");
+    return ReadyHeir(core, wait_.request, index.value_or(core.log().last().index), since);
+  });
+}
+
+Status Handover::CallOff(Status why) {
+  spdlog::warn("The handover is called off: {}", why.message());
+  state_ = FailoverState::kNone;
+  return why;
 }
 
 Status Handover::AtOnce() {

@@ -209,8 +209,7 @@ class Follower {
   void SetSafe(bool safe) {
     if (std::exchange(safe_, safe) == safe) return;
     Say(safe ? "Safe to cut over: the source is the primary and takes no writes, and the target "
-               "has all of "
-               "its writes. End this import before clients use the target."
+               "has all of its writes. End this import before clients use the target."
              : "It is no longer safe. Do not cut over yet.");
   }
 

@@ -47,18 +47,22 @@ void Sentinels::Hear(const SentinelHello& hello, Time now) {
   sentinel.confirmed_at = sentinel.alias == hello.primary ? now : Time();
 }
 
-bool Sentinels::Confirm(Time since) const {
+bool Sentinels::Confirm(Time since, size_t count) const {
   const size_t confirming = std::ranges::count_if(
       sentinels_, [&](const auto& entry) { return entry.second.confirmed_at > since; });
-  return 2 * confirming > sentinels_.size();
+  return 2 * confirming > std::max(count, sentinels_.size());
 }
 
-std::string Sentinels::Doubt(Time since) const {
+std::string Sentinels::Doubt(Time since, size_t count) const {
   for (const auto& [id, sentinel] : sentinels_) {
     if (sentinel.heard_at <= since || sentinel.alias == sentinel.named) continue;
     return fmt::format(
         "Sentinel names {} as the primary{}", FormatHostPort(sentinel.named),
         sentinel.alias ? "" : "; if that is the source, it will be clear within 30 s");
+  }
+  if (!sentinels_.empty() && 2 * sentinels_.size() <= count) {
+    return fmt::format("the Sentinels that reach the source are too few to speak for all: {} of {}",
+                       sentinels_.size(), count);
   }
   return "most Sentinels have not been heard on the source lately, so they may fail over. CLIENT "
          "PAUSE shuts them out: if it is on, end it with CLIENT UNPAUSE";

@@ -33,10 +33,11 @@ class Sentinels {
   void SetPrimary(std::vector<HostPort> names, const std::string& history);
   void Hear(const SentinelHello& hello, Time now);
 
-  // Whether most of those that were ever heard have named the primary after that time.
-  bool Confirm(Time since) const;
+  // Whether most of them have named the primary after that time. There are `count`, or as many as
+  // were ever heard.
+  bool Confirm(Time since, size_t count) const;
   // Why they may not.
-  std::string Doubt(Time since) const;
+  std::string Doubt(Time since, size_t count) const;
 
  private:
   struct SentinelState {

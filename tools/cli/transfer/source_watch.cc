@@ -229,8 +229,8 @@ Result<size_t> SourceWatch::CountSentinels() {
   if (sentinel_count_) return *sentinel_count_;
   return Error(fmt::format(
       "cannot learn how many Sentinels there are, so those that reach the source may be a "
-      "minority. "
-      "Start the import with `--sentinel redis://HOST:PORT`, and that Sentinel's password in "
+      "minority. Start the import with `--sentinel redis://HOST:PORT`, and that Sentinel's "
+      "password in "
       "HOLDFAST_SENTINEL_AUTH ({})",
       answer.ok() ? "its answer has no count" : answer.status().message()));
 }
