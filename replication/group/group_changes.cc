@@ -47,7 +47,7 @@ Status GroupChanges::SettleIdentity(bool never_used) {
   return BecomeSingle();
 }
 
-Status GroupChanges::StartFollowing(const Address& source, const std::function<void()>& started) {
+Status GroupChanges::StartFollowing(const Address& source) {
   const LogView view = driver_.view();
   if (!view.following && (!view.alone || options_.peers.size() > 1)) {
     return Error("a member of a group cannot become a read replica");
@@ -57,8 +57,6 @@ Status GroupChanges::StartFollowing(const Address& source, const std::function<v
   if (!primary_.fully_logged()) {
     TRY(AwaitDone([&](Group::Done done) { snapshotter_.Request(std::move(done)); }));
   }
-  // Stepping down closes the caller's connection. A replica answers once the source has changed.
-  if (!view.following) started();
   primary_.Drain(10s);
   driver_.SetFollowing(true);
   // Only stepping down ends the drain, so the next request must not come before it.

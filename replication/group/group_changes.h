@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "replication/followers/upstream.h"
@@ -25,8 +24,8 @@ class GroupChanges {
   // Fits the stored identity to the options, once the store can be written.
   Status SettleIdentity(bool never_used);
 
-  // As Group::Follow and Group::Recover. `started` may report success before the call is over.
-  Status StartFollowing(const Address& source, const std::function<void()>& started);
+  // As Group::Follow and Group::Recover.
+  Status StartFollowing(const Address& source);
   Status StopFollowing();
   Status Recover();
 

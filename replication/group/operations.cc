@@ -92,8 +92,8 @@ void Operations::RemoveMember(const std::string& member, Done done) {
 
 void Operations::Follow(const std::optional<Address>& source, Done done) {
   queue_.Post(
-      [this, source](const Started& started) {
-        return source ? group_changes_.StartFollowing(*source, started)
+      [this, source](const Started&) {
+        return source ? group_changes_.StartFollowing(*source)
                       : group_changes_.StopFollowing();
       },
       ForClient(std::move(done)));

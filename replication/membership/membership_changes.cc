@@ -190,7 +190,9 @@ void MembershipChanges::LookForNewcomers(const Configuration& members) {
 void MembershipChanges::TellOfListing(const std::string& address) {
   const std::optional<Address> node = AddressFromText(address);
   if (!node || worker_.stopping()) return;
-  const Secrets secrets = local_.SecretsFor(Purpose::kProbe);
+  // It may have lost the peer secret, or the passwords too, along with --peers.
+  Secrets secrets = local_.passwords().peers;
+  secrets.insert(secrets.end(), {options_.peer_secret, ""});
   if (!SayListed(*node, local_.address(), secrets, options_.tls).ok()) return;
   Complain(fmt::format("Cannot reach the peer port of {}: does it have --peers?", address));
 }

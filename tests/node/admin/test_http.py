@@ -126,7 +126,9 @@ def test_lookups_name_the_hot_shard_whichever_thread_did_them(server, client):
     before = lookups()
     # Their slots are 12182 and 5061, so they lie on shards 2 and 1.
     client.pipeline(([["GET", "foo"]] * 9 + [["SET", "bar", 1]]) * 100)
-    assert [now - then for now, then in zip(lookups(), before, strict=True)] == [0, 100, 900, 0]
+    added = [now - then for now, then in zip(lookups(), before, strict=True)]
+    # Just after its start, the node looks up its libraries and shared state too.
+    assert added == pytest.approx([0, 100, 900, 0], abs=5)
 
 
 def test_metrics_count_what_happened_and_name_no_key(server, client):

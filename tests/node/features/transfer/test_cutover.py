@@ -29,6 +29,11 @@ MOVER = "ACL", "SETUSER", "mover", "on", ">secret", "+psync", "+replconf", "+inf
 class Sentinel(Redis88):
     base_flags = ("--sentinel",)
 
+    @property
+    def password(self):
+        found = re.search(r'^requirepass "?(\w+)', self.config.read_text(), re.MULTILINE)
+        return found and found[1]
+
 
 class Writers:
     """Keep writing to every node, and note what was acknowledged."""
@@ -206,7 +211,7 @@ def test_a_minority_of_sentinels_does_not_vouch_for_the_source(
 ):
     source = start_server(*AT_ONCE, kind=Redis88)
     first, second = watch(source, count=2, more=f"requirepass {password}" if password else "")
-    asker = first.client(password=password)
+    asker = first.client()
     wait_until(lambda: asker("SENTINEL", "SENTINELS", "main"))
     second.kill()
     refuse_writes(source)
