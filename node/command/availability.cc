@@ -24,8 +24,11 @@ std::string Availability::Misplacement() const {
   return misplaced_ ? engine_.log().status().misplaced : "";
 }
 
+// The link may have come up since the last report, and INFO then says so already.
 Status Availability::StaleError() const {
-  if (const std::string why = Misplacement(); !why.empty()) return Error(why);
+  const GroupStatus status = engine_.log().status();
+  if (!status.misplaced.empty()) return Error(status.misplaced);
+  if (status.link_up) return Ok();
   return Error("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
 }
 

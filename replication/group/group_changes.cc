@@ -61,6 +61,7 @@ Status GroupChanges::StartFollowing(const Address& source) {
   driver_.SetFollowing(true);
   // Only stepping down ends the drain, so the next request must not come before it.
   driver_.Await([this](const LogView&) { return !primary_.active(); });
+  primary_.BetweenCuts([] {});  // It has closed the other connections by then.
   upstream_.SetSource(source);
   status_.Publish();
   return Ok();

@@ -21,7 +21,7 @@ _CROSSING_KEYS = 1000
 _CROSSING_GETS = replace(GET, pipeline=80)
 _CROSSINGS = {
     "take: 1 GET on any shard": (replace(GET, pipeline=1), "spread"),
-    "hop: 80 GETs on another shard": (_CROSSING_GETS, "next"),
+    "scatter: 80 GETs on another shard": (_CROSSING_GETS, "next"),
     "scatter: 80 GETs on all shards": (_CROSSING_GETS, "spread"),
     "loan: 16 RENAMENXs on all shards": (
         replace(one("RENAMENX key:{0} key:{1}", ":0"), pipeline=16),

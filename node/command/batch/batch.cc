@@ -107,7 +107,9 @@ void Batch::Route(const Client& client, Step& step) {
   // With no key to go by, any shard gives it a ticket.
   if (needed.empty()) needed.Add(home->index());
   step.shard = needed.size() == 1 ? *needed.begin() : kSeveral;
-  must_borrow_ = must_borrow_ || (needed.size() > 1 && !Divides(command, ArgsOf(step)));
+  // Requests that shared a part with a script would not be told that it is overdue.
+  must_borrow_ = must_borrow_ || command.Has(kRunsScript) ||
+                 (needed.size() > 1 && !Divides(command, ArgsOf(step)));
   shards.Add(needed);
 }
 
@@ -116,8 +118,8 @@ void Batch::FindSlot(const Client& client, Step& step) {
   step.slot = command.one_key         ? step.key.slot()
               : command.NeedsShards() ? SlotOfRequest(client, command, ArgsOf(step))
                                       : kNoSlot;
-  // A request that crosses slots is refused whole, and what scripts publish keeps its order.
-  must_borrow_ = must_borrow_ || step.slot == kCrossSlot || command.Has(kRunsScript);
+  // A request that crosses slots is refused whole.
+  must_borrow_ = must_borrow_ || step.slot == kCrossSlot;
 }
 
 // Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
@@ -216,10 +218,8 @@ void Batch::Submit(ScatterQueue& scatters, std::function<void()> done) {
   done_ = std::move(done);
   if ((flags_ & kOwnThread) != 0) {
     kind = Kind::kBorrowAtHome;
-  } else if (must_borrow_ && shards.size() > 1) {
+  } else if (must_borrow_ || engine_.shard_count() == 1) {
     kind = Kind::kBorrow;
-  } else if (shards.size() == 1) {
-    kind = Kind::kScatter;
   } else {
     resp3_ = reply_->resp3();
     reply_limit_ = reply_->limit();

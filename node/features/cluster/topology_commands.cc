@@ -37,7 +37,8 @@ struct Sight {
 Status CheckMapKnown(Dispatcher& dispatcher, const ClusterRecord& view) {
   if (view.cluster != 0) return Ok();
   if (dispatcher.engine().loading()) return LoadingError();
-  if (!dispatcher.availability().stale()) return Ok();
+  const Availability& availability = dispatcher.availability();
+  if (!availability.stale() || availability.StaleError().ok()) return Ok();
   return Error("CLUSTERDOWN This node has yet to hear from its group");
 }
 
