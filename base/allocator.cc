@@ -5,7 +5,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -28,7 +30,7 @@ SurplusPages::~SurplusPages() = default;
 
 }  // namespace holdfast
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifndef HOLDFAST_JEMALLOC
 
 namespace holdfast {
 
@@ -59,7 +61,7 @@ bool Repacking::Has(const void* /*address*/) const { return false; }
 #include <jemalloc/jemalloc.h>
 
 // jemalloc reads this before the first allocation, and then MALLOC_CONF from the environment.
-const char* malloc_conf = "dirty_decay_ms:1000,muzzy_decay_ms:0,max_background_threads:1";
+const char* malloc_conf = "dirty_decay_ms:500,muzzy_decay_ms:0,max_background_threads:1";
 
 namespace holdfast {
 namespace {
@@ -80,6 +82,9 @@ template <typename T>
 void Write(const char* name, T value) {
   INVARIANT(mallctl(name, nullptr, nullptr, &value, sizeof value) == 0);
 }
+
+// It fails only if MALLOC_CONF has tied arenas to cores. A block then moves into its core's arena.
+void AllocateIn(unsigned arena) { mallctl("thread.arena", nullptr, nullptr, &arena, sizeof arena); }
 
 // Those that threads have used. The arena of huge blocks is not among them.
 std::vector<unsigned> ArenasInUse() {
@@ -109,9 +114,10 @@ std::vector<SparseBin> SparseBins() {
     const auto blocks_per_slab = Read<uint32_t>(fmt::format("arenas.bin.{}.nregs", index));
     for (const unsigned arena : arenas) {
       const std::string stats = fmt::format("stats.arenas.{}.bins.{}.", arena, index);
-      const size_t free_blocks =
-          Read<size_t>(stats + "curslabs") * blocks_per_slab - Read<size_t>(stats + "curregs");
-      const SparseBin bin{arena, block_bytes, slab_bytes, free_blocks};
+      const size_t blocks = Read<size_t>(stats + "curslabs") * blocks_per_slab;
+      // It can be more, if another thread has taken the statistics anew between the two.
+      const size_t used = std::min(blocks, Read<size_t>(stats + "curregs"));
+      const SparseBin bin{arena, block_bytes, slab_bytes, blocks - used};
       if (bin.SurplusSlabs() != 0) bins.push_back(bin);
     }
   }
@@ -211,7 +217,7 @@ SurplusPages::SurplusPages() : arenas_(std::make_unique<Arenas>()) {
 
 Repacking::~Repacking() {
   if (!own_arena_) return;
-  Write("thread.arena", *own_arena_);
+  AllocateIn(*own_arena_);
   Write("thread.tcache.enabled", Read<bool>("opt.tcache"));
 }
 
@@ -223,7 +229,7 @@ bool Repacking::Has(const void* address) const {
     own_arena_ = arena_ = Read<unsigned>("thread.arena");
     Write("thread.tcache.enabled", false);
   }
-  if (arena_ != found->second) Write("thread.arena", arena_ = found->second);
+  if (arena_ != found->second) AllocateIn(arena_ = found->second);
   return true;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <list>
 #include <memory>
 #include <random>
 #include <string>
@@ -94,6 +95,21 @@ TEST_F(Allocator, FreePagesGoBackAtOnceOnRequestOrWhileReleaseIsPrompt) {
   Blocks(65'000);
   EXPECT_LT(Growth(), kBytes / 8);
   SetPromptRelease(false);
+}
+
+TEST_F(Allocator, SurplusStaysSaneWhileAnotherThreadAllocatesAndTakesStatistics) {
+  const std::jthread grower([](const std::stop_token& stop) {
+    std::list<std::string> blocks;
+    while (!stop.stop_requested()) {
+      if (blocks.size() > 1000) blocks.clear();
+      for (size_t size = 16; size <= kLargestSlabBlockBytes; size = SizeClass(size + 1)) {
+        blocks.emplace_back(size - 1, 'a');
+      }
+      SurplusBytes();
+    }
+  });
+  const auto end = std::chrono::steady_clock::now() + 500ms;
+  while (std::chrono::steady_clock::now() < end) ASSERT_LT(SurplusBytes(), uint64_t{1} << 40);
 }
 
 TEST_F(Allocator, OnePassPacksAnotherThreadsSurvivorsWithoutTakingMoreMemory) {

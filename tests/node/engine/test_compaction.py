@@ -113,3 +113,25 @@ def test_a_flush_gives_its_memory_back(client):
     full = resident(client)
     client.must("FLUSHALL")
     wait_until(lambda: resident(client) < full - 70_000_000)
+
+
+def test_a_wave_of_expiry_gives_its_memory_back(client):
+    skip_under_a_sanitizer(client)
+    keys = fill(client, KINDS["string"][0])
+    full = resident(client)
+    client.pipeline(["PEXPIRE", key, 300] for number, key in enumerate(keys) if number % 5 != 0)
+    wait_until(lambda: resident(client) < full - 60_000_000)
+    wait_until(lambda: client("DBSIZE") == len(keys[::5]))
+
+
+@pytest.mark.parametrize("tuning", ["narenas:1", "percpu_arena:percpu", "tcache:false"])
+def test_compaction_works_however_the_environment_tunes_the_allocator(start_server, tuning):
+    server = start_server("--appendonly", "no", "--save", "", env={"MALLOC_CONF": tuning})
+    test_scattered_survivors_move_together_unchanged(server.client(), "string")
+
+
+def test_the_allocator_takes_every_option_that_the_server_gives_it(server):
+    client = server.client()
+    skip_under_a_sanitizer(client)
+    assert b"opt.dirty_decay_ms: 500 " in client("MEMORY", "MALLOC-STATS")
+    assert "<jemalloc>" not in server.log()
