@@ -74,7 +74,7 @@ def test_the_table_has_medians_ratios_and_a_warning_of_saturation():
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
 def test_every_row_runs(tmp_path):
     flags = ["--servers", "holdfast", "--rounds=1", "--seconds=0.05", "--keys=1000"]
-    rows = [row.name for row in ROWS] + ["restart", "stall", "bullmq", "move"]
+    rows = [row.name for row in ROWS] + ["restart", "stall", "bullmq", "move", "release"]
     rows += ["growth", "stall-hash", "connections", "big-value", "slow-readers", "churn", "lru"]
     flags += ["--rows", *rows]
     command = [sys.executable, "-m", "benchmark", *flags, f"--disk={tmp_path}"]

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmark.clients import measure_big_value, measure_connections, measure_slow_readers
 from benchmark.growth import measure_growth
 from benchmark.jobs import measure_jobs
-from benchmark.limits import measure_churn, measure_misses
+from benchmark.limits import measure_churn, measure_misses, measure_release
 from benchmark.locks import measure_locks, takes_part
 from benchmark.measure import Setup, is_saturated, measure_idle, measure_memory, measure_speed
 from benchmark.moves import METHODS, measure_move
@@ -38,6 +38,7 @@ MEASURES = {
     "big-value": measure_big_value,
     "slow-readers": measure_slow_readers,
     "churn": measure_churn,
+    "release": measure_release,
     "misses": measure_misses,
     "jobs": measure_jobs,
 }

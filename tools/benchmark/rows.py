@@ -105,6 +105,7 @@ SLOW_ROWS = (
         flags=evicting("lru", DURABLE),
         holdfast_flags=TWO_SHARDS,
     ),
+    Row("release", "Resident memory after a flush, and after a wave of expiry", kind="release"),
     Row("lru", "A skewed trace under allkeys-lru", kind="misses", flags=evicting("lru")),
     Row("lfu", "A skewed trace under allkeys-lfu", kind="misses", flags=evicting("lfu")),
     Row("bullmq", "BullMQ", kind="jobs"),

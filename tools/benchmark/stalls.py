@@ -22,11 +22,11 @@ def measure_stall(setup: Setup, row: Row, contender: Contender) -> dict[str, flo
             time.sleep(max(deadline - time.time(), 0))
             wait_for(lambda: "db0:" not in link.must("INFO keyspace"), "the keys to expire")
 
-        waits = {"table grows": _longest_wait(server.port, lambda: fill(big, server, SET))}
+        waits = {"table grows": longest_wait(server.port, lambda: fill(big, server, SET))}
         waits["it is flushed"] = _wait_behind(setup, server, "FLUSHALL ASYNC")
         deadline = time.time() + setup.settle_seconds + setup.keys / 300_000
         fill(setup, server, one(f"SET key:{{0}} {{0=}} PXAT {1000 * deadline:.0f}", "+OK"))
-        waits["keys expire together"] = _longest_wait(server.port, expire)
+        waits["keys expire together"] = longest_wait(server.port, expire)
     return {"worst ms": max(waits.values()), **waits}
 
 
@@ -41,7 +41,7 @@ def measure_key_stall(setup: Setup, row: Row, contender: Contender) -> dict[str,
                 run_load(replace(big, seconds=0.2, connections=1), server, unpipelined(row.load))
 
         fill(big, server, row.load)
-        waits = {"written in a snapshot": _longest_wait(server.port, write_during_snapshot)}
+        waits = {"written in a snapshot": longest_wait(server.port, write_during_snapshot)}
         waits["deleted"] = _wait_behind(setup, server, "DEL big")
     return {"worst ms": max(waits.values()), **waits}
 
@@ -52,10 +52,11 @@ def _wait_behind(setup: Setup, server: Running, request: str) -> float:
             link.must(request)
         time.sleep(setup.seconds)
 
-    return _longest_wait(server.port, send)
+    return longest_wait(server.port, send)
 
 
-def _longest_wait(port: int, action: Callable[[], None]) -> float:
+def longest_wait(port: int, action: Callable[[], None]) -> float:
+    """In milliseconds, of a read that another client sends about once a millisecond."""
     done = threading.Event()
 
     def probe() -> float:
