@@ -167,6 +167,8 @@ void Connection::ReadMail() {
 
 void Connection::EndAnsweredWait(const Hold& answer_hold) {
   hold.Add(answer_hold);
+  // Even a timeout tells what the command saw when it began to wait, and no reply had that hold.
+  writer_.HoldStaged(hold);
   report.commands += 1;
   if (const std::shared_ptr<BlockedCommand> blocked = waiter(); blocked && blocked->uncounted) {
     CommandStats& counts = stats.command(blocked->request.command().id);
