@@ -1,22 +1,15 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <iostream>
 
 #include "tests/cluster/move/move_history.h"
+#include "tests/seeds.h"
 
 namespace holdfast::moves {
 namespace {
 
-uint64_t FromEnvironment(const char* name, uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::strtoull(text, nullptr, 10) : otherwise;
-}
-
-// HOLDFAST_SEEDS sets how many histories run, and HOLDFAST_FIRST_SEED where they start.
 TEST(MoveSimulation, KeepsOneOwnerAndEveryWriteAndEndsEveryMove) {
-  const uint64_t first = FromEnvironment("HOLDFAST_FIRST_SEED", 0);
-  const uint64_t seeds = FromEnvironment("HOLDFAST_SEEDS", 300);
+  const auto [first, seeds] = SeedsFromEnvironment(300);
   MoveHistory total;
   for (uint64_t seed = first; seed < first + seeds; ++seed) {
     const MoveHistory history = RunMoveHistory(seed);

@@ -1,26 +1,19 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 
 #include "tests/replication/consensus/random_history.h"
 #include "tests/replication/consensus/world.h"
+#include "tests/seeds.h"
 
 namespace holdfast::consensus {
 namespace {
 
 using namespace std::chrono_literals;
 
-uint64_t NumberFromEnvironment(const char* name, uint64_t otherwise) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  return text == nullptr ? otherwise : std::stoull(text);
-}
-
-// HOLDFAST_SEEDS sets how many histories run, and HOLDFAST_FIRST_SEED where they start.
 TEST(ConsensusSimulation, StaysSafeUnderFaultsAndRecoversAfterThem) {
-  const uint64_t first = NumberFromEnvironment("HOLDFAST_FIRST_SEED", 0);
-  const uint64_t seeds = NumberFromEnvironment("HOLDFAST_SEEDS", 500);
+  const auto [first, seeds] = SeedsFromEnvironment(500);
   History total;
   for (uint64_t seed = first; seed < first + seeds; ++seed) {
     const History history = RunRandomHistory(seed);
