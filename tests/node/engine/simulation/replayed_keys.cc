@@ -1,0 +1,31 @@
+#include "tests/node/engine/simulation/replayed_keys.h"
+
+#include <array>
+
+#include "storage/keyspace/replay.h"
+#include "storage/types/list.h"
+
+namespace holdfast::simulation {
+
+Status ReplayedKeys::Replay(std::string_view effects) {
+  TRY(SurveyEffects(effects));
+  keyspace_.BeginTurn({});
+  return ReplayEffects(effects, std::array{&keyspace_}, [this](uint16_t) { return &keyspace_; });
+}
+
+Contents ReplayedKeys::Read(const KeyNames& names) const {
+  Contents contents;
+  for (size_t key = 0; key < kKeys; ++key) {
+    const Entry* entry = keyspace_.FindStored(Key(0, names[key]));
+    if (entry == nullptr) continue;
+    const auto add = [&](std::string_view bytes) { contents[key].push_back(Abridged(bytes)); };
+    if (entry->type() == Type::kList) {
+      static_cast<const List*>(entry->object())->ForEach(add);
+    } else {
+      add(entry->string());
+    }
+  }
+  return contents;
+}
+
+}  // namespace holdfast::simulation
