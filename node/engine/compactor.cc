@@ -1,8 +1,10 @@
 #include "node/engine/compactor.h"
 
 #include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <thread>
 
-#include "base/clock.h"
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/shard.h"
@@ -17,7 +19,19 @@ constexpr uint64_t kLeastAllowance = uint64_t{4} << 20;
 constexpr uint64_t kBaseBytes = uint64_t{48} << 20;
 constexpr int64_t kStepNs = 100'000;
 constexpr int64_t kKeepUpNs = 2'000'000;
+// Near the bound, an eviction takes this long for each portion that it frees, up to a few.
 constexpr int64_t kPressedKeepUpNs = 5'000'000;
+constexpr uint64_t kPortionBytes = uint64_t{128} << 10;
+constexpr int64_t kMostPortions = 4;
+constexpr std::chrono::microseconds kPollPeriod(500);
+
+// Budgets are of processor time. By the wall clock, a busy machine would compact less for each byte
+// that it evicts.
+int64_t CpuNs(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 }  // namespace
 
@@ -127,7 +141,7 @@ uint64_t Compactor::Move(Work& work, int shard, uint64_t steps, int64_t duration
   Part& part = parts_[shard];
   Keyspace& keyspace = engine_.shard(shard).keyspace();
   if (phase_ == Phase::kMoving) {
-    const int64_t deadline = MonotonicNs() + duration_ns;
+    const int64_t deadline = CpuNs() + duration_ns;
     const Repacking pages(*pages_);
     for (;;) {
       if (!keyspace.compaction().VacateRest(pages)) {
@@ -136,7 +150,7 @@ uint64_t Compactor::Move(Work& work, int shard, uint64_t steps, int64_t duration
         part.cursor = keyspace.compaction().Vacate(databases[part.database], part.cursor, pages);
         if (part.cursor == 0) ++part.database;
       }
-      if (--steps == 0 || MonotonicNs() >= deadline) return steps;
+      if (--steps == 0 || CpuNs() >= deadline) return steps;
     }
   }
   part.database = part.cursor = part.steps_owed = 0;
@@ -155,7 +169,15 @@ void Compactor::KeepUp(Work& work, uint64_t bytes) {
   const uint64_t stretch = Allowance(work.worker()) / 2;
   evicted_since_survey_ += bytes;
   if ((evicted_since_look_ += bytes) >= stretch / 4) Look(work.worker());
-  const int64_t duration_ns = pressed_ ? kPressedKeepUpNs : kKeepUpNs;
+  int64_t duration_ns = kKeepUpNs;
+  if (pressed_) {
+    duration_ns = kPressedKeepUpNs * std::clamp<int64_t>(bytes / kPortionBytes, 1, kMostPortions);
+    // Nothing moves during a survey, and writes at full speed would leave gaps faster than it ends.
+    const int64_t deadline = CpuNs(CLOCK_PROCESS_CPUTIME_ID) + duration_ns;
+    while (survey_due_ && CpuNs(CLOCK_PROCESS_CPUTIME_ID) < deadline) {
+      std::this_thread::sleep_for(kPollPeriod);
+    }
+  }
   for (const int shard : work.held()) {
     Part& part = parts_[shard];
     if (!part.due) continue;
