@@ -20,6 +20,8 @@ if(HOLDFAST_SANITIZERS)
   add_compile_options(-fsanitize=${HOLDFAST_SANITIZERS} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HOLDFAST_SANITIZERS})
+  # At -Og, GCC cannot inline what xxHash 0.8.3 insists on.
+  add_compile_definitions(XXH_NO_INLINE_HINTS=1)
 endif()
 if(HOLDFAST_SANITIZERS STREQUAL thread)
   # Otherwise Debian's libraries would call our instrumented copies of the standard templates, and
