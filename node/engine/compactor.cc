@@ -4,6 +4,7 @@
 #include <chrono>
 #include <ctime>
 #include <thread>
+#include <utility>
 
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
@@ -96,8 +97,6 @@ void Compactor::Begin(ShardWorker& from, Phase phase) {
       }
       return;
     case kSurveying:
-      used_at_survey_ = engine_.memory().used();
-      [[fallthrough]];
     case kChecking:
       allowance_ = Allowance(from);
       parts_left_ = 1;
@@ -105,7 +104,7 @@ void Compactor::Begin(ShardWorker& from, Phase phase) {
       releaser_.Notify();
       return AwaitSurvey(from);
     case kResting:
-      // What was deleted during this round is left to the next.
+      // What was deleted since the last survey is left to the next round.
       least_waste_ = WasteBeside(std::max(engine_.memory().used(), used_at_survey_));
       return;
   }
@@ -123,11 +122,13 @@ void Compactor::ReleaseAndSurvey() {
   if (!survey_due_) return;
   pages_.reset();
   ReleaseFreePages();
+  const uint64_t used_before = std::exchange(used_at_survey_, engine_.memory().used());
   const uint64_t surplus = SurplusBytes();
-  const uint64_t evicted = evicted_since_survey_.exchange(0);
+  const uint64_t deleted = used_before - std::min(used_before, engine_.memory().used());
+  const uint64_t gone = deleted + evicted_since_survey_.exchange(0);
   const bool checking = phase_ == Phase::kChecking;
-  // What eviction has left since the last survey could not have moved yet.
-  stuck_ = checking ? surplus - std::min(surplus, evicted) : std::min(stuck_, surplus);
+  // The gaps that have opened since the last survey could not have been closed yet.
+  stuck_ = checking ? surplus - std::min(surplus, gone) : std::min(stuck_, surplus);
   if (surplus >= (purging_ && !checking ? 1 : stuck_ + allowance_)) pages_.emplace();
   survey_due_ = false;
 }

@@ -78,10 +78,10 @@ class Compactor {
   std::atomic<Phase> phase_ = Phase::kResting;
   bool purging_ = false;
   uint64_t least_waste_ = 0;  // Since the last round.
-  uint64_t used_at_survey_ = 0;
 
   // The releaser's while a survey is due. The shards read `pages_` while they move.
   uint64_t allowance_ = 0;
+  uint64_t used_at_survey_ = 0;
   uint64_t stuck_ = 0;  // Surplus that the last move could not free.
   std::optional<SurplusPages> pages_;
   std::atomic<bool> survey_due_ = false;
