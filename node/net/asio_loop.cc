@@ -26,7 +26,11 @@ void AsioLoop::Run() {
 
 void AsioLoop::RunReady() {
   // Bounded, since busy clients can keep something ready for ever.
-  for (int i = 0; i < 64 && context_->poll_one() != 0; ++i) {
+  for (int i = 0; i < 64; ++i) {
+    // What the calling handler has posted counts as work only once that returns, but is taken off
+    // the count as it runs here. At a count of zero the loop would stop for good.
+    context_->get_executor().on_work_started();
+    if (context_->poll_one() == 0) return;
   }
 }
 

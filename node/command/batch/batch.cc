@@ -186,6 +186,7 @@ bool Batch::TryRun(Client& client, Reply& reply) {
   // its own may say. Work with a shard checks that.
   if (client.renews_leases && shards.empty() && (flags_ & (kOwnThread | kWhileBusy)) == 0) {
     shards.Add(home->index());
+    flags_ |= kOwnThread;  // Like any command without keys.
   }
   if (shards.empty()) {
     Work work(*home, shards, {.loading = engine_.loading(), .leading = engine_.leading()});

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from chaos.shim import Shim
-from harness import BUILD_DIR, OK, Cluster, encode, is_error, slot_of, wait_until
+from harness import BUILD_DIR, OK, Cluster, Status, encode, is_error, slot_of, wait_until
 from harness.waiting import PATIENCE
 
 # Too many words to take idle shards on the spot. Two such pipelines give each of 2 shards enough to
@@ -160,3 +160,19 @@ def test_a_shard_does_not_wait_for_a_thread_that_runs_a_slow_command(make_server
     assert jam.stranger("EXISTS", jam.keys[2]) == 0
     assert not select.select([slow.socket], [], [], 0)[0]
     jam.server.kill()
+
+
+def test_a_ping_that_renews_a_lock_waits_for_its_own_threads_shard(start_server):
+    server = start_server("--threads", 2)
+    holder, runner = client_of(server, 1), client_of(server, 0)
+    holder.must("LOCK.ACQUIRE", "job", "me", 600_000, "KEEPALIVE")
+    runner.send("EVAL", "while true do end", 0)
+    prober = server.client()
+    wait_until(lambda: not answers_soon(holder, "PING"))
+    prober.must("SCRIPT", "KILL")
+    assert holder.read() == Status("PONG")
+
+
+def answers_soon(client, *command):
+    client.send(*command)
+    return select.select([client.socket], [], [], 0.3)[0] and client.read()

@@ -123,3 +123,21 @@ def test_a_runaway_script_causes_no_failover(start_group):
     assert is_error(runner.read(), "ERR Script killed")
     assert client("INCR", "n") == 1
     assert client.info("replication")["holdfast_term"] == term
+
+
+def test_the_thread_goes_on_after_turning_many_waiting_clients_away(start_server):
+    server = start_server("--threads", 1, "--busy-reply-threshold", 1000)
+    runner, *readers = (server.client() for _ in range(100))
+    for reader in readers:
+        reader.must("PING")
+    server.pause()
+    runner.send("EVAL", "while true do end", 0)
+    server.resume()
+    for reader in readers:
+        reader.send("KEYS", "*")
+    for reader in readers:
+        wait_until(lambda r=reader: is_error(r.read(), "BUSY") or r.send("KEYS", "*"))
+        reader.close()
+    assert server.client()("SCRIPT", "KILL") == OK
+    assert is_error(runner.read(), "ERR Script killed")
+    assert runner("SET", "k", "v") == OK
