@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/allocator.h"
 #include "node/engine/engine.h"
 #include "node/engine/session.h"
 #include "node/engine/shard.h"
@@ -42,6 +43,24 @@ Job* SnapshotJob(Engine& engine, std::shared_ptr<SnapshotSink> sink) {
   return OnEachShard(engine, [shared](Work&, Shard& shard) { shard.BeginSnapshot(shared); });
 }
 
+// Waits until the shards have freed what they have dropped. A snapshot keeps that alive, so it has
+// to end first.
+void FreeDropped(Engine& engine) {
+  constexpr int kStepsInATurn = 16;
+  for (std::atomic<bool> more = true; more.exchange(false);) {
+    engine.RunAndWait(Job::Kind::kScatter, engine.all_shards(), [&](Work& work) {
+      Keyspace& keyspace = *work.Keyspaces().front();
+      for (int steps = 0; steps < kStepsInATurn; ++steps) {
+        keyspace.snapshotter().Step();
+        keyspace.lazy_free().FreeSome();
+      }
+      if (keyspace.snapshotter().running() || keyspace.lazy_free().HasWork()) more = true;
+    });
+  }
+  // The new data may go to other arenas, or have other sizes.
+  if (engine.compactor() != nullptr) ReleaseFreePages();
+}
+
 }  // namespace
 
 bool Machine::ObserversAgree(Status (EngineObserver::*ask)(Work&)) {
@@ -61,6 +80,7 @@ void Machine::BeginLoading() {
       OnEachShard(engine_, [](Work&, Shard& shard) { shard.keyspace().Clear(); }));
   replayer_.Restart();
   for (EngineObserver* observer : engine_.observers()) observer->Unloaded();
+  FreeDropped(engine_);
 }
 
 void Machine::EndLoading() {

@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kMaxQueuedBytes = size_t{8} << 20;
 // Counted for each queued job, which bounds their number too.
 constexpr size_t kJobBytes = 4096;
+// Fewer bytes of effects than it takes to make what one step of LazyFree frees.
+constexpr size_t kBytesPerFreeStep = 4096;
 
 }  // namespace
 
@@ -52,6 +54,12 @@ void Replayer::Replay(Work& work, std::string_view effects, bool all_at_once) {
     const int shard = engine_.ShardOfSlot(slot);
     return work.held().Has(shard) ? &engine_.shard(shard).keyspace() : nullptr;
   });
+  // Background work gets too few turns to free a flushed database as fast as a log refills it.
+  for (const int shard : work.held()) {
+    LazyFree& dropped = engine_.shard(shard).keyspace().lazy_free();
+    size_t steps = effects.size() / kBytesPerFreeStep / engine_.shard_count();
+    for (; steps != 0 && dropped.HasWork(); --steps) dropped.FreeSome();
+  }
   work.SetReplaying(false);
   for (EngineObserver* observer : engine_.observers()) {
     if (const Status fit = observer->Replayed(work, all_at_once); !fit.ok()) engine_.Fail(fit);
