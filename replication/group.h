@@ -56,6 +56,7 @@ struct GroupOptions {
   TlsSource tls;  // If set, all that passes between nodes does so in mutual TLS.
   bool protected_mode = true;
   int priority = 100;
+  std::chrono::milliseconds failover_timeout{400};
   GroupPasswords passwords;
   std::string label;  // Passed on to the other members. Only a node of a cluster has one.
   // If set, the peer port is always open, and this answers Group::Call from nodes of any group. It
@@ -137,6 +138,7 @@ class Group : public MachineLog {
   virtual CallOutcome CallMember(const Address& member, std::string_view request,
                                  std::chrono::nanoseconds timeout) = 0;
   virtual void SetPriority(int priority) = 0;
+  virtual void SetFailoverTimeout(std::chrono::milliseconds timeout) = 0;
   // Only on a node that has no other members. The links of its read replicas stay.
   virtual void SetPorts(uint16_t port, uint16_t sentinel_port) = 0;
   virtual void SetPasswords(GroupPasswords passwords) = 0;
@@ -161,7 +163,8 @@ class Group : public MachineLog {
   // On the primary: adds a node that waits for a group, having been started with `peers` and no
   // data. `done` comes once it is a learner; it becomes a voter by itself when it has caught up.
   virtual void AddMember(Address address, Done done) = 0;
-  // On the primary: removes another member, named by its ID or as host:port.
+  // On the primary: removes another member, named by its ID or as host:port. On any node: forgets a
+  // missing read replica, named likewise.
   virtual void RemoveMember(std::string member, Done done) = 0;
   // Makes a node that has no other members a read replica of `source`. It keeps its data until the
   // first copy has arrived. Given nothing, makes a read replica a single node with the data it has.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "replication/consensus/readiness.h"
 
 namespace holdfast {
 
@@ -38,7 +39,16 @@ struct MemberStatus {
   // It has lost part of its log, and casts no vote until it has caught up. Known on that node and
   // on the primary.
   bool damaged = false;
+  // As it last said. Known on every member, and for a read replica on its source.
+  Readiness readiness = Readiness::kReady;
+  // WAIT on this node could count it: it answers, and stores what it is sent. So does a member that
+  // is loading. Known on the primary, and for a read replica on its source.
+  bool counts_for_wait = false;
+  // A read replica whose link to this node broke without a farewell. It is not reachable.
+  bool missing = false;
 
+  // Whether clients may be sent to it. Otherwise show it as down.
+  bool up() const { return (self || reachable) && readiness < Readiness::kLoading; }
   bool operator==(const MemberStatus&) const = default;
 };
 
@@ -52,6 +62,7 @@ struct GroupStatus {
   uint64_t last_term = 0;
   uint64_t commit_index = 0;
   uint64_t applied_index = 0;
+  // One that serves. A member whose disk has failed has this from what the others say.
   std::optional<Address> primary;
   // True on a replica that hears from its primary, or from the node that it follows.
   bool link_up = false;

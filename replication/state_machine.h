@@ -78,6 +78,9 @@ class StateMachine {
   virtual void StatusChanged(const GroupStatus& status) = 0;
   // A message that another node gave to Group::Broadcast.
   virtual void Deliver(std::string message) = 0;
+  // Ready, busy or without room. One thread at a time asks, several times a second, unless the
+  // node is the primary. Each answer may rest on what the call before it began.
+  virtual Readiness ProbeReadiness() = 0;
   // The node cannot go on, for instance because its stored data is damaged.
   virtual void Failed(Status why) = 0;
 };

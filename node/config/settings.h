@@ -159,6 +159,7 @@ struct Settings {
   uint16_t primary_port = 0;     // 0: none.
   std::string group_name;
   int replica_priority = 0;
+  int failover_timeout_ms = 0;
   std::optional<HostPort> replicaof;
   std::string masterauth;
   std::string masteruser;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "node/engine/epoch_cutter.h"
+#include "node/engine/readiness_probe.h"
 #include "node/engine/replayer.h"
 #include "replication/state_machine.h"
 
@@ -32,6 +33,7 @@ class Machine final : public StateMachine {
   void RefuseWrites(Status why) override;
   void StatusChanged(const GroupStatus& status) override;
   void Deliver(std::string message) override;
+  Readiness ProbeReadiness() override { return probe_.Probe(); }
   void Failed(Status why) override;
 
  private:
@@ -41,6 +43,7 @@ class Machine final : public StateMachine {
   Engine& engine_;
   Replayer replayer_;
   EpochCutter cutter_;
+  ReadinessProbe probe_{engine_};
 };
 
 }  // namespace holdfast

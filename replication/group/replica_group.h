@@ -54,6 +54,7 @@ class ReplicaGroup final : public Group {
     local_.SetPorts(port, sentinel_port);
   }
   void SetPriority(int priority) override { local_.SetPriority(priority); }
+  void SetFailoverTimeout(std::chrono::milliseconds /*timeout*/) override {}
   void SetPasswords(GroupPasswords passwords) override {
     local_.SetPasswords(std::move(passwords));
   }

@@ -117,6 +117,7 @@ class MapMachine : public StateMachine {
   }
   void StatusChanged(const GroupStatus& /*status*/) override {}
   void Deliver(std::string /*message*/) override {}
+  Readiness ProbeReadiness() override { return Readiness::kReady; }
   void Failed(Status why) override {
     Change([&] { state_.failure = why; });
   }
