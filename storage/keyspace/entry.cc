@@ -80,7 +80,7 @@ Entry* Entry::WithExpiry(int64_t expiry) {
     return this;
   }
   Entry* moved = Allocate(key(), value, expiry);
-  moved->usage_ = usage_;
+  moved->CopyUsage(*this);
   moved->type_ = type_;
   moved->has_object_ = has_object_;
   moved->mark_ = mark_;

@@ -54,6 +54,13 @@ class [[gnu::packed]] alignas(2) Entry {
   // What eviction knows of the key's use. See Usage.
   uint32_t usage() const { return usage_; }
   void set_usage(uint32_t usage) { usage_ = usage; }
+  // The key has been used since its usage was last passed on. See Keyspace::Touch.
+  bool unreported() const { return unreported_; }
+  void set_unreported(bool unreported) { unreported_ = unreported; }
+  void CopyUsage(const Entry& from) {
+    usage_ = from.usage_;
+    unreported_ = from.unreported_;
+  }
   // Differs from the keyspace's mark while the running snapshot still has to save this entry.
   bool mark() const { return mark_; }
   void set_mark(bool mark) { mark_ = mark; }
@@ -83,6 +90,7 @@ class [[gnu::packed]] alignas(2) Entry {
   uint32_t has_expiry_ : 1 = 0;
   uint32_t has_object_ : 1 = 0;
   uint32_t mark_ : 1 = 0;
+  uint32_t unreported_ : 1 = 0;
   uint16_t value_size_ = 0;
 };
 

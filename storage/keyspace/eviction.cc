@@ -108,7 +108,7 @@ class Evictor {
 
   uint64_t Coldness(const Entry& entry) const {
     if (policy_ == kVolatileTtl) return kNever - entry.expiry();
-    return usage_.counts() ? 255 - usage_.Frequency(entry.usage()) : usage_.IdleMs(entry.usage());
+    return usage_.Coldness(entry.usage());
   }
 
   // The pool keeps the coldest keys seen so far, the coldest last.

@@ -64,7 +64,8 @@ void Keyspace::Install(const Key& key, Entry* old, Entry* entry) {
   snapshotter_.MarkNew(*entry);
   CountIn(database, key, *entry);
   if (old != nullptr) {
-    entry->set_usage(turn_.usage.Touched(old->usage(), random_));
+    entry->CopyUsage(*old);
+    Touch(*entry);
     database.table.Replace(key.hash, old, entry);
     Release(database, key, *old);
     return;
@@ -291,7 +292,10 @@ void Keyspace::Transfer(Keyspace& source, const Key& from, Keyspace& target, con
     }
     if (!keep_source) source.Delete(from, entry);
   }
-  if (!keep_source) target.FindStored(to)->set_usage(usage);
+  if (keep_source) return;
+  Entry& moved = *target.FindStored(to);
+  moved.set_usage(usage);
+  if (target.reported_bits_ != 0) target.MarkUnreported(moved);
 }
 
 void Keyspace::DropDatabase(int db) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "storage/effects/effect_buffer.h"
@@ -94,9 +95,13 @@ class Keyspace final : private ExpirySweep::Remover {
   }
   // Whether or not it has expired, and without counting as a read.
   Entry* FindStored(const Key& key) const { return databases_.Find(key); }
+  // Counts a use, and marks the entry if that changes one of the reported bits of its usage.
   void Touch(Entry& entry) {
     const uint32_t usage = turn_.usage.Touched(entry.usage(), random_);
-    if (usage != entry.usage()) entry.set_usage(usage);
+    const uint32_t changed = usage ^ entry.usage();
+    if (changed == 0) return;
+    entry.set_usage(usage);
+    if ((changed & reported_bits_) != 0) MarkUnreported(entry);
   }
   // For reads without a key. Null if the database has never had one.
   const Database* Survey(int db);
@@ -153,6 +158,18 @@ class Keyspace final : private ExpirySweep::Remover {
   // Grows whenever whole databases are flushed or swapped.
   uint64_t replacements() const { return replacements_; }
 
+  // For whoever passes usage on to other nodes. It clears the entries' marks itself.
+
+  void set_reported_bits(uint32_t bits) { reported_bits_ = bits; }
+  // Does nothing in replay, which repeats uses that another node has counted.
+  void MarkUnreported(Entry& entry) {
+    if (turn_.expiry == Turn::Expiry::kIgnore) return;
+    entry.set_unreported(true);
+    any_unreported_ = true;
+  }
+  // Whether an entry was marked since the last call.
+  bool TakeAnyUnreported() { return std::exchange(any_unreported_, false); }
+
   // Background work. Each step takes some tens of microseconds.
 
   // False once it has been over every key since it last said so.
@@ -194,6 +211,8 @@ class Keyspace final : private ExpirySweep::Remover {
   KeyObserver& observer_;
   std::atomic<uint64_t>& fence_counter_;
   Turn turn_;
+  uint32_t reported_bits_ = 0;
+  bool any_unreported_ = false;
   Random random_;
   uint64_t changes_ = 0;
   uint64_t lookups_ = 0;

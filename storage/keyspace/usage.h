@@ -49,8 +49,22 @@ class Usage {
   }
   uint32_t WithFrequency(int frequency) const { return (clock_ << 8) | frequency; }
 
+  // Higher for a key that should go sooner. It holds no clock's reading, so it means the same on
+  // any node whose policy agrees in counts().
+  uint32_t Coldness(uint32_t usage) const {
+    return counts_ ? 255 - Frequency(usage) : static_cast<uint32_t>(IdleMs(usage) >> kStepBits);
+  }
+  // The usage of a key that was so cold `ms_ago`, and has not been used since.
+  uint32_t WithColdness(uint32_t coldness, int64_t ms_ago) const {
+    if (!counts_) return WithIdleMs((int64_t{coldness} << kStepBits) + ms_ago - kStepMs / 2);
+    const int64_t decay = decay_minutes_ == 0 ? 0 : ms_ago / 60000 / decay_minutes_;
+    const int64_t frequency = 255 - int64_t{coldness} - decay;
+    return WithFrequency(frequency > 0 ? static_cast<int>(frequency) : 0);
+  }
+
  private:
   static constexpr int kStepBits = 7;
+  static constexpr int64_t kStepMs = int64_t{1} << kStepBits;
   static constexpr uint32_t kStepMask = (1U << 24) - 1;
   static constexpr uint32_t kSkewSteps = 1024;
   static constexpr uint32_t kMinuteMask = (1U << 16) - 1;
