@@ -53,6 +53,8 @@ class StateMachine {
   // Here and in CutEpoch, the previous snapshot must have finished.
   virtual void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) = 0;
 
+  // Comes before BeginLeading, while the node does not yet call itself the primary.
+  virtual void PrepareToLead() {}
   // Starts admitting writes. Without `logging` they leave no effects and their replies do not wait.
   virtual void BeginLeading(bool logging) = 0;
   // Closes the current epoch, waits for its work, and returns its effects. `logging` holds for the

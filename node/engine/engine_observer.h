@@ -13,13 +13,17 @@ struct GroupStatus;
 struct Hold;
 struct Key;
 
-// No call may block. An error stops the node.
+// No call may block, unless it says so. An error stops the node.
 class EngineObserver {
  public:
   virtual ~EngineObserver() = default;
 
   // On worker 0, ten times a second.
   virtual void Tick() {}
+
+  // On a thread that is no worker, before WillLead, with all of the log replayed. This one may
+  // block, and the node does not lead until it returns.
+  virtual void PrepareToLead() {}
 
   // Within work that has every shard.
   // The data is in memory, and is about to be served.

@@ -97,6 +97,10 @@ void Machine::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
   engine_.scheduler().Submit(nullptr, *SnapshotJob(engine_, std::move(sink)));
 }
 
+void Machine::PrepareToLead() {
+  for (EngineObserver* observer : engine_.observers()) observer->PrepareToLead();
+}
+
 void Machine::BeginLeading(bool logging) {
   if (!ObserversAgree(&EngineObserver::WillLead)) return;
   const auto lead = [&](Ticket& ticket) {

@@ -23,6 +23,7 @@ class Machine final : public StateMachine {
   Status Apply(std::string effects) override { return replayer_.Apply(std::move(effects)); }
   Status Drain() override { return replayer_.Drain(); }
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) override;
+  void PrepareToLead() override;
   void BeginLeading(bool logging) override;
   Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) override;
   void Pause(bool paused) override;

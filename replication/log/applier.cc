@@ -184,6 +184,7 @@ Status Applier::ApplyUpTo(Index last) {
 Status Applier::Lead(const LogView& view) {
   fragments_.reset();
   TRY(Unreadable(machine_.Drain()));
+  machine_.PrepareToLead();
   primary_.Begin(view);
   if (!view.alone) spdlog::info("This node is the primary, in term {}", view.term);
   role_changed_();
