@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
+
 namespace holdfast {
 namespace {
 
@@ -56,6 +58,7 @@ Result<GroupOptions> GroupOptionsFor(const Settings& settings) {
   TRY(options.peer_secret, PeerSecret(settings));
   options.protected_mode = settings.protected_mode;
   options.priority = settings.replica_priority;
+  options.failover_timeout = std::chrono::milliseconds(settings.failover_timeout_ms);
   options.passwords = PasswordsIn(settings);
   return options;
 }
@@ -68,6 +71,9 @@ void UpdateGroup(Group& group, const Settings& former, const Settings& changed) 
   }
   if (changed.replica_priority != former.replica_priority)
     group.SetPriority(changed.replica_priority);
+  if (changed.failover_timeout_ms != former.failover_timeout_ms) {
+    group.SetFailoverTimeout(std::chrono::milliseconds(changed.failover_timeout_ms));
+  }
 }
 
 }  // namespace holdfast

@@ -240,6 +240,10 @@ std::vector<Setting> Groups() {
        "Members with a lower number are preferred as primary, where that is safe; 0 asks not to be "
        "primary.",
        "slave-priority"},
+      {"failover-timeout", kShared, Integer(&Settings::failover_timeout_ms, 200, 5000), "400",
+       "Milliseconds of silence after which the members replace their primary. The rest of the "
+       "group's timing scales with it. Raise it for distant members, to six times their round trip "
+       "or more."},
       {"replicaof", kAtStart, ReplicaOf(), "", "Follow this node as a non-voting read replica.",
        "slaveof"},
       {"masterauth", kLive, Text(&Settings::masterauth), "",
@@ -257,7 +261,7 @@ std::vector<Setting> Groups() {
        "min-slaves-to-write"},
       {"min-replicas-max-lag", kShared, Integer(&Settings::min_replicas_max_lag_seconds, 0), "10",
        "Seconds that those replicas may be silent; 0 turns `min-replicas-to-write` off. A primary "
-       "resigns within a second without them, so any other value holds.",
+       "resigns after 1.5 times `failover-timeout` without them, so any longer time holds.",
        "min-slaves-max-lag"},
   };
 }

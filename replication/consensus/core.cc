@@ -18,10 +18,11 @@ Core::Core(const Options& options, StoredState stored, Time now)
       now_(now),
       ballot_(stored.ballot),
       log_(std::move(stored.prefix)),
+      leaders_timing_(options.timing),
       // It may have made a promise just before it stopped.
-      promised_until_(now + options.promise),
+      promised_until_(now + kBasePromise),
       stopped_cleanly_(stored.stopped_cleanly) {
-  INVARIANT(options.id != kNobody && options.lease < options.promise);
+  INVARIANT(options.id != kNobody);
   for (const Entry& entry : stored.entries) log_.Append(entry);
   written_index_ = synced_index_ = log_.last().index;
   commit_index_ = std::clamp(stored.commit_index, log_.base().index, synced_index_);
@@ -52,7 +53,7 @@ Time Core::next_duty() const {
 void Core::Advance(Time now) {
   if (now - now_ > kStall && !stall_forgiven_) {
     stall_forgiven_ = true;
-    campaign_at_ = std::max(campaign_at_, now + kStall + RandomUpTo(options_.stagger));
+    campaign_at_ = std::max(campaign_at_, now + kStall + RandomUpTo(timing().stagger()));
     if (auto* state = std::get_if<Leader>(&role_)) {
       state->grace_until = std::max(state->grace_until, now + kStall);
     }

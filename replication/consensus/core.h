@@ -74,6 +74,8 @@ class Core {
   // its index is within both commit_index() and synced_index(). Compact less to pin the log.
   void Compact(Index index);
   void SetPriority(uint32_t priority) { options_.priority = priority; }
+  void SetReadiness(Readiness readiness) { readiness_ = readiness; }
+  void SetTiming(Timing timing) { options_.timing = timing; }
   void SetCountsWritten(bool counts) { options_.counts_written = counts; }
   // A leader sends its next heartbeats now.
   void Ping(Time now);
@@ -92,17 +94,26 @@ class Core {
   // false from now on. If the target does not catch up in time, serving() returns in the same term.
   // Otherwise the lease is given up and the term ends.
   Status TransferLeadership(NodeId target, Time now);
+  // For a leader whose driver has not begun to take writes, and so has nothing to drain. If it is
+  // busy or loading, it hands over to a voter that is not and has the whole log.
+  void HandOverIfUnready(Time now);
   // Stops leading at once, as when the disk stalls, and asks the best peer to campaign. A node does
   // not campaign by itself while it has a Write that is not synced.
   void Resign(Time now);
 
   // While a leader is known: when Tick next has a heartbeat to send or a campaign to start.
   Time next_duty() const;
+  // This node's own. While it follows, it waits for as long as its leader asks.
+  const Timing& timing() const { return options_.timing; }
+  // When it last heard from a leader, or zero.
+  Time led_at() const { return led_at_; }
+  // While leading: when the newest heartbeat that a majority has answered was sent, if any.
+  std::optional<Time> majority_answered() const;
   Term term() const { return ballot_.term; }
   bool leading() const { return std::holds_alternative<Leader>(role_); }
   bool campaigning() const { return std::holds_alternative<Candidate>(role_); }
   // Leading, with every entry of earlier terms committed, and not handing over. A new leader hands
-  // over by itself, before it ever serves, if a node with a better priority voted for it.
+  // over by itself, before it ever serves, if a node with a better Standing voted for it.
   bool serving() const;
   // This node, the leader that it has heard from lately, or kNobody.
   NodeId leader() const;
@@ -129,9 +140,10 @@ class Core {
   bool contradicted() const { return contradicted_; }
   // Empty unless leading. Valid until the next input.
   std::span<const Peer> peers() const;
-  // The voter that answers and is best placed to lead next, or kNobody. Never one of priority 0.
-  // When a leader of priority 0 has one, its driver should drain and hand over.
-  NodeId Successor() const;
+  // The voter that answers and is best placed to lead next, or kNobody. Never one that is loading
+  // or of priority 0, and none that is less ready than `worst`. When a leader of priority 0 has a
+  // ready one, its driver should drain and hand over.
+  NodeId Successor(Readiness worst = Readiness::kBusy) const;
 
  private:
   struct PendingWrite {
@@ -186,11 +198,11 @@ class Core {
   void BecomeLeader();
   void TickLeader(Leader& state);
   void SendHeartbeat(Peer& peer);
+  void BeginTransfer(Leader& state, NodeId target);
   void ContinueTransfer(Leader& state);
   bool Answers(const Peer& peer) const;
   bool InLine(const Peer& peer) const;
   uint32_t RankOf(const Peer& peer) const;
-  Time MajorityAnswered() const;
   Peer* FindPeer(NodeId id);
   void Handle(const Message& message, const HeartbeatReply& reply);
 
@@ -216,6 +228,9 @@ class Core {
   Index written_index_ = 0;
   std::variant<Follower, Candidate, Leader> role_;
 
+  Readiness readiness_ = Readiness::kReady;
+  Timing leaders_timing_;  // As the last heartbeat gave it, or this node's own when it last led.
+  Time led_at_{};
   Time promised_until_;
   Time campaign_at_{};
   uint32_t rank_ = 0;

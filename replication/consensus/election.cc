@@ -22,8 +22,9 @@ bool AtLeastAsNew(Position a, Position b) {
 // waits a little beyond its own promise, so that the others' promises have run out too.
 void Core::ResetElectionTimer() {
   const uint32_t place = options_.priority == 0 ? rank_ + 1 : rank_;
-  campaign_at_ = now_ + options_.promise + options_.stagger * place + options_.stagger / 8 +
-                 RandomUpTo(options_.stagger / 4);
+  const Duration stagger = leaders_timing_.stagger();
+  campaign_at_ = std::max(promised_until_, now_ + leaders_timing_.timeout) + stagger * place +
+                 stagger / 8 + RandomUpTo(stagger / 4);
 }
 
 void Core::TickElection() {
@@ -46,7 +47,7 @@ void Core::StartPreVote() {
   auto& candidate = std::get<Candidate>(role_);
   // Starting over now and then forgets the answers of nodes that have since gone.
   candidate.pre_votes = {options_.id};
-  campaign_at_ = now_ + options_.promise;
+  campaign_at_ = now_ + timing().timeout;
   AskForVotes(candidate);
 }
 
@@ -56,7 +57,7 @@ void Core::StartElection(bool handover) {
 }
 
 void Core::AskForVotes(Candidate& candidate) {
-  candidate.ask_at = now_ + options_.retry_interval;
+  candidate.ask_at = now_ + timing().retry_interval();
   const bool pre_vote = !candidate.pre_votes.empty();
   const VoteRequest request{
       .last = log_.last(), .pre_vote = pre_vote, .handover = candidate.handover && !pre_vote};
@@ -72,7 +73,8 @@ void Core::AskForVotes(Candidate& candidate) {
 void Core::BallotReachedDisk() {
   if (ballot_.voted_for == kNobody) return;
   if (ballot_.voted_for != options_.id) {
-    Send(ballot_.voted_for, VoteReply{.granted = true, .priority = options_.priority});
+    Send(ballot_.voted_for,
+         VoteReply{.granted = true, .priority = options_.priority, .readiness = readiness_});
     return;
   }
   auto* candidate = std::get_if<Candidate>(&role_);
@@ -81,7 +83,7 @@ void Core::BallotReachedDisk() {
     BecomeLeader();
     return;
   }
-  campaign_at_ = now_ + options_.stagger + RandomUpTo(2 * options_.stagger);
+  campaign_at_ = now_ + timing().stagger() + RandomUpTo(2 * timing().stagger());
   AskForVotes(*candidate);
 }
 
@@ -94,8 +96,10 @@ bool Core::AddSupporter(std::vector<NodeId>& supporters, NodeId id) const {
 // A node votes even if it believes itself a learner: its configuration may be out of date (§4.1).
 void Core::Handle(const Message& message, const VoteRequest& request) {
   if (damaged() || !AtLeastAsNew(request.last, log_.last())) return;
-  const VoteReply grant{
-      .pre_vote = request.pre_vote, .granted = true, .priority = options_.priority};
+  const VoteReply grant{.pre_vote = request.pre_vote,
+                        .granted = true,
+                        .priority = options_.priority,
+                        .readiness = readiness_};
   if (request.pre_vote) {
     // While a vote is on its way to the disk, the election that it belongs to may yet succeed.
     if (BallotSynced())
@@ -118,10 +122,10 @@ void Core::Handle(const Message& message, const VoteReply& reply) {
     return;
   }
   if (candidate->votes.empty()) return;
-  const bool first = candidate->preferred == kNobody;
-  if (Outranks(reply.priority, first ? options_.priority : candidate->preferred_priority)) {
-    candidate->preferred = message.from;
-    candidate->preferred_priority = reply.priority;
+  const Standing standing = StandingOf(reply.priority, reply.readiness);
+  if (reply.priority != 0 && (candidate->best == kNobody || standing < candidate->best_standing)) {
+    candidate->best = message.from;
+    candidate->best_standing = standing;
   }
   if (AddSupporter(candidate->votes, message.from)) BecomeLeader();
 }

@@ -9,10 +9,11 @@ namespace holdfast::consensus {
 void Core::BecomeFollower() {
   if (leading()) {
     rank_ = static_cast<uint32_t>(configuration().CountVoters() - 1);
+    leaders_timing_ = timing();
     ResetElectionTimer();
   }
   // Whoever caused this gets time to win.
-  campaign_at_ = std::max(campaign_at_, now_ + options_.stagger + RandomUpTo(options_.stagger));
+  campaign_at_ = std::max(campaign_at_, now_ + timing().stagger() + RandomUpTo(timing().stagger()));
   role_ = Follower{};
 }
 
@@ -21,7 +22,8 @@ Follower& Core::HearFromLeader(NodeId id) {
   if (campaigning()) role_ = Follower{};
   auto& follower = std::get<Follower>(role_);
   follower.leader = id;
-  promised_until_ = now_ + options_.promise;
+  led_at_ = now_;
+  promised_until_ = std::max(promised_until_, now_ + leaders_timing_.timeout);
   stall_forgiven_ = false;
   ResetElectionTimer();
   return follower;
@@ -30,6 +32,7 @@ Follower& Core::HearFromLeader(NodeId id) {
 // The answer needs no sync, not even of a new term: a restart renews the promise by itself.
 void Core::Handle(const Message& message, const Heartbeat& heartbeat) {
   rank_ = heartbeat.rank;
+  leaders_timing_ = {heartbeat.timeout};
   const Follower& follower = HearFromLeader(message.from);
   if (heartbeat.term_start != 0 && !CheckLeadersLog({heartbeat.term_start, term()})) return;
   if (!CheckOwnLog(heartbeat)) return;
@@ -37,8 +40,8 @@ void Core::Handle(const Message& message, const Heartbeat& heartbeat) {
   const Index known = damaged() ? follower.matched_index : heartbeat.commit_index;
   commit_index_ = std::max(commit_index_, std::min(heartbeat.commit_index, known));
   EndRepairIfWhole(follower);
-  Send(message.from,
-       HeartbeatReply{heartbeat.sent_at, options_.priority, repair_ ? repair_->id : 0});
+  Send(message.from, HeartbeatReply{heartbeat.sent_at, options_.priority, repair_ ? repair_->id : 0,
+                                    heartbeat.timeout, readiness_});
 }
 
 void Core::Handle(const Message& message, Append& append) {

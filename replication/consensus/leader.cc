@@ -14,19 +14,20 @@ constexpr Time kNever = Time::min();
 
 void Core::BecomeLeader() {
   const Candidate candidate = std::get<Candidate>(std::move(role_));
-  role_ = Leader{.heartbeat_at = now_, .grace_until = now_ + options_.quorum_timeout};
+  role_ = Leader{.heartbeat_at = now_, .grace_until = now_ + timing().quorum_timeout()};
   auto& state = std::get<Leader>(role_);
   TrackMembers(state);
   state.first_index = AppendEntry({.term = term(), .kind = EntryKind::kNoOp});
   // A handover chose this node on purpose, so it stands whatever the priorities.
-  if (!candidate.handover && configuration().IsVoter(candidate.preferred)) {
-    state.transfer = {.target = candidate.preferred, .deadline = now_ + options_.transfer_timeout};
+  if (!candidate.handover && configuration().IsVoter(candidate.best) &&
+      candidate.best_standing < StandingOf(options_.priority, readiness_)) {
+    BeginTransfer(state, candidate.best);
   }
   TickLeader(state);
 }
 
 void Core::TickLeader(Leader& state) {
-  if (now_ >= state.grace_until && MajorityAnswered() < now_ - options_.quorum_timeout) {
+  if (now_ >= state.grace_until && majority_answered() < now_ - timing().quorum_timeout()) {
     Resign(now_);
     return;
   }
@@ -39,7 +40,7 @@ void Core::TickLeader(Leader& state) {
     state.transfer.reset();
   }
   if (now_ < state.heartbeat_at) return;
-  state.heartbeat_at = now_ + options_.heartbeat_interval;
+  state.heartbeat_at = now_ + timing().heartbeat_interval();
   for (Peer& peer : state.peers) SendHeartbeat(peer);
   ContinueTransfer(state);
 }
@@ -55,7 +56,8 @@ void Core::SendHeartbeat(Peer& peer) {
                       .commit_index = std::min(commit_index_, synced),
                       .rank = RankOf(peer),
                       .term_start = std::get<Leader>(role_).first_index,
-                      .repair = peer.repair};
+                      .repair = peer.repair,
+                      .timeout = timing().timeout};
   if (synced >= log_.base().index) heartbeat.counted = {synced, log_.TermAt(synced)};
   Send(peer.id, heartbeat);
 }
@@ -65,9 +67,13 @@ void Core::Handle(const Message& message, const HeartbeatReply& reply) {
   if (peer == nullptr || reply.sent_at > now_) return;
   if (!Answers(*peer)) peer->probe_at = now_;
   peer->answered = std::max(peer->answered.value_or(kNever), reply.sent_at);
-  peer->priority = reply.priority;
-  if (peer->answered == reply.sent_at) NoteRepair(*peer, reply.repair_id);
+  // Measured from when the heartbeat left, since the promise may have begun that early.
+  peer->lease_until = std::max(peer->lease_until, reply.sent_at + LeaseFrom(reply.promise));
   stall_forgiven_ = false;
+  if (peer->answered != reply.sent_at) return;
+  peer->priority = reply.priority;
+  peer->readiness = reply.readiness;
+  NoteRepair(*peer, reply.repair_id);
 }
 
 bool Core::serving() const {
@@ -79,15 +85,13 @@ Time Core::lease_until() const {
   const auto* state = std::get_if<Leader>(&role_);
   if (state == nullptr || commit_index_ < state->first_index) return {};
   if (state->transfer && state->transfer->lease_given_up) return {};
-  // Measured from when the heartbeat left, since the promise may have begun that early.
-  const Time answered = MajorityAnswered();
-  if (answered == kNever) return {};
-  return answered == Time::max() ? answered : answered + options_.lease;
+  return ReachedByMajority(*state, configuration(), Time::max(),
+                           [](const Peer& peer) { return peer.lease_until; });
 }
 
-Time Core::MajorityAnswered() const {
-  return ReachedByMajority(std::get<Leader>(role_), configuration(), Time::max(),
-                           [](const Peer& peer) { return peer.answered.value_or(kNever); });
+std::optional<Time> Core::majority_answered() const {
+  return ReachedByMajority(std::get<Leader>(role_), configuration(), std::optional(Time::max()),
+                           [](const Peer& peer) { return peer.answered; });
 }
 
 Status Core::TransferLeadership(NodeId target, Time now) {
@@ -102,10 +106,22 @@ Status Core::TransferLeadership(NodeId target, Time now) {
   if (!Answers(*peer)) return Error("the target does not answer");
   if (peer->damaged()) return Error("the target has lost part of its log, and is catching up");
   if (peer->priority == 0) return Error("the target has a priority of 0");
-  auto& state = std::get<Leader>(role_);
-  state.transfer = {.target = target, .deadline = now_ + options_.transfer_timeout};
-  ContinueTransfer(state);
+  if (peer->readiness >= Readiness::kLoading) return Error("the target is loading its data");
+  BeginTransfer(std::get<Leader>(role_), target);
   return Ok();
+}
+
+void Core::HandOverIfUnready(Time now) {
+  if (!serving() || readiness_ < Readiness::kBusy) return;
+  Advance(now);
+  const Peer* heir = FindPeer(Successor(Readiness::kNoRoom));
+  if (heir == nullptr || heir->synced_index < log_.last().index) return;
+  BeginTransfer(std::get<Leader>(role_), heir->id);
+}
+
+void Core::BeginTransfer(Leader& state, NodeId target) {
+  state.transfer = {.target = target, .deadline = now_ + timing().transfer_timeout()};
+  ContinueTransfer(state);
 }
 
 void Core::ContinueTransfer(Leader& state) {
@@ -113,7 +129,7 @@ void Core::ContinueTransfer(Leader& state) {
   Transfer& transfer = *state.transfer;
   const Index last = log_.last().index;
   if (commit_index_ < last || FindPeer(transfer.target)->synced_index < last) return;
-  if (!transfer.lease_given_up) transfer.deadline = now_ + options_.transfer_timeout;
+  if (!transfer.lease_given_up) transfer.deadline = now_ + timing().transfer_timeout();
   transfer.lease_given_up = true;
   Send(transfer.target, TimeoutNow{});
 }
@@ -124,7 +140,8 @@ void Core::Resign(Time now) {
   Advance(now);
   if (!leading()) return;
   const auto merit = [&](const Peer& peer) {
-    return std::make_tuple(Answers(peer), peer.synced_index, peer.priority != 0, peer.answered);
+    return std::make_tuple(Answers(peer), peer.synced_index, peer.priority != 0,
+                           peer.readiness < Readiness::kBusy, peer.answered);
   };
   const Peer* heir = nullptr;
   for (const Peer& peer : peers()) {
@@ -135,15 +152,15 @@ void Core::Resign(Time now) {
   BecomeFollower();
 }
 
-NodeId Core::Successor() const {
+NodeId Core::Successor(Readiness worst) const {
   for (const Peer& peer : peers()) {
-    if (InLine(peer) && RankOf(peer) == 0) return peer.id;
+    if (InLine(peer) && RankOf(peer) == 0 && peer.readiness <= worst) return peer.id;
   }
   return kNobody;
 }
 
 bool Core::Answers(const Peer& peer) const {
-  return peer.answered && now_ - *peer.answered < options_.lease / 2;
+  return peer.answered && now_ - *peer.answered < timing().answer_timeout();
 }
 
 bool Core::InLine(const Peer& peer) const {
@@ -154,7 +171,8 @@ bool Core::InLine(const Peer& peer) const {
 uint32_t Core::RankOf(const Peer& peer) const {
   // Among equals, a peer that has been sent all that has committed comes first.
   const auto order = [&](const Peer& of) {
-    return std::make_tuple(!InLine(of), of.priority, of.next_index <= commit_index_, of.id);
+    return std::make_tuple(!InLine(of), StandingOf(of.priority, of.readiness),
+                           of.next_index <= commit_index_, of.id);
   };
   const auto own = order(peer);
   uint32_t rank = 0;

@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "replication/consensus/readiness.h"
+#include "replication/consensus/timing.h"
 #include "replication/consensus/types.h"
 
 namespace holdfast::consensus {
@@ -21,6 +23,7 @@ struct VoteReply {
   bool pre_vote = false;
   bool granted = false;
   uint32_t priority = 0;
+  Readiness readiness = Readiness::kReady;
 };
 
 // The entries follow `previous`, and may be none. They leave the core without payloads.
@@ -49,13 +52,15 @@ struct Heartbeat {
   Position counted;        // The last entry that it has reported, if the leader still has that.
   Index term_start = 0;    // The leader's first entry of this term.
   Repair repair;
+  Duration timeout = kBasePromise;  // The promise that the leader asks for.
 };
 
-// Promises not to vote for the length of a lease.
 struct HeartbeatReply {
   Time sent_at{};  // From the Heartbeat.
   uint32_t priority = 0;
-  uint64_t repair_id = 0;  // Not zero while the sender is damaged.
+  uint64_t repair_id = 0;           // Not zero while the sender is damaged.
+  Duration promise = kBasePromise;  // It will not vote for this long.
+  Readiness readiness = Readiness::kReady;
 };
 
 // The sender has given up its lease for this term, and asks the receiver to campaign at once.

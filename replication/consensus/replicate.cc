@@ -29,12 +29,12 @@ void Core::Replicate(Peer& peer) {
 
   const bool streaming = peer.flow == Peer::Flow::kStreaming;
   if (streaming && peer.synced_index + 1 == peer.next_index && !peer.damaged()) {
-    peer.probe_at = now_ + options_.probe_interval;
+    peer.probe_at = now_ + timing().probe_interval();
   }
   while (streaming && SendEntries(peer)) {
   }
   if (now_ >= peer.probe_at) {
-    peer.probe_at = now_ + options_.probe_interval;
+    peer.probe_at = now_ + timing().probe_interval();
     SendAppend(peer, {});
   } else if (streaming && peer.commit_sent < std::min(commit_index_, peer.next_index - 1)) {
     SendAppend(peer, {});
@@ -85,7 +85,7 @@ void Core::Handle(const Message& message, const AppendAccepted& reply) {
   if (reply.synced_index > peer->synced_index) {
     peer->synced_index = reply.synced_index;
     peer->next_index = std::max(peer->next_index, reply.synced_index + 1);
-    peer->probe_at = now_ + options_.probe_interval;
+    peer->probe_at = now_ + timing().probe_interval();
   }
   auto& state = std::get<Leader>(role_);
   AdvanceCommit(state);
@@ -114,7 +114,7 @@ void Core::Handle(const Message& message, const AppendRejected& reply) {
 void Core::Unreachable(NodeId id) {
   Peer* peer = FindPeer(id);
   if (peer == nullptr || peer->flow != Peer::Flow::kStreaming) return;
-  StartProbing(*peer, peer->next_index, now_ + options_.retry_interval);
+  StartProbing(*peer, peer->next_index, now_ + timing().retry_interval());
 }
 
 void Core::SnapshotEnded(const SnapshotOrder& order, Time now) {
@@ -124,7 +124,7 @@ void Core::SnapshotEnded(const SnapshotOrder& order, Time now) {
   // The pause keeps a transfer that fails at once from being retried in a tight loop.
   const Index base = log_.base().index;
   StartProbing(*peer, std::max(peer->synced_index, base) + 1,
-               peer->synced_index >= base ? now_ : now_ + options_.probe_interval);
+               peer->synced_index >= base ? now_ : now_ + timing().probe_interval());
 }
 
 void Core::AdvanceCommit(Leader& state) {

@@ -4,11 +4,20 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
+#include "replication/consensus/readiness.h"
 #include "replication/consensus/types.h"
 
 namespace holdfast::consensus {
+
+// A node's claim to lead, apart from its log. Less is better: readiness counts before priority,
+// except that priority 0 comes last of all.
+using Standing = std::tuple<bool, Readiness, uint32_t>;
+constexpr Standing StandingOf(uint32_t priority, Readiness readiness) {
+  return {priority == 0, readiness, priority};
+}
 
 // What a leader knows of another member.
 struct Peer {
@@ -27,7 +36,9 @@ struct Peer {
   Time probe_at{};
   // When the newest heartbeat that it answered was sent.
   std::optional<Time> answered;
-  uint32_t priority = 0;  // Known once it has answered.
+  Time lease_until{};                       // As far as its promises go.
+  uint32_t priority = 0;                    // Known once it has answered.
+  Readiness readiness = Readiness::kReady;  // Likewise.
   Repair repair;
 
   bool damaged() const { return repair.id != 0; }
@@ -48,9 +59,9 @@ struct Candidate {
   std::vector<NodeId> votes;
   // For the next term. Late votes still count while it gathers these, so slow disks cost no term.
   std::vector<NodeId> pre_votes;
-  // The supporter with the best priority, if that is better than this node's.
-  NodeId preferred = kNobody;
-  uint32_t preferred_priority = 0;
+  // The supporter with the best standing, or kNobody.
+  NodeId best = kNobody;
+  Standing best_standing;
 };
 
 struct Transfer {
@@ -78,8 +89,5 @@ T ReachedByMajority(const Leader& leader, const Configuration& configuration, T 
   std::sort(values.begin(), values.end());
   return values[values.size() - configuration.Majority()];
 }
-
-// Whether priority `a` is better than `b`: lower is better, but 0 is worst.
-constexpr bool Outranks(uint32_t a, uint32_t b) { return a != 0 && (b == 0 || a < b); }
 
 }  // namespace holdfast::consensus

@@ -4,7 +4,6 @@ namespace holdfast {
 
 using consensus::Core;
 using consensus::Index;
-using namespace std::chrono_literals;
 
 CopyCounter::CopyCounter(const Driver& driver, Persister& persister, Primary& primary,
                          const Feeds& feeds, std::function<void()> check_soon)
@@ -37,6 +36,10 @@ void CopyCounter::Observe(const LogView& view, const Core& core) {
   if (std::exchange(synced_sum_, sum) != sum) check_soon_();
 }
 
+bool CopyCounter::Counts(const consensus::Peer& peer, const LogView& view, consensus::Time now) {
+  return peer.answered && now - *peer.answered < view.timing.patience();
+}
+
 void CopyCounter::Check() {
   if (waits_.empty()) return;
   CopyWaits::Disks disks{.leading = primary_.active()};
@@ -45,7 +48,7 @@ void CopyCounter::Check() {
     disks.leading = disks.leading && !primary_.Deposed(view);
     disks.local = primary_.fully_logged() ? view.synced : 0;
     for (const consensus::Peer& peer : core.peers()) {
-      if (peer.answered && now - *peer.answered < 1s) disks.replicas.push_back(peer.synced_index);
+      if (Counts(peer, view, now)) disks.replicas.push_back(peer.synced_index);
     }
   });
   for (const Feeds::Reader& reader : feeds_.readers()) disks.replicas.push_back(reader.synced);

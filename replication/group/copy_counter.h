@@ -26,6 +26,8 @@ class CopyCounter {
   void Observe(const LogView& view, const consensus::Core& core);
   // Ends the waits that are met or over.
   void Check();
+  // Whether a peer has answered lately enough for its copy to count.
+  static bool Counts(const consensus::Peer& peer, const LogView& view, consensus::Time now);
 
  private:
   const Driver& driver_;

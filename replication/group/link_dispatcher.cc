@@ -48,7 +48,8 @@ void LinkDispatcher::Serve(Link& link) {
 }
 
 Result<Card> LinkDispatcher::Admit(const Hello& hello) {
-  if (!open_) return Error("it is loading its data");
+  const bool for_log = hello.purpose == Purpose::kMessages || hello.purpose == Purpose::kSnapshot;
+  if (!open_ && !(for_log && open_for_log_)) return Error("it is loading its data");
   const Card own = local_.card();
   if (hello.purpose == Purpose::kProbe) return own;
   if (hello.purpose == Purpose::kCall) {

@@ -27,7 +27,8 @@ class LinkDispatcher {
                  MembershipChanges& membership, Servers servers,
                  std::function<void(const Address&)> listed);
 
-  // Until then it refuses every link, since the data is still loading.
+  // It refuses every link until one of these. The first admits only those that need no data.
+  void OpenForLog() { open_for_log_ = true; }
   void Open() { open_ = true; }
   bool is_open() const { return open_; }
   // Blocks until the link ends.
@@ -41,6 +42,7 @@ class LinkDispatcher {
   MembershipChanges& membership_;
   const Servers servers_;
   const std::function<void(const Address&)> listed_;
+  std::atomic<bool> open_for_log_ = false;
   std::atomic<bool> open_ = false;
 };
 

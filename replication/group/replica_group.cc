@@ -16,7 +16,9 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       disk_(std::move(disk)),
       store_(std::move(store)),
       driver_(*store_, std::move(stored),
-              {.seed = RandomId(), .priority = static_cast<uint32_t>(options_.priority)},
+              {.seed = RandomId(),
+               .priority = static_cast<uint32_t>(options_.priority),
+               .timing = {options_.failover_timeout}},
               options_.replica_of.has_value()),
       persister_(*store_, driver_),
       snapshotter_(*store_, driver_, persister_),
@@ -52,15 +54,22 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       copies_(driver_, persister_, primary_, feeds_, [this] { ticker_.Notify(); }),
       links_(options_, local_, membership_, {mesh_, feeds_, operations_, calls_, member_calls_},
              [this](const Address& primary) { NoteListed(primary); }),
-      ticker_(driver_, persister_, disk_watch_, local_, operations_, copies_) {}
+      readiness_(driver_, primary_, applier_, machine, mesh_),
+      ticker_(driver_, persister_, disk_watch_, primary_, local_, readiness_, operations_,
+              copies_) {}
+
+bool ReplicaGroup::HasOtherMembers() const {
+  const Identity identity = store_->contents().identity;
+  return identity.group_id != 0 && identity.followed.empty() &&
+         driver_.Inspect([](const LogView& view, const Core& core) {
+           return core.configuration().members.size() != 1 ||
+                  !core.configuration().IsVoter(view.node_id);
+         });
+}
 
 Status ReplicaGroup::Listen() {
   const Identity identity = store_->contents().identity;
-  const bool member = identity.group_id != 0 && identity.followed.empty() &&
-                      driver_.Inspect([](const LogView& view, const Core& core) {
-                        return core.configuration().members.size() != 1 ||
-                               !core.configuration().IsVoter(view.node_id);
-                      });
+  const bool member = HasOtherMembers();
   if (member && options_.replica_of) {
     return Error(fmt::format(
         "{} belongs to a member of a group; a read replica needs another --dir", store_->path()));
@@ -96,17 +105,26 @@ void ReplicaGroup::Start() {
     member_calls_.CloseOutdated();
     status_.Publish();
   });
-  applier_.Start([this] { return TakePart(); },
+  // The others may need a member's vote or log. A node without them writes nothing until its data
+  // has loaded, so that a start which meets damage leaves the only copy as it was.
+  const bool joins_early = HasOtherMembers();
+  if (joins_early) {
+    if (Status opened = disk_watch_.Start(); !opened.ok())
+      return machine_.Failed(std::move(opened));
+    links_.OpenForLog();
+  }
+  applier_.Start([this, joins_early] { return TakePart(joins_early); },
                  [this] {
+                   readiness_.Review();
                    status_.Publish();
                    mesh_.Announce();
                    driver_.Poke();
                  });
 }
 
-Status ReplicaGroup::TakePart() {
+Status ReplicaGroup::TakePart(bool store_is_open) {
   const bool never_used = group_changes_.NeverUsed();
-  TRY(disk_watch_.Start());
+  if (!store_is_open) TRY(disk_watch_.Start());
   TRY(group_changes_.SettleIdentity(never_used));
   links_.Open();
   upstream_.Start();

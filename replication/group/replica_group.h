@@ -54,7 +54,9 @@ class ReplicaGroup final : public Group {
     local_.SetPorts(port, sentinel_port);
   }
   void SetPriority(int priority) override { local_.SetPriority(priority); }
-  void SetFailoverTimeout(std::chrono::milliseconds /*timeout*/) override {}
+  void SetFailoverTimeout(std::chrono::milliseconds timeout) override {
+    driver_.SetTiming({timeout});
+  }
   void SetPasswords(GroupPasswords passwords) override {
     local_.SetPasswords(std::move(passwords));
   }
@@ -80,7 +82,8 @@ class ReplicaGroup final : public Group {
   void OpenPeerPort(std::string user, std::function<void(Result<PeerPort>)> done) override;
 
  private:
-  Status TakePart();
+  bool HasOtherMembers() const;
+  Status TakePart(bool store_is_open);
   void Observe(const LogView& view, const consensus::Core& core);
   void Deliver(std::string message);
 
@@ -109,6 +112,7 @@ class ReplicaGroup final : public Group {
   Operations operations_;
   CopyCounter copies_;
   LinkDispatcher links_;
+  ReadinessWatch readiness_;
   Ticker ticker_;
 
   std::atomic<bool> started_ = false;

@@ -1,6 +1,7 @@
 #include "replication/group/status_reporter.h"
 
 #include "base/address.h"
+#include "replication/group/copy_counter.h"
 
 namespace holdfast {
 namespace {
@@ -13,7 +14,7 @@ int64_t Milliseconds(consensus::Duration time) {
 
 int64_t MillisecondsSince(consensus::Time then) { return Milliseconds(BootTime() - then); }
 
-// Without what changes as the log merely grows.
+// Without what changes as the log merely grows, or with the load.
 GroupStatus Outline(const GroupStatus& status) {
   GroupStatus outline{.role = status.role,
                       .group_id = status.group_id,
@@ -26,6 +27,7 @@ GroupStatus Outline(const GroupStatus& status) {
   for (MemberStatus& member : outline.members) {
     member.synced_index = 0;
     member.silent_ms = 0;
+    if (member.readiness < Readiness::kLoading) member.readiness = Readiness::kReady;
   }
   return outline;
 }
@@ -46,7 +48,8 @@ GroupStatus StatusReporter::status() const {
   status.term = view.term;
   status.last_index = view.last;
   status.commit_index = view.commit;
-  status.primary = PrimaryAddress();
+  status.primary =
+      view.failed && !view.alone && !view.following ? PrimaryByPeers() : PrimaryAddress();
   status.source = upstream.source;
   status.full_sync_running = upstream.full_sync || from_.mesh.receiving_snapshot();
   status.loaded_bytes = progress.loaded_bytes;
@@ -72,8 +75,9 @@ GroupStatus StatusReporter::status() const {
     // One that is back from an absence or a wipe first makes up for it.
     const Route::Contact leader = from_.mesh.ContactOf(view.leader);
     const bool caught_up = progress.applied >= leader.commit_when_met;
-    status.link_up = status.primary && progress.current && caught_up && !status.full_sync_running &&
-                     !view.damaged;
+    status.link_up = led && status.primary && progress.current && caught_up &&
+                     !status.full_sync_running && !view.damaged &&
+                     view.readiness != Readiness::kLoading;
     if (status.link_up) status.link_silent_ms = MillisecondsSince(leader.heard_at);
   }
   // Not even stale reads: its nil would be taken for the group's answer.
@@ -96,6 +100,20 @@ std::optional<Address> StatusReporter::PrimaryAddress() const {
   return serves ? AddressFromText(leader.address) : std::nullopt;
 }
 
+std::optional<Address> StatusReporter::PrimaryByPeers() const {
+  std::optional<Address> primary;
+  consensus::Term newest = from_.driver.view().term;
+  const consensus::Configuration members = from_.driver.configuration();
+  for (const consensus::Member& member : members.members) {
+    const Route::Contact contact = from_.mesh.ContactOf(member.id);
+    const bool serves = contact.card && contact.card->serving && from_.mesh.Reachable(member.id);
+    if (!serves || contact.card->term < newest) continue;
+    newest = contact.card->term;
+    primary = AddressFromText(contact.address);
+  }
+  return primary;
+}
+
 void StatusReporter::DescribeMembers(GroupStatus& status) const {
   consensus::Configuration members;
   std::vector<consensus::Peer> peers;
@@ -115,7 +133,8 @@ void StatusReporter::DescribeMembers(GroupStatus& status) const {
                           .synced_index = view.synced,
                           .label = from_.options.label,
                           .revision = kRevision,
-                          .damaged = view.damaged};
+                          .damaged = view.damaged,
+                          .readiness = view.readiness};
   if (members.Find(view.node_id) == nullptr) status.members.push_back(self);
   for (const consensus::Member& member : members.members) {
     if (member.id == view.node_id) {
@@ -132,11 +151,15 @@ void StatusReporter::DescribeMembers(GroupStatus& status) const {
                        .priority = static_cast<int>(card.priority),
                        .silent_ms = MillisecondsSince(contact.heard_at),
                        .label = card.label,
-                       .revision = card.revision};
+                       .revision = card.revision,
+                       .readiness = card.readiness};
     for (const consensus::Peer& peer : peers) {
       if (peer.id != member.id) continue;
       other.synced_index = peer.synced_index;
       other.damaged = peer.damaged();
+      other.counts_for_wait = CopyCounter::Counts(peer, view, BootTime()) &&
+                              card.readiness != Readiness::kDiskFailed &&
+                              peer.flow != consensus::Peer::Flow::kSnapshot;
     }
     status.members.push_back(std::move(other));
   }
@@ -146,7 +169,8 @@ void StatusReporter::DescribeMembers(GroupStatus& status) const {
                               .read_replica = true,
                               .reachable = reader.in_step,
                               .synced_index = reader.synced,
-                              .silent_ms = MillisecondsSince(reader.heard_at)});
+                              .silent_ms = MillisecondsSince(reader.heard_at),
+                              .counts_for_wait = reader.in_step});
   }
 }
 

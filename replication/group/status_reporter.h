@@ -35,12 +35,15 @@ class StatusReporter {
   StatusReporter(Sources sources, StateMachine& machine) : from_(sources), machine_(machine) {}
 
   GroupStatus status() const;
-  // Only one that can serve: Sentinel clients connect to it the moment that it is named.
+  // One that this node is in touch with, and only one that can serve: Sentinel clients connect to
+  // it the moment that it is named.
   std::optional<Address> PrimaryAddress() const;
   // Tells the state machine, if more has changed than that the log has grown.
   void Publish();
 
  private:
+  // For a member whose core has stopped, and so hears no heartbeats.
+  std::optional<Address> PrimaryByPeers() const;
   void DescribeMembers(GroupStatus& status) const;
   void DescribeStorage(GroupStatus& status) const;
 

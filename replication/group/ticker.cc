@@ -20,11 +20,14 @@ constexpr auto kStallTogether = 5s;
 }  // namespace
 
 Ticker::Ticker(Driver& driver, const Persister& persister, const DiskWatch& disk_watch,
-               const LocalMember& local_member, Operations& operations, CopyCounter& copies)
+               const Primary& primary, const LocalMember& local_member, ReadinessWatch& readiness,
+               Operations& operations, CopyCounter& copies)
     : driver_(driver),
       persister_(persister),
       disk_watch_(disk_watch),
+      primary_(primary),
       local_(local_member),
+      readiness_(readiness),
       operations_(operations),
       copies_(copies) {}
 
@@ -36,6 +39,7 @@ void Ticker::Start(std::function<void()> ticked) {
 void Ticker::Tick() {
   // A node with a full disk could only refuse writes, so it leads last of all.
   driver_.SetPriority(disk_watch_.short_of_space() ? 0 : local_.priority());
+  readiness_.Review();
   const consensus::Duration stalled = persister_.stalled_for();
   bool resigned = false;
   std::string news;
@@ -45,6 +49,8 @@ void Ticker::Tick() {
     resigned = view.leading && core.configuration().CountVoters() > 1 &&
                stalled > (others_have_it ? consensus::Duration(kStallAlone) : kStallTogether);
     if (resigned) core.Resign(BootTime());
+    // Under the driver's lock, no cut can be on its way while this is false.
+    if (!primary_.active()) core.HandOverIfUnready(BootTime());
     core.Tick(BootTime());
     next_duty = core.next_duty();
     news = election_log_.Explain(core, BootTime());
@@ -56,7 +62,8 @@ void Ticker::Tick() {
   YieldIfUnfit(view);
   copies_.Check();
   ticked_();
-  if (!copies_.idle() || (!view.alone && view.leader == consensus::kNobody)) {
+  const bool unsettled = view.leader == consensus::kNobody || view.readiness == Readiness::kLoading;
+  if (!copies_.idle() || (!view.alone && unsettled)) {
     return worker_.Sleep(kTick);
   }
   const consensus::Duration until_duty = view.alone ? kIdleTick : next_duty - BootTime();
@@ -66,7 +73,7 @@ void Ticker::Tick() {
 void Ticker::YieldIfUnfit(const LogView& view) {
   if (!view.serving || (local_.priority() != 0 && !disk_watch_.short_of_space())) return;
   const auto has_heir = [](const LogView&, const Core& core) {
-    return core.Successor() != consensus::kNobody;
+    return core.Successor(Readiness::kReady) != consensus::kNobody;
   };
   if (driver_.Inspect(has_heir)) operations_.Yield();
 }

@@ -5,17 +5,20 @@
 #include "base/worker.h"
 #include "replication/group/copy_counter.h"
 #include "replication/group/operations.h"
+#include "replication/group/readiness_watch.h"
 #include "replication/log/disk_watch.h"
 #include "replication/log/election_log.h"
 
 namespace holdfast {
 
 // The thread that gives the core the time, and gives up the lead when this node's disk stalls or
-// fills or its priority is 0. Its owner starts and stops it; any thread may notify.
+// fills, its priority is 0, or it is not ready to begin. Its owner starts and stops it; any thread
+// may notify.
 class Ticker {
  public:
   Ticker(Driver& driver, const Persister& persister, const DiskWatch& disk_watch,
-         const LocalMember& local_member, Operations& operations, CopyCounter& copies);
+         const Primary& primary, const LocalMember& local_member, ReadinessWatch& readiness,
+         Operations& operations, CopyCounter& copies);
 
   // `ticked` comes on that thread, at the end of each tick.
   void Start(std::function<void()> ticked);
@@ -29,7 +32,9 @@ class Ticker {
   Driver& driver_;
   const Persister& persister_;
   const DiskWatch& disk_watch_;
+  const Primary& primary_;
   const LocalMember& local_;
+  ReadinessWatch& readiness_;
   Operations& operations_;
   CopyCounter& copies_;
   std::function<void()> ticked_;

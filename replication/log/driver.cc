@@ -30,6 +30,7 @@ void Driver::NewCore(consensus::StoredState stored) {
   view_.snapshot = stored.prefix.last.index;
   ++options_.seed;
   core_.emplace(options_, std::move(stored), BootTime());
+  core_->SetReadiness(readiness_);
   ++core_number_;
   kept_ = core_->log().last().index;
   view_.unwritten_bytes = 0;
@@ -73,6 +74,8 @@ void Driver::Publish() {
   view_.synced = core.synced_index();
   view_.written = core.written_index();
   view_.last = core.log().last().index;
+  view_.timing = options_.timing;
+  view_.readiness = view_.failed ? Readiness::kDiskFailed : readiness_;
   if (hooks_.changed) hooks_.changed(view_, core);
   for (Waiter* waiter : waiters_) {
     if (waiter->ready(view_)) waiter->wake.notify_one();
@@ -137,6 +140,20 @@ void Driver::SetPriority(uint32_t priority) {
   const std::lock_guard lock(mutex_);
   options_.priority = priority;
   core_->SetPriority(priority);
+}
+
+void Driver::SetTiming(consensus::Timing timing) {
+  const std::lock_guard lock(mutex_);
+  options_.timing = timing;
+  core_->SetTiming(timing);
+  Publish();
+}
+
+void Driver::SetReadiness(Readiness readiness) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(readiness_, readiness) == readiness) return;
+  core_->SetReadiness(readiness);
+  Publish();
 }
 
 void Driver::SetDurability(Durability durability) {

@@ -44,6 +44,9 @@ struct LogView {
   consensus::Index written = 0;
   consensus::Index last = 0;
   uint64_t unwritten_bytes = 0;
+
+  consensus::Timing timing;
+  Readiness readiness = Readiness::kLoading;
 };
 
 // The consensus core behind one lock, which is never held during I/O. It sends what the core says,
@@ -111,6 +114,9 @@ class Driver {
   // While following, a core that would have a vote does not run.
   void SetFollowing(bool following);
   void SetPriority(uint32_t priority);
+  void SetTiming(consensus::Timing timing);
+  // While the store has failed, the view says so instead.
+  void SetReadiness(Readiness readiness);
 
   // The rest is for the Persister, and each call is one step of a procedure there.
 
@@ -155,6 +161,7 @@ class Driver {
 
   mutable std::mutex mutex_;
   consensus::Options options_;
+  Readiness readiness_ = Readiness::kLoading;
   std::optional<consensus::Core> core_;
   uint64_t core_number_ = 0;
   bool sync_at_once_ = true;

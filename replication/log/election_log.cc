@@ -8,19 +8,16 @@ std::string ElectionLog::Explain(const consensus::Core& core, consensus::Time no
   const auto ms_since = [&](consensus::Time then) {
     return std::chrono::duration_cast<std::chrono::milliseconds>(now - then).count();
   };
-  const consensus::Options timing;
-  const bool had_lease = lease_until_ != consensus::Time();
+  const auto timeout = core.timing().timeout;
   std::string line;
   if (leading_ && core.term() != term_) {
     line = fmt::format("Stepping down: term {} has begun", core.term());
-  } else if (leading_ && !core.leading() && had_lease && lease_until_ < now) {
-    line = fmt::format("Stepping down: no majority has answered for {} ms",
-                       ms_since(lease_until_ - timing.lease));
+  } else if (leading_ && !core.leading() && answered_ && *answered_ < now - timeout) {
+    line = fmt::format("Stepping down: no majority has answered for {} ms", ms_since(*answered_));
   } else if (!campaigning_ && core.campaigning() && core.configuration().CountVoters() > 1) {
-    const bool silence = !leading_ && core.term() == term_ && led_at_ != consensus::Time();
-    // The core names a leader for as long as its promise to it lasts.
+    const bool silence = !leading_ && core.term() == term_ && core.led_at() > last_led_;
     line = silence ? fmt::format("Asking for votes: the primary has been silent for about {} ms",
-                                 ms_since(led_at_ - timing.promise))
+                                 ms_since(core.led_at()))
                    : "Asking for votes";
   } else if (damaged_ != core.damaged()) {
     line = damaged_ ? "The log is whole again"
@@ -30,8 +27,8 @@ std::string ElectionLog::Explain(const consensus::Core& core, consensus::Time no
   term_ = core.term();
   leading_ = core.leading();
   campaigning_ = core.campaigning();
-  lease_until_ = core.lease_until();
-  if (core.leader() != consensus::kNobody) led_at_ = leading_ ? consensus::Time() : now;
+  answered_ = leading_ ? core.majority_answered() : std::nullopt;
+  if (leading_) last_led_ = now;
   return line;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "replication/consensus/core.h"
@@ -18,8 +19,8 @@ class ElectionLog {
   bool leading_ = false;
   bool campaigning_ = false;
   bool damaged_ = false;
-  consensus::Time lease_until_{};
-  consensus::Time led_at_{};  // When it last knew of a leader.
+  std::optional<consensus::Time> answered_;  // As Core::majority_answered.
+  consensus::Time last_led_{};               // When this node was last the leader.
 };
 
 }  // namespace holdfast

@@ -68,7 +68,8 @@ Card LocalMember::card() const {
           .peers = peers_,
           .commit_index = view.commit,
           .label = options_.label,
-          .revision = kRevision};
+          .revision = kRevision,
+          .readiness = view.readiness};
 }
 
 Address LocalMember::address() const {

@@ -12,7 +12,6 @@ using consensus::NodeId;
 using namespace std::chrono_literals;
 
 constexpr auto kSilenceTimeout = 12s;
-constexpr auto kReachableFor = 1s;
 constexpr auto kDeafAfterStall = 5s;
 
 }  // namespace
@@ -46,6 +45,7 @@ Mesh::Known* Mesh::RouteTo(NodeId id, const std::string& address) {
 }
 
 void Mesh::Observe(const LogView& view, const consensus::Core& core) {
+  reachable_for_.store(view.timing.patience(), std::memory_order_relaxed);
   const consensus::Configuration nobody;
   const consensus::Configuration& members = view.following ? nobody : core.configuration();
   // Only this function writes it, always under the driver's lock.
@@ -90,7 +90,7 @@ Route::Contact Mesh::ContactOf(NodeId id) const {
 
 bool Mesh::Reachable(NodeId id) const {
   const Route::Contact contact = ContactOf(id);
-  return contact.card && BootTime() - contact.heard_at < kReachableFor;
+  return contact.card && BootTime() - contact.heard_at < reachable_for_.load();
 }
 
 void Mesh::Prune() {

@@ -57,6 +57,7 @@ class Mesh {
   LocalMember& local_;
   const Hooks hooks_;
   std::atomic<bool> receiving_snapshot_ = false;
+  std::atomic<consensus::Duration> reachable_for_{};
 
   mutable std::mutex mutex_;  // After the driver's lock.
   consensus::Configuration members_;

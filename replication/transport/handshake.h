@@ -30,6 +30,7 @@ struct Card {
   uint64_t commit_index = 0;
   std::string label = {};
   uint32_t revision = 0;
+  Readiness readiness = Readiness::kReady;
 
   bool waits_for_group() const { return group_id == 0 && !following; }
 };

@@ -1,5 +1,8 @@
 #include "replication/transport/wire.h"
 
+#include <algorithm>
+#include <chrono>
+
 #include "replication/log/stored_form.h"
 #include "storage/durable/rows.h"
 
@@ -7,6 +10,19 @@ namespace holdfast {
 namespace {
 
 using namespace consensus;  // NOLINT(google-build-using-namespace): every type here is from it.
+
+uint32_t PromiseToWire(Duration promise) {
+  return static_cast<uint32_t>(promise / std::chrono::milliseconds(1));
+}
+
+Duration PromiseFromWire(uint32_t ms) {
+  return ms == 0 ? kBasePromise : std::chrono::milliseconds(ms);
+}
+
+// One that only a later release knows is taken for the worst.
+Readiness ReadinessFromWire(uint32_t number) {
+  return static_cast<Readiness>(std::min(number, static_cast<uint32_t>(Readiness::kDiskFailed)));
+}
 
 void Put(const VoteRequest& body, peer::Message& wire) {
   auto& out = *wire.mutable_vote_request();
@@ -19,6 +35,7 @@ void Put(const VoteReply& body, peer::Message& wire) {
   auto& out = *wire.mutable_vote_reply();
   out.set_pre_vote(body.pre_vote);
   out.set_granted(body.granted);
+  out.set_readiness(static_cast<uint32_t>(body.readiness));
   out.set_priority(body.priority);
 }
 
@@ -50,6 +67,7 @@ void Put(const Heartbeat& body, peer::Message& wire) {
   out.set_term_start(body.term_start);
   out.set_repair_id(body.repair.id);
   out.set_repair_index(body.repair.index);
+  out.set_timeout_ms(PromiseToWire(body.timeout));
 }
 
 void Put(const HeartbeatReply& body, peer::Message& wire) {
@@ -57,6 +75,8 @@ void Put(const HeartbeatReply& body, peer::Message& wire) {
   out.set_sent_at(body.sent_at.count());
   out.set_priority(body.priority);
   out.set_repair_id(body.repair_id);
+  out.set_promise_ms(PromiseToWire(body.promise));
+  out.set_readiness(static_cast<uint32_t>(body.readiness));
 }
 
 void Put(const TimeoutNow& /*body*/, peer::Message& wire) { wire.mutable_timeout_now(); }
@@ -78,6 +98,7 @@ peer::Card ToWire(const Card& card) {
   wire.set_commit_index(card.commit_index);
   wire.set_label(card.label);
   wire.set_revision(card.revision);
+  wire.set_readiness(static_cast<uint32_t>(card.readiness));
   wire.set_serving(card.serving);
   wire.set_following(card.following);
   wire.mutable_peers()->Add(card.peers.begin(), card.peers.end());
@@ -97,7 +118,8 @@ Card FromWire(const peer::Card& card) {
           .peers = {card.peers().begin(), card.peers().end()},
           .commit_index = card.commit_index(),
           .label = card.label(),
-          .revision = card.revision()};
+          .revision = card.revision(),
+          .readiness = ReadinessFromWire(card.readiness())};
 }
 
 peer::Position ToWire(Position position) {
@@ -137,7 +159,8 @@ Result<Message::Body> TakeBody(peer::Message& wire) {
     }
     case peer::Message::kVoteReply: {
       const auto& in = wire.vote_reply();
-      return VoteReply{in.pre_vote(), in.granted(), in.priority()};
+      return VoteReply{in.pre_vote(), in.granted(), in.priority(),
+                       ReadinessFromWire(in.readiness())};
     }
     case peer::Message::kAppend: {
       auto& in = *wire.mutable_append();
@@ -154,13 +177,18 @@ Result<Message::Body> TakeBody(peer::Message& wire) {
     }
     case peer::Message::kHeartbeat: {
       const auto& in = wire.heartbeat();
-      return Heartbeat{Time(in.sent_at()), in.commit_index(),
-                       in.rank(),          FromWire(in.counted()),
-                       in.term_start(),    {in.repair_id(), in.repair_index()}};
+      return Heartbeat{Time(in.sent_at()),
+                       in.commit_index(),
+                       in.rank(),
+                       FromWire(in.counted()),
+                       in.term_start(),
+                       {in.repair_id(), in.repair_index()},
+                       PromiseFromWire(in.timeout_ms())};
     }
     case peer::Message::kHeartbeatReply: {
       const auto& in = wire.heartbeat_reply();
-      return HeartbeatReply{Time(in.sent_at()), in.priority(), in.repair_id()};
+      return HeartbeatReply{Time(in.sent_at()), in.priority(), in.repair_id(),
+                            PromiseFromWire(in.promise_ms()), ReadinessFromWire(in.readiness())};
     }
     case peer::Message::kTimeoutNow:
       return TimeoutNow{};

@@ -19,6 +19,7 @@ TEST(ConsensusSimulation, StaysSafeUnderFaultsAndRecoversAfterThem) {
     const History history = RunRandomHistory(seed);
     ASSERT_EQ(history.violation, "") << "seed " << seed;
     total.elections += history.elections;
+    total.unready_leaders += history.unready_leaders;
     total.entries += history.entries;
     total.acknowledged_early += history.acknowledged_early;
     total.snapshots += history.snapshots;
@@ -26,17 +27,17 @@ TEST(ConsensusSimulation, StaysSafeUnderFaultsAndRecoversAfterThem) {
     total.transfers += history.transfers;
     total.lost_tails += history.lost_tails;
   }
-  std::cout << seeds << " histories: " << total.elections << " leaders, " << total.entries
-            << " entries, " << total.acknowledged_early << " acknowledged early, "
-            << total.snapshots << " snapshots installed, " << total.member_changes
-            << " member changes, " << total.transfers << " transfers, " << total.lost_tails
-            << " lost tails\n";
+  std::cout << seeds << " histories: " << total.elections << " leaders, " << total.unready_leaders
+            << " of them unready, " << total.entries << " entries, " << total.acknowledged_early
+            << " acknowledged early, " << total.snapshots << " snapshots installed, "
+            << total.member_changes << " member changes, " << total.transfers << " transfers, "
+            << total.lost_tails << " lost tails\n";
   // Histories in which little happens would prove little.
   if (seeds >= 100) {
     EXPECT_GT(total.acknowledged_early, seeds);
     EXPECT_GT(std::min({total.elections, total.snapshots, total.member_changes, total.transfers}),
               seeds);
-    EXPECT_GT(total.lost_tails, seeds / 2);
+    EXPECT_GT(std::min(total.lost_tails, total.unready_leaders), seeds / 2);
   }
 }
 
@@ -76,6 +77,32 @@ TEST(ConsensusSimulation, CatchesAPromiseForgottenInARestart) {
 
 TEST(ConsensusSimulation, CatchesDamageThatIsOverlooked) {
   EXPECT_EQ(FirstViolation(PlantedBug::kOverlookDamage), "a leader lacks a committed entry");
+}
+
+TEST(ConsensusSimulation, CatchesALeaseThatIsLongerThanWhatWasPromised) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kLeaseOfTheFirstRelease),
+            "a lease outlived the next election");
+}
+
+TEST(ConsensusSimulation, CatchesALeaseThatARestartDoesNotCover) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kLeaseWithoutCap), "a lease outlived the next election");
+}
+
+TEST(ConsensusSimulation, CatchesAShortPromiseToAnOldLeader) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kOwnPromiseToOldLeader),
+            "a lease outlived the next election");
+}
+
+TEST(ConsensusSimulation, CatchesAShortPromiseAfterARestart) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kOwnPromiseAtStart), "a lease outlived the next election");
+}
+
+TEST(ConsensusSimulation, CatchesAPromiseThatIsCutShort) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kPromiseCutShort), "a lease outlived the next election");
+}
+
+TEST(ConsensusSimulation, CatchesAnUnreadyLeaderThatBlocksAReadyNode) {
+  EXPECT_EQ(FirstViolation(PlantedBug::kHideReadiness), "the group did not recover");
 }
 
 // Runs until a node other than `not_this` serves and has committed a write, and returns it.
@@ -229,6 +256,71 @@ TEST_F(ConsensusStory, TheBestPriorityTakesOverEvenIfItsLogIsBehind) {
   EXPECT_EQ(world.core(third).term(), term + 2) << "the other one led only to pass its log on";
 }
 
+TEST_F(ConsensusStory, AReadyNodeWinsAtOnceOverOneOfBetterPriorityThatIsNot) {
+  world.node(second).core->SetPriority(1);
+  for (const Readiness readiness : {Readiness::kNoRoom, Readiness::kBusy, Readiness::kLoading}) {
+    const NodeId lost = world.Primary();
+    const Term before = world.core(lost).term();
+    world.SetReadiness(second, readiness);
+    world.Run(1s);
+    world.Crash(lost);
+    EXPECT_NE(AwaitWrite(world), second);
+    EXPECT_EQ(world.core(second).term(), before + 1);
+    world.Restart(lost);
+  }
+}
+
+TEST_F(ConsensusStory, AnUnreadyNodeWithTheNewestLogPassesItOn) {
+  world.Run(1s);
+  world.SetReadiness(second, Readiness::kLoading);
+  world.Cut(primary, third);
+  const Position newest{world.Propose(primary), term};
+  world.Run(20ms);
+  world.Crash(primary);
+  const Duration start = world.now();
+  EXPECT_EQ(AwaitWrite(world), third);
+  EXPECT_LT(world.now() - start, 600ms);
+  EXPECT_TRUE(world.core(third).log().Holds(newest));
+  EXPECT_EQ(world.core(third).term(), term + 2);
+}
+
+TEST_F(ConsensusStory, AfterARestartOfAllTheFirstToLoadServes) {
+  for (const NodeId id : {primary, second, third}) {
+    world.Crash(id);
+    world.SetReadiness(id, Readiness::kLoading);
+    world.Restart(id);
+  }
+  world.Run(2s);
+  const NodeId elected = world.core(primary).leader();
+  ASSERT_NE(elected, kNobody);
+  const NodeId loaded = elected % 3 + 1;
+  const Duration start = world.now();
+  world.SetReadiness(loaded, Readiness::kReady);
+  EXPECT_EQ(AwaitWrite(world), loaded);
+  EXPECT_LT(world.now() - start, 150ms);
+}
+
+TEST_F(ConsensusStory, APrimaryStaysThroughALongScriptAndHandsOverToNobodyWhoLoads) {
+  world.SetReadiness(primary, Readiness::kBusy);
+  world.SetReadiness(second, Readiness::kLoading);
+  world.Run(2s);
+  EXPECT_EQ(Transfer(world, primary, second).message(), "the target is loading its data");
+  EXPECT_EQ(world.core(primary).Successor(), third);
+  EXPECT_EQ(world.core(primary).term(), term);
+}
+
+TEST_F(ConsensusStory, FollowersWaitForAsLongAsTheirLeaderAsks) {
+  world.SetTimeout(primary, 2s);
+  world.Run(200ms);
+  world.Isolate(primary);
+  world.Run(1800ms);
+  EXPECT_FALSE(world.HoldsLease(primary));
+  world.Heal();
+  world.Run(200ms);
+  EXPECT_TRUE(world.HoldsLease(primary));
+  EXPECT_EQ(world.core(primary).term(), term);
+}
+
 TEST_F(ConsensusStory, ANewMemberCatchesUpFromASnapshotBeforeItMayVote) {
   world.Compact(primary);
   const std::string not_yet = "a member can vote only once it has caught up";
@@ -374,8 +466,8 @@ TEST(Consensus, DefaultTimingReplacesALostPrimaryInTime) {
     outages.push_back(world.now() - start);
   }
   std::sort(outages.begin(), outages.end());
-  EXPECT_LT(outages[outages.size() / 2], 850ms);
-  EXPECT_LT(outages.back(), 1200ms);
+  EXPECT_LT(outages[outages.size() / 2], 500ms);
+  EXPECT_LT(outages.back(), 1s);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kFaultsFor = 20s;
-constexpr Duration kRecoverWithin = 5s;
+constexpr Duration kRecoverWithin = 10s;
+constexpr std::array<Duration, 6> kTimeouts{200ms, 200ms, 400ms, 400ms, 700ms, 1500ms};
 
 // Limits small enough that a few entries reach them.
 Options TightOptions(uint64_t seed) {
@@ -18,8 +19,6 @@ Options TightOptions(uint64_t seed) {
   options.max_append_bytes = 2 + seed % 11;
   options.max_inflight_entries = 4 + seed % 29;
   options.max_inflight_bytes = 8 + seed % 61;
-  // Without a stagger to speak of, votes split.
-  if (seed % 3 == 0) options.stagger = 10ms;
   return options;
 }
 
@@ -33,11 +32,13 @@ class Nemesis {
   Nemesis(uint64_t seed, PlantedBug bug)
       : world_(seed, CountFounders(seed), std::max<size_t>(CountFounders(seed) + 1, 4),
                TightOptions(seed), bug),
-        damages_(seed % 2 == 1 && CountFounders(seed) >= 3) {
+        damages_(seed % 2 == 1 && CountFounders(seed) >= 3),
+        ranks_count_(seed % 3 != 0),
+        mixes_releases_(seed % 11 < 3),
+        mixes_timeouts_(seed % 13 < 9) {
     for (NodeId id = 1; id <= world_.size(); ++id) {
       world_.node(id).clock_rate = world_.Chance(50) ? 0.95 : 1.05;
-      world_.node(id).old_version = seed % 11 == 0 && world_.Chance(50);
-      ChangeDurability(id);
+      ChangeRelease(id);
       if (seed % 5 != 0) continue;
       world_.node(id).options.priority = static_cast<uint32_t>(world_.Below(3));
       world_.node(id).core->SetPriority(world_.node(id).options.priority);
@@ -66,6 +67,7 @@ class Nemesis {
     history_.elections = world_.check().elections();
     history_.entries = world_.check().committed_index();
     history_.acknowledged_early = world_.check().acknowledged_early();
+    history_.unready_leaders = world_.check().unready_leaders();
     history_.snapshots = world_.snapshots_installed();
     return history_;
   }
@@ -95,7 +97,8 @@ class Nemesis {
                         .straggler_percent = sometimes(15),
                         .max_delay = 1ms * (1 + sometimes(60)),
                         .max_sync = 1ms * (1 + sometimes(100)),
-                        .batch_percent = sometimes(50)};
+                        .batch_percent = sometimes(50),
+                        .ranks_count = ranks_count_};
   }
 
   void ChangeDurability(NodeId id) {
@@ -104,18 +107,40 @@ class Nemesis {
     if (node.core) node.core->SetCountsWritten(node.options.counts_written);
   }
 
+  void ChangeTimeout(NodeId id) {
+    world_.SetTimeout(
+        id, mixes_timeouts_ ? kTimeouts.at(world_.Below(kTimeouts.size())) : Timing().timeout);
+  }
+
+  // Before a start.
+  void ChangeRelease(NodeId id) {
+    world_.node(id).old_version = mixes_releases_ && world_.Chance(40);
+    ChangeDurability(id);
+    ChangeTimeout(id);
+  }
+
+  void Restart(NodeId id) {
+    if (world_.node(id).core) return;
+    if (world_.Chance(50)) ChangeRelease(id);
+    world_.SetReadiness(id, world_.Chance(50) ? Readiness::kLoading : Readiness::kReady);
+    world_.Restart(id);
+  }
+
   void InjectFault() {
     const NodeId id = Victim();
     const NodeId other = AnyNode();
     const auto end = world_.Chance(50) ? &World::Crash : &World::Kill;
     if (world_.Chance(20)) ChangeDurability(id);
+    if (world_.Chance(20)) {
+      world_.SetReadiness(other, world_.Chance(70) ? Readiness::kBusy : Readiness::kNoRoom);
+    }
     switch (world_.Below(14)) {
       case 0:
         return (world_.*end)(id);
       case 1:
       case 2:
         (world_.*end)(other);
-        return world_.Restart(other);
+        return Restart(other);
       case 3:
         if (!world_.Chance(25)) return;
         for (NodeId each = 1; each <= world_.size(); ++each) (world_.*end)(each);
@@ -151,7 +176,7 @@ class Nemesis {
     const Index entries = disk.last_index() - disk.base_index();
     world_.LoseTail(id, disk.last_index() - world_.Below(entries + 1));
     ++history_.lost_tails;
-    if (world_.Chance(50)) world_.Restart(id);
+    if (world_.Chance(50)) Restart(id);
   }
 
   // Without this node and the damaged ones, in every configuration that may yet come into force.
@@ -181,7 +206,9 @@ class Nemesis {
 
   void Repair() {
     if (world_.Chance(2)) world_.Heal();
-    if (world_.Chance(30)) world_.Restart(AnyNode());
+    if (world_.Chance(30)) Restart(AnyNode());
+    if (world_.Chance(15)) world_.SetReadiness(AnyNode(), Readiness::kReady);
+    if (world_.Chance(10)) ChangeTimeout(Victim());
   }
 
   // Every node that believes that it leads gets work, deposed ones too.
@@ -226,6 +253,7 @@ class Nemesis {
     const Index before = world_.check().committed_index();
     const Duration deadline = world_.now() + kRecoverWithin;
     while (world_.now() < deadline && world_.check().violation().empty()) {
+      ReadyAllIfNoneCanServe();
       const NodeId primary = world_.Primary();
       const Index index = primary == kNobody ? 0 : world_.Propose(primary);
       world_.Run(100ms);
@@ -234,6 +262,21 @@ class Nemesis {
       }
     }
     return false;
+  }
+
+  // Otherwise nodes that are not ready stay so, and the group must get around them.
+  void ReadyAllIfNoneCanServe() {
+    const auto can_serve = [&](const Member& member) {
+      const SimulatedNode& node = world_.node(member.id);
+      return member.voter && node.options.priority != 0 && node.readiness < Readiness::kBusy;
+    };
+    for (NodeId id = 1; id <= world_.size(); ++id) {
+      const Core& core = world_.core(id);
+      if (!core.leading() || std::ranges::any_of(core.configuration().members, can_serve)) continue;
+      for (const Member& member : core.configuration().members) {
+        world_.SetReadiness(member.id, Readiness::kReady);
+      }
+    }
   }
 
   bool AllMembersApplied(NodeId primary, Index index) {
@@ -245,6 +288,9 @@ class Nemesis {
 
   World world_;
   const bool damages_;
+  const bool ranks_count_;
+  const bool mixes_releases_;
+  const bool mixes_timeouts_;
   History history_;
 };
 

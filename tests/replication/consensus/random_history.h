@@ -11,6 +11,7 @@ namespace holdfast::consensus {
 struct History {
   std::string violation;  // Empty if the group stayed safe, and recovered.
   size_t elections = 0;
+  size_t unready_leaders = 0;  // Busy or loading when they were elected.
   size_t entries = 0;
   size_t acknowledged_early = 0;  // Of the entries, before their commit.
   size_t snapshots = 0;

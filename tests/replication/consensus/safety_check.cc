@@ -32,6 +32,7 @@ void SafetyCheck::Leads(const SimulatedNode& node) {
   const auto [known, is_new] = leaders_.try_emplace(term, node.options.id);
   Require(known->second == node.options.id, "two leaders in one term");
   if (!is_new) return;
+  if (node.readiness >= Readiness::kBusy) ++unready_leaders_;
   for (Index index = 1; index <= committed_.size(); ++index) {
     const Committed& entry = committed_[index - 1];
     Require(entry.in_term > term || node.written.Holds(index, entry.digest),

@@ -9,6 +9,17 @@ using namespace std::chrono_literals;
 
 constexpr Duration kTick = 10ms;
 
+// Takes out the fields that the first release neither sends nor reads.
+void ToOldForm(Message& message) {
+  if (auto* heartbeat = std::get_if<Heartbeat>(&message.body)) heartbeat->timeout = kBasePromise;
+  if (auto* vote = std::get_if<VoteReply>(&message.body)) vote->readiness = Readiness::kReady;
+  if (auto* append = std::get_if<Append>(&message.body)) append->report_written = false;
+  if (auto* reply = std::get_if<HeartbeatReply>(&message.body)) {
+    reply->promise = kBasePromise;
+    reply->readiness = Readiness::kReady;
+  }
+}
+
 }  // namespace
 
 World::World(uint64_t seed, size_t voters, size_t nodes, const Options& options, PlantedBug bug)
@@ -69,6 +80,8 @@ void World::Handle(SimulatedNode& node, Event& event) {
   const Time clock = ClockOf(node);
   switch (event.kind) {
     case Event::Kind::kTick:
+      ReportReadiness(node);
+      node.core->HandOverIfUnready(clock);
       node.core->Tick(clock);
       break;
     case Event::Kind::kDeliver:
@@ -93,11 +106,36 @@ void World::Handle(SimulatedNode& node, Event& event) {
 void World::Deliver(SimulatedNode& node, Event& event) {
   Message& message = event.message;
   node.staged_digest = event.value;
-  auto* request = std::get_if<VoteRequest>(&message.body);
-  if (bug_ == PlantedBug::kSkipLeaseWait && request != nullptr) request->handover = true;
-  auto* append = std::get_if<Append>(&message.body);
-  if (node.old_version && append != nullptr) append->report_written = false;
+  if (node.old_version) ToOldForm(message);
+  auto* heartbeat = std::get_if<Heartbeat>(&message.body);
+  if (heartbeat != nullptr && !weather_.ranks_count) heartbeat->rank = 0;
+  if (bug_ != PlantedBug::kNone) PlantBugIn(message, node);
   node.core->Receive(std::move(message), ClockOf(node));
+}
+
+void World::PlantBugIn(Message& message, SimulatedNode& receiver) const {
+  const Time clock = ClockOf(receiver);
+  if (auto* request = std::get_if<VoteRequest>(&message.body)) {
+    const bool cut_short = bug_ == PlantedBug::kPromiseCutShort && !receiver.core->leading() &&
+                           clock >= receiver.last_promise_ends;
+    if (bug_ == PlantedBug::kSkipLeaseWait || cut_short) request->handover = true;
+  } else if (auto* heartbeat = std::get_if<Heartbeat>(&message.body)) {
+    if (bug_ == PlantedBug::kOwnPromiseToOldLeader && nodes_.at(message.from - 1).old_version) {
+      heartbeat->timeout = receiver.core->timing().timeout;
+    }
+    if (message.term >= receiver.core->term()) {
+      receiver.last_promise_ends = clock + heartbeat->timeout;
+    }
+  } else if (auto* reply = std::get_if<HeartbeatReply>(&message.body)) {
+    if (bug_ == PlantedBug::kLeaseOfTheFirstRelease) reply->promise = kBasePromise;
+  }
+}
+
+// A driver that has begun to take writes calls itself ready, as the real one does.
+void World::ReportReadiness(SimulatedNode& node) const {
+  const bool writing = node.core->leading() && node.writing_term == node.core->term();
+  const bool hidden = writing || bug_ == PlantedBug::kHideReadiness;
+  node.core->SetReadiness(hidden ? Readiness::kReady : node.readiness);
 }
 
 void World::HandOver(SimulatedNode& node, uint64_t sequence) {
@@ -113,12 +151,21 @@ void World::Flush(SimulatedNode& node) {
   Output output = core.TakeOutput();
   node.lease_until = core.lease_until();
   node.lease_term = core.term();
+  if (bug_ == PlantedBug::kLeaseWithoutCap && node.lease_until != Time() &&
+      node.lease_until != Time::max()) {
+    node.lease_until += core.timing().timeout * 9 / 10 - LeaseFrom(core.timing().timeout);
+  }
+  if (core.serving() && node.readiness < Readiness::kBusy && node.writing_term != core.term()) {
+    node.writing_term = core.term();
+    ReportReadiness(node);
+  }
   if (output.write) Store(node, std::move(*output.write));
   for (Message& message : output.messages) {
     if (auto* append = std::get_if<Append>(&message.body)) {
       Index index = append->previous.index;
       for (Entry& entry : append->entries) entry.payload = node.written.EntryAt(++index).payload;
     }
+    if (node.old_version) ToOldForm(message);
     check_.Sent(message);
     Transmit(message, 0);
   }
@@ -180,10 +227,22 @@ void World::Drive(NodeId id, const std::function<void(Core&, Time)>& input) {
   Flush(target);
 }
 
+void World::SetTimeout(NodeId id, Duration timeout) {
+  SimulatedNode& target = node(id);
+  target.options.timing = {target.old_version ? kBasePromise : timeout};
+  if (target.core) target.core->SetTiming(target.options.timing);
+}
+
+void World::SetReadiness(NodeId id, Readiness readiness) {
+  SimulatedNode& target = node(id);
+  target.readiness = target.old_version ? Readiness::kReady : readiness;
+  if (target.core) ReportReadiness(target);
+}
+
 Index World::Propose(NodeId id, EntryKind kind) {
   Index index = 0;
   Drive(id, [&](Core& core, Time) {
-    if (!core.serving()) return;
+    if (!node(id).takes_writes()) return;
     index = core.Propose(kind, std::make_shared<const std::string>(std::to_string(++proposals_)));
   });
   return index;
@@ -249,8 +308,13 @@ void World::Restart(NodeId id) {
   StoredState stored = target.synced.state();
   if (bug_ == PlantedBug::kForgetVote) stored.ballot.voted_for = kNobody;
   Time clock = ClockOf(target);
-  if (bug_ == PlantedBug::kForgetPromise) clock -= target.options.promise;
+  if (bug_ == PlantedBug::kForgetPromise) clock -= kBasePromise;
+  if (bug_ == PlantedBug::kOwnPromiseAtStart) {
+    clock -= kBasePromise - std::min(kBasePromise, target.options.timing.timeout);
+  }
   target.core = std::make_unique<Core>(target.options, std::move(stored), clock);
+  target.last_promise_ends = clock + kBasePromise;
+  ReportReadiness(target);
   events_.emplace(now_ + UpTo(kTick), Event{Event::Kind::kTick, id, target.boots});
   Flush(target);
 }
@@ -265,7 +329,7 @@ void World::Isolate(NodeId id) {
 NodeId World::Primary() const {
   const SimulatedNode* best = nullptr;
   for (const SimulatedNode& node : nodes_) {
-    if (!node.core || !node.core->serving()) continue;
+    if (!node.takes_writes()) continue;
     if (best == nullptr || node.core->term() > best->core->term()) best = &node;
   }
   return best == nullptr ? kNobody : best->options.id;

@@ -22,12 +22,18 @@ namespace holdfast::consensus {
 // Each one breaks a rule of the protocol from outside the core, to show that the checks notice.
 enum class PlantedBug : uint8_t {
   kNone,
-  kCommitWithoutMajority,  // Copies count before they are synced.
-  kForgetVote,             // A restart loses the vote.
-  kSkipLeaseWait,          // Nodes vote although they have just heard from a leader.
-  kForgetPromise,          // A restarted node votes at once.
-  kOverlookDamage,         // A node that has lost the end of its log goes on as if it had not.
-  kCountQueuedWrites,      // Copies count as written before the operating system has them.
+  kCommitWithoutMajority,   // Copies count before they are synced.
+  kForgetVote,              // A restart loses the vote.
+  kSkipLeaseWait,           // Nodes vote although they have just heard from a leader.
+  kForgetPromise,           // A restarted node votes at once.
+  kOverlookDamage,          // A node that has lost the end of its log goes on as if it had not.
+  kCountQueuedWrites,       // Copies count as written before the operating system has them.
+  kLeaseOfTheFirstRelease,  // A leader counts on 700 ms, whatever its followers promised.
+  kLeaseWithoutCap,         // A lease grows with the timeout, past what a restart renews.
+  kOwnPromiseToOldLeader,   // A leader that names no time is promised the follower's own timeout.
+  kOwnPromiseAtStart,       // A node that starts promises only its timeout, which may be new.
+  kPromiseCutShort,         // A shorter promise replaces a longer one.
+  kHideReadiness,           // A node that is not ready does not say so.
 };
 
 struct Weather {
@@ -36,7 +42,8 @@ struct Weather {
   int straggler_percent = 0;  // Such a message takes up to two seconds.
   Duration max_delay = std::chrono::milliseconds(1);
   Duration max_sync = std::chrono::milliseconds(2);
-  int batch_percent = 0;  // How often a driver takes another input before the output.
+  int batch_percent = 0;    // How often a driver takes another input before the output.
+  bool ranks_count = true;  // Otherwise all followers are first in line, and votes split.
 };
 
 struct SimulatedNode {
@@ -48,7 +55,11 @@ struct SimulatedNode {
 
   Options options;
   std::unique_ptr<Core> core;  // Null while it is down.
-  bool old_version = false;    // It reports only syncs.
+  // It reports only syncs, always promises 700 ms and counts on as much, and knows no readiness.
+  bool old_version = false;
+  Readiness readiness = Readiness::kReady;
+  Term writing_term = 0;  // In which its driver last began to take writes.
+  Time last_promise_ends{};
   uint64_t boots = 0;
   double clock_rate = 1;
   Duration clock_offset{};
@@ -64,6 +75,8 @@ struct SimulatedNode {
   Time lease_until{};  // As last published.
   Term lease_term = 0;
   Index applied_index = 0;
+
+  bool takes_writes() const { return core && core->serving() && writing_term == core->term(); }
 };
 
 // Raft's safety properties (figure 3.2 of the thesis), and those of leases.
@@ -83,6 +96,7 @@ class SafetyCheck {
   // The first property that was broken, or nothing.
   const std::string& violation() const { return violation_; }
   size_t elections() const { return leaders_.size(); }
+  size_t unready_leaders() const { return unready_leaders_; }
   size_t acknowledged_early() const { return acknowledged_.size(); }
   Index committed_index() const { return committed_.size(); }
 
@@ -96,6 +110,7 @@ class SafetyCheck {
 
   std::string violation_;
   std::map<Term, NodeId> leaders_;
+  size_t unready_leaders_ = 0;
   std::map<std::pair<Term, NodeId>, NodeId> votes_;
   std::map<std::pair<Index, Term>, uint64_t> digests_;
   std::vector<Committed> committed_;
@@ -115,7 +130,10 @@ class World {
 
   // Gives a node one input, unless it is down or paused.
   void Drive(NodeId id, const std::function<void(Core&, Time)>& input);
-  // Returns the entry's index, or 0 if the node does not serve.
+  // Both hold across a restart.
+  void SetTimeout(NodeId id, Duration timeout);
+  void SetReadiness(NodeId id, Readiness readiness);
+  // Returns the entry's index, or 0 if the node does not take writes.
   Index Propose(NodeId id, EntryKind kind = EntryKind::kData);
   void Compact(NodeId id);
   // Keeps only some of the oldest writes that were not synced.
@@ -129,7 +147,7 @@ class World {
   void Isolate(NodeId id);
   void Heal() { cuts_.clear(); }
 
-  // The node that serves in the highest term, or kNobody.
+  // The node that takes writes in the highest term, or kNobody.
   NodeId Primary() const;
   bool HoldsLease(NodeId id) const;
   SimulatedNode& node(NodeId id) { return nodes_.at(id - 1); }
@@ -158,6 +176,8 @@ class World {
   void Step();
   void Handle(SimulatedNode& node, Event& event);
   void Deliver(SimulatedNode& node, Event& event);
+  void PlantBugIn(Message& message, SimulatedNode& receiver) const;
+  void ReportReadiness(SimulatedNode& node) const;
   void HandOver(SimulatedNode& node, uint64_t sequence);
   void Flush(SimulatedNode& node);
   void Store(SimulatedNode& node, Write write);
