@@ -25,6 +25,14 @@ groups:
         annotations:
           summary: "The primary {{ $labels.instance }} cannot reach {{ $value }} of its members."
 
+      - alert: HoldfastReadReplicaMissing
+        expr: holdfast_read_replicas{state="missing"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has lost {{ $value }} of its read replicas."
+          description: If one is gone for good, `holdfast member remove` forgets it.
+
       - alert: HoldfastNotReady
         expr: holdfast_ready == 0
         for: 15m

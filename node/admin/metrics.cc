@@ -78,13 +78,20 @@ void AddGroup(Exposition& out) {
                  return member.voter && member.reachable == reachable;
                }));
   }
+  out.Begin("read_replicas", "Read replicas of this node.");
+  for (const bool missing : {false, true}) {
+    out.Sample(Label("state", missing ? "missing" : "connected"),
+               std::ranges::count_if(group.members, [&](const MemberStatus& member) {
+                 return member.read_replica && !member.self && member.missing == missing;
+               }));
+  }
   if (group.role != Role::kPrimary) return;
   out.Begin("replica_lag_entries", "Committed log entries that a replica has not synced.");
   // A wiped node shares its address with its former self for a while.
   std::set<std::string> seen;
   for (const MemberStatus& member : group.members) {
     const std::string address = FormatHostPort({member.address.host, member.address.port});
-    if (member.self || !seen.insert(address).second) continue;
+    if (member.self || member.missing || !seen.insert(address).second) continue;
     out.Sample(Label("replica", address), LagOf(member, group));
   }
 }

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "base/address.h"
 #include "replication/transport/snapshot_transfer.h"
 #include "replication/transport/wire.h"
@@ -47,13 +49,22 @@ Status Feeds::Serve(Link& link, const Hello& hello, const std::function<bool()>&
   if (feeds_.size() >= kMaxFeeds) return Error("it has too many read replicas");
   const auto feed = feeds_.emplace(feeds_.end());
   feed->reader = {.card = hello.card, .heard_at = BootTime()};
+  missing_.Found(hello.card);
   lock.unlock();
   hooks_.changed();
   spdlog::info("The read replica {} is connected", hello.card.address);
   Status ended = Run(link, *feed, entitled);
-  spdlog::info("The read replica {} is gone: {}", hello.card.address, ended.message());
+  spdlog::info("The read replica {} is gone: {}", hello.card.address,
+               ended.ok() ? "it follows this node no longer" : ended.message());
   lock.lock();
+  const Reader last = feed->reader;
   feeds_.erase(feed);
+  const auto is_back = [&](const Feed& other) {
+    return other.reader.card.address == last.card.address;
+  };
+  if (!ended.ok() && std::ranges::none_of(feeds_, is_back)) {
+    missing_.Add({last.card, last.synced, last.heard_at});
+  }
   return ended;
 }
 
@@ -62,7 +73,7 @@ Status Feeds::Run(Link& link, Feed& feed, const std::function<bool()>& entitled)
   uint64_t history = first.history;
   peer::Frame answer;
   TRY(link.Receive(answer, kTimeout));
-  while (true) {
+  while (!answer.farewell()) {
     const Position has = FromWire(answer.has());
     bool continues = false;
     const LogView view = driver_.Inspect([&](const LogView& now, const consensus::Core& core) {
@@ -75,6 +86,7 @@ Status Feeds::Run(Link& link, Feed& feed, const std::function<bool()>& entitled)
     history = view.history;
     {
       const std::lock_guard lock(mutex_);
+      if (answer.has_card()) feed.reader.card = FromWire(answer.card());
       feed.reader.in_step = continues && has.index <= view.commit;
       feed.reader.synced = feed.reader.in_step ? has.index : 0;
       feed.reader.next = continues ? has.index + 1 : 1;
@@ -84,6 +96,7 @@ Status Feeds::Run(Link& link, Feed& feed, const std::function<bool()>& entitled)
     TRY(continues ? SendNews(link, feed, view.history, has.index) : SendWhole(link, feed));
     TRY(link.Receive(answer, continues ? kTimeout : kInstallTimeout));
   }
+  return Ok();
 }
 
 Status Feeds::SendWhole(Link& link, Feed& feed) {
@@ -136,6 +149,16 @@ std::vector<Feeds::Reader> Feeds::readers() const {
     readers.push_back(feed.reader);
   }
   return readers;
+}
+
+std::vector<MissingReplicas::Replica> Feeds::missing() const {
+  const std::lock_guard lock(mutex_);
+  return missing_.List(BootTime());
+}
+
+bool Feeds::ForgetMissing(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return missing_.Forget(name);
 }
 
 std::optional<Index> Feeds::OldestNeeded() const {

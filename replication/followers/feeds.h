@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "replication/followers/missing_replicas.h"
 #include "replication/membership/local_member.h"
 #include "replication/transport/broadcasts.h"
 
@@ -37,6 +38,9 @@ class Feeds {
   Status Serve(Link& link, const Hello& hello, const std::function<bool()>& entitled);
   void Broadcast(const SharedMessage& message);
   std::vector<Reader> readers() const;
+  std::vector<MissingReplicas::Replica> missing() const;
+  // As MissingReplicas::Forget.
+  bool ForgetMissing(const std::string& name);
   std::optional<consensus::Index> OldestNeeded() const;
 
  private:
@@ -45,6 +49,7 @@ class Feeds {
     BroadcastQueue broadcasts;
   };
 
+  // Succeeds if the replica says farewell.
   Status Run(Link& link, Feed& feed, const std::function<bool()>& entitled);
   Status SendWhole(Link& link, Feed& feed);
   Status SendNews(Link& link, Feed& feed, uint64_t history, consensus::Index has);
@@ -56,6 +61,7 @@ class Feeds {
 
   mutable std::mutex mutex_;
   std::list<Feed> feeds_;
+  MissingReplicas missing_;
 };
 
 }  // namespace holdfast

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <utility>
+
 #include "base/address.h"
 #include "replication/transport/broadcasts.h"
 #include "replication/transport/snapshot_transfer.h"
@@ -16,6 +18,8 @@ using namespace std::chrono_literals;
 constexpr auto kTimeout = 3s;
 // How long a source may be out of touch with its primary before another member is tried.
 constexpr auto kPatience = 2s;
+// A source sends a frame every 200 ms.
+constexpr auto kFarewellWithin = 500ms;
 // The core takes entries from a leader. Its answers go nowhere, as there is no route to this one.
 constexpr consensus::NodeId kStandIn = UINT64_MAX;
 
@@ -38,12 +42,17 @@ void Upstream::Start() {
 }
 
 void Upstream::SetSource(std::optional<Address> source) {
-  {
-    const std::lock_guard lock(mutex_);
-    changing_ = true;
-    if (link_) link_->Cancel();
+  changing_ = true;
+  std::unique_lock session(session_mutex_, std::defer_lock);
+  // A source that answers gets a farewell.
+  if (!state().link_up || !session.try_lock_for(kFarewellWithin)) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (link_) link_->Cancel();
+    }
+    session.lock();
   }
-  const std::scoped_lock locks(session_mutex_, mutex_);
+  const std::lock_guard lock(mutex_);
   changing_ = false;
   state_ = {.source = std::move(source)};
   ordered_ = true;
@@ -128,12 +137,23 @@ Result<bool> Upstream::NeedsFullSync(const Address& source, const Address& node,
 Status Upstream::Copy(Link& link, const Identity& identity, bool full, bool has_alternatives) {
   BroadcastJoiner joiner;
   consensus::Time in_touch_at = BootTime();
+  std::pair<consensus::NodeId, Readiness> told;
   while (true) {
     peer::Frame frame;
+    // A full sync gives this node another ID than it greeted with.
+    const LogView view = driver_.view();
+    const std::pair own(view.node_id, view.readiness);
+    if (std::exchange(told, own) != own) *frame.mutable_card() = ToWire(local_.card());
+    const bool unled = has_alternatives && BootTime() - in_touch_at > kPatience;
+    const bool leaves = changing_ || unled;
+    frame.set_farewell(leaves);
     const auto last = [](const LogView&, const Core& core) { return core.log().last(); };
     if (!full) *frame.mutable_has() = ToWire(driver_.Inspect(last));
     TRY(link.Send(frame, kTimeout));
-    TRY(link.Receive(frame, kTimeout));
+    // After a farewell this only waits for the source to have read it.
+    const Status received = link.Receive(frame, kTimeout);
+    if (leaves) return Error(unled ? "it has no primary" : "the source is changing");
+    TRY(Status(received));
     if (frame.has_snapshot()) {
       TRY(FullSync(link, frame, identity));
       full = false;
@@ -153,7 +173,6 @@ Status Upstream::Copy(Link& link, const Identity& identity, bool full, bool has_
     state_.link_up = !state_.full_sync;
     state_.heard_at = BootTime();
     if (state_.primary) in_touch_at = BootTime();
-    if (has_alternatives && BootTime() - in_touch_at > kPatience) return Error("it has no primary");
   }
 }
 

@@ -49,15 +49,15 @@ class Upstream {
   LocalMember& local_;
   const std::function<void(std::string)> deliver_;
 
-  std::mutex session_mutex_;  // Held by the worker for a round. Guards the next three.
-  bool ordered_ = false;      // An operator named the source, and it has not been copied yet.
+  std::timed_mutex session_mutex_;  // Held by the worker for a round. Guards the next three.
+  bool ordered_ = false;            // An operator named the source, and it has not been copied yet.
   size_t attempts_ = 0;
   std::string last_complaint_;
 
   mutable std::mutex mutex_;
   State state_;
   std::shared_ptr<Link> link_;
-  bool changing_ = false;
+  std::atomic<bool> changing_ = false;
 
   Worker worker_;
 };

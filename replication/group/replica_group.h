@@ -73,6 +73,7 @@ class ReplicaGroup final : public Group {
     operations_.AddMember(address, std::move(done));
   }
   void RemoveMember(std::string member, Done done) override {
+    if (feeds_.ForgetMissing(member)) return done(Ok());
     operations_.RemoveMember(member, std::move(done));
   }
   void Follow(std::optional<Address> source, Done done) override {

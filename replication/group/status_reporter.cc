@@ -85,6 +85,7 @@ GroupStatus StatusReporter::status() const {
     status.misplaced = "MASTERDOWN This node has none of its group's data yet.";
   }
   DescribeMembers(status);
+  DescribeReadReplicas(status);
   DescribeStorage(status);
   return status;
 }
@@ -163,14 +164,25 @@ void StatusReporter::DescribeMembers(GroupStatus& status) const {
     }
     status.members.push_back(std::move(other));
   }
-  for (const Feeds::Reader& reader : from_.feeds.readers()) {
-    status.members.push_back({.id = IdText(reader.card.node_id),
-                              .address = AddressFromText(reader.card.address).value_or(Address()),
+}
+
+void StatusReporter::DescribeReadReplicas(GroupStatus& status) const {
+  const auto add = [&](const Card& card, consensus::Index synced,
+                       consensus::Time heard_at) -> MemberStatus& {
+    status.members.push_back({.id = IdText(card.node_id),
+                              .address = AddressFromText(card.address).value_or(Address()),
                               .read_replica = true,
-                              .reachable = reader.in_step,
-                              .synced_index = reader.synced,
-                              .silent_ms = MillisecondsSince(reader.heard_at),
-                              .counts_for_wait = reader.in_step});
+                              .synced_index = synced,
+                              .silent_ms = MillisecondsSince(heard_at),
+                              .readiness = card.readiness});
+    return status.members.back();
+  };
+  for (const Feeds::Reader& reader : from_.feeds.readers()) {
+    MemberStatus& replica = add(reader.card, reader.synced, reader.heard_at);
+    replica.counts_for_wait = replica.reachable = reader.in_step;
+  }
+  for (const MissingReplicas::Replica& replica : from_.feeds.missing()) {
+    add(replica.card, replica.synced, replica.heard_at).missing = true;
   }
 }
 

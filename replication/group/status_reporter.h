@@ -45,6 +45,7 @@ class StatusReporter {
   // For a member whose core has stopped, and so hears no heartbeats.
   std::optional<Address> PrimaryByPeers() const;
   void DescribeMembers(GroupStatus& status) const;
+  void DescribeReadReplicas(GroupStatus& status) const;
   void DescribeStorage(GroupStatus& status) const;
 
   const Sources from_;

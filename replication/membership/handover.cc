@@ -16,10 +16,8 @@ using consensus::kNobody;
 using consensus::NodeId;
 using namespace std::chrono_literals;
 
-constexpr auto kTimeout = 1s;
+constexpr auto kRequestTimeout = 2s;
 constexpr auto kLookEvery = 2ms;
-// A member that wakes first answers old heartbeats, and the core would refuse it on those.
-constexpr auto kFreshAnswer = 200ms;
 constexpr auto kCloseLag = 500ms;
 constexpr auto kBetweenTries = 2s;
 constexpr int64_t kLongestWaitMs = int64_t{1} << 40;
@@ -41,7 +39,8 @@ Status CheckRequest(const LogView& view, const Core& core, const FailoverRequest
   }
   const consensus::Peer* peer = FindVoter(core, *request.target);
   if (peer == nullptr) return Error("the target is not another voting member");
-  if (!patient && (!peer->answered || BootTime() - *peer->answered > 300ms)) {
+  if (!patient &&
+      (!peer->answered || BootTime() - *peer->answered > view.timing.answer_timeout())) {
     return Error("the target does not answer");
   }
   if (peer->answered && peer->priority == 0) {
@@ -50,12 +49,13 @@ Status CheckRequest(const LogView& view, const Core& core, const FailoverRequest
   return Ok();
 }
 
-// A voter that may take over, has the log up to `index`, and has answered since `since`; or
+// A voter that could serve at once, has the log up to `index`, and has answered since `since`; or
 // kNobody.
 NodeId ReadyHeir(const Core& core, const FailoverRequest& request, consensus::Index index,
                  consensus::Time since) {
   const auto ready = [&](const consensus::Peer& peer) {
-    return peer.answered >= since && peer.synced_index >= index;
+    return peer.answered >= since && peer.synced_index >= index &&
+           peer.readiness < Readiness::kBusy;
   };
   if (request.target) {
     const consensus::Peer* peer = FindVoter(core, *request.target);
@@ -66,7 +66,8 @@ NodeId ReadyHeir(const Core& core, const FailoverRequest& request, consensus::In
 }
 
 Status PassLead(Driver& driver, Primary& primary, NodeId heir) {
-  if (!primary.Drain(kTimeout)) return Error("the last writes did not commit in time");
+  const consensus::Duration patience = driver.view().timing.patience();
+  if (!primary.Drain(patience)) return Error("the last writes did not commit in time");
   Status begun = Error("this node is not the primary");
   LogView before;
   primary.BetweenCuts([&] {
@@ -81,7 +82,7 @@ Status PassLead(Driver& driver, Primary& primary, NodeId heir) {
       [&](const LogView& view) {
         return view.serving || (view.leader != kNobody && view.leader != before.node_id);
       },
-      kTimeout);
+      patience);
   return driver.view().leading ? Error("the target did not take over in time") : Ok();
 }
 
@@ -136,12 +137,15 @@ Status Handover::Try(const std::function<void()>& caught_up) {
 Result<NodeId> Handover::AwaitHeir() {
   const consensus::Time began = BootTime();
   const std::chrono::milliseconds given(std::min(wait_.request.timeout_ms, kLongestWaitMs));
-  const consensus::Time deadline = began + (given == 0ms ? kTimeout : given);
+  const consensus::Timing timing = driver_.view().timing;
+  const consensus::Time deadline = began + (given == 0ms ? timing.patience() : given);
+  // A member that wakes first answers old heartbeats, and the core would refuse it on those.
+  const consensus::Duration fresh = timing.answer_timeout() * 2 / 3;
   driver_.Step([&](Core& core, const LogView&) { core.Ping(began); });
   persister_.SyncSoon();
   for (; state_ == FailoverState::kWaitingForSync; std::this_thread::sleep_for(kLookEvery)) {
     TRY(const NodeId heir,
-        FindHeir(std::nullopt, std::max<consensus::Time>(began, BootTime() - kFreshAnswer)));
+        FindHeir(std::nullopt, std::max<consensus::Time>(began, BootTime() - fresh)));
     FailoverState waiting = FailoverState::kWaitingForSync;
     if (heir != kNobody && state_.compare_exchange_strong(waiting, FailoverState::kInProgress)) {
       return heir;
@@ -202,15 +206,15 @@ Status AskForHandover(Driver& driver, LocalMember& local_member, Mesh& mesh,
                                                      Purpose::kFailover, view.leader));
   peer::Frame frame;
   frame.set_primary(target);
-  TRY(greeted.link->Send(frame, kTimeout));
-  return greeted.link->Receive(frame, 5 * kTimeout);
+  TRY(greeted.link->Send(frame, view.timing.patience()));
+  return greeted.link->Receive(frame, 5 * view.timing.patience());
 }
 
 Status ServeHandover(Link& link, const std::function<Status(const std::string&)>& hand_over) {
   peer::Frame frame;
-  TRY(link.Receive(frame, kTimeout));
+  TRY(link.Receive(frame, kRequestTimeout));
   TRY(hand_over(frame.primary()));
-  return link.Send({}, kTimeout);
+  return link.Send({}, kRequestTimeout);
 }
 
 }  // namespace holdfast

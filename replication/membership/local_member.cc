@@ -182,14 +182,15 @@ Result<Greeted> LocalMember::DialMember(const std::string& address, Purpose purp
   std::optional<Address> endpoint = AddressFromText(address);
   if (!endpoint) return Error("its address is not known");
   TRY(endpoint->port, PeerPortOf(endpoint->port));
-  return Greet(network_, *endpoint, {purpose, card(), to}, SecretsFor(purpose));
+  return Greet(network_, *endpoint, {purpose, card(), to}, SecretsFor(purpose),
+               driver_.view().timing.patience());
 }
 
 Result<Greeted> LocalMember::DialSource(const Address& address) {
   TRY(const SourcePort source, AskForPeerPort(address, passwords(), options_.tls));
   SettleToward(address);
   return Greet(network_, source.endpoint, {Purpose::kFollow, card()},
-               {options_.peer_secret + source.ticket});
+               {options_.peer_secret + source.ticket}, driver_.view().timing.patience());
 }
 
 }  // namespace holdfast

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "replication/transport/snapshot_transfer.h"
 #include "replication/transport/wire.h"
 
@@ -17,6 +19,7 @@ constexpr size_t kMaxQueuedMessages = 1 << 16;
 constexpr size_t kFrameBytes = 2 << 20;
 constexpr auto kRedialAfter = 50ms;
 constexpr auto kPingInterval = 400ms;
+constexpr auto kReadAnswerAfter = kPingInterval * 9 / 10;
 
 // Gives nothing if the log has changed since the core made the message.
 std::optional<std::vector<StoredEntry>> EntriesOf(const Append& append, const Driver& driver) {
@@ -97,8 +100,9 @@ void Route::SetAddress(std::string address) {
     contact_.address = std::move(address);
 }
 
-void Route::Heard(Card card) {
+void Route::Heard(Card card, consensus::Time at) {
   const std::lock_guard lock(mutex_);
+  if (contact_.card && at < contact_.heard_at) return;
   if (!card.address.empty()) contact_.address = card.address;
   // Before it serves, a node may not know how much has committed.
   if (!contact_.card || BootTime() - contact_.heard_at > 2s ||
@@ -106,7 +110,7 @@ void Route::Heard(Card card) {
     contact_.commit_when_met = card.commit_index;
   }
   contact_.card = std::move(card);
-  contact_.heard_at = BootTime();
+  contact_.heard_at = at;
 }
 
 Route::Contact Route::contact() const {
@@ -148,12 +152,24 @@ Result<std::shared_ptr<Link>> Route::Connect(Lane& lane) {
 Status Route::SendQueued(Lane& lane, Link& link) {
   while (!lane.worker.stopping()) {
     peer::Frame frame;
-    if (!FillFrame(lane, frame)) break;
-    TRY(link.Send(frame, lane.timeout));
-    if (!frame.has_card()) continue;
-    // Writes succeed for as long as buffers have room, so only an answer shows that the link works.
-    TRY(link.Receive(frame, lane.timeout));
-    if (&lane == &control_) Heard(FromWire(frame.card()));
+    const bool filled = FillFrame(lane, frame);
+    if (frame.has_card()) lane.unanswered.push_back(BootTime());
+    if (filled) TRY(link.Send(frame, lane.timeout));
+    TRY(ReadAnswers(lane, link));
+    if (!filled) break;
+  }
+  return Ok();
+}
+
+// Writes succeed for as long as buffers have room, so only an answer shows that the link works. It
+// is read once it should long be there: to wait for it would hold up the lane for a round trip.
+Status Route::ReadAnswers(Lane& lane, Link& link) {
+  while (!lane.unanswered.empty() && BootTime() - lane.unanswered.front() >= kReadAnswerAfter) {
+    const consensus::Duration limit = std::max(lane.timeout, driver_.view().timing.patience());
+    peer::Frame answer;
+    TRY(link.Receive(answer, limit - kReadAnswerAfter));
+    if (&lane == &control_) Heard(FromWire(answer.card()), lane.unanswered.front());
+    lane.unanswered.pop_front();
   }
   return Ok();
 }
@@ -189,6 +205,7 @@ void Route::Break(Lane& lane, const Status& why) {
   const std::shared_ptr<Link> link = std::move(lane.link);
   const bool lost_entries = &lane == &bulk_ && (link || !lane.queue.empty());
   lane.queue.clear();
+  lane.unanswered.clear();
   if (&lane == &bulk_) {
     broadcasts_.Clear();
   } else {

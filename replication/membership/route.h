@@ -37,7 +37,8 @@ class Route {
 
   // What a peer says of its own address overrules the configuration.
   void SetAddress(std::string address);
-  void Heard(Card card);
+  // Unless a newer card has come since `at`.
+  void Heard(Card card, consensus::Time at = BootTime());
   Contact contact() const;
 
  private:
@@ -50,12 +51,14 @@ class Route {
     consensus::Time ping_at{};
     // The worker's own.
     consensus::Time dial_at{};
+    std::deque<consensus::Time> unanswered;  // When each card left whose answer is not read yet.
     Worker worker;
   };
 
   void Round(Lane& lane);
   Result<std::shared_ptr<Link>> Connect(Lane& lane);
   Status SendQueued(Lane& lane, Link& link);
+  Status ReadAnswers(Lane& lane, Link& link);
   bool FillFrame(Lane& lane, peer::Frame& frame);
   void Break(Lane& lane, const Status& why);
   void SnapshotRound();

@@ -57,9 +57,9 @@ Result<Hello> ParseHello(const peer::Frame& frame) {
 }  // namespace
 
 Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& hello,
-                      const Secrets& secrets) {
+                      const Secrets& secrets, Link::Duration patience) {
   peer::Frame first;
-  TRY(std::unique_ptr<Link> link, network.Dial(endpoint, first));
+  TRY(std::unique_ptr<Link> link, network.Dial(endpoint, first, patience));
   peer::Hello wire;
   wire.set_version(kVersion);
   wire.set_purpose(static_cast<peer::Hello::Purpose>(hello.purpose));

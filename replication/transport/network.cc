@@ -31,7 +31,7 @@ using Duration = Link::Duration;
 constexpr int kMaxFrameBytes = 16 << 20;
 // In a cluster, every node that publishes has a link to every group.
 constexpr int kMaxServedLinks = 1024;
-constexpr Duration kConnectTimeout = 1s;
+constexpr Duration kRefusalTimeout = 1s;
 constexpr Duration kWatchPeriod = 250ms;
 
 // gRPC's blocking calls have no timeout of their own, so a thread cancels those that are overdue.
@@ -161,13 +161,13 @@ class DialedLink final : private ClientCall, public StreamLink<grpc::ClientConte
     abandoned_.Add(channel, dialed_at_);
   }
 
-  Status Open(peer::Frame& first) {
-    TRY(Within(kConnectTimeout, [&] {
+  Status Open(peer::Frame& first, Duration timeout) {
+    TRY(Within(timeout, [&] {
       stream = stub->Link(&context);
       return true;
     }));
     set_stream(stream.get());
-    Status received = Receive(first, kConnectTimeout);
+    Status received = Receive(first, timeout);
     if (!tls_) return received;
     if (!received.ok() && first.refusal().empty()) return HandshakeFailed() ? NoTls() : received;
     const Result<std::string> trusted = TrustedCertificate(*tls_, context.auth_context().get());
@@ -247,7 +247,7 @@ class PeerService final : public peer::Peer::Service {
     security_.refusals.Note("the peer", AddressText(link.remote()), trusted.status().message());
     peer::Frame frame;
     frame.set_refusal(fmt::format("it refuses this node ({})", trusted.status().message()));
-    static_cast<void>(link.Send(frame, kConnectTimeout));
+    static_cast<void>(link.Send(frame, kRefusalTimeout));
     return false;
   }
 
@@ -268,13 +268,14 @@ class GrpcNetwork final : public Network {
     return listening.port;
   }
 
-  Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first) override {
+  Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first,
+                                     Duration timeout) override {
     TRY(const std::vector<std::string> ips, Resolve(endpoint.host));
     Prepare();
     Status why;
     for (const std::string& ip : ips) {
       auto link = std::make_unique<DialedLink>(watchdog_, security_, Address{ip, endpoint.port});
-      why = link->Open(first);
+      why = link->Open(first, timeout);
       if (why.ok()) return link;
     }
     return why;

@@ -48,8 +48,9 @@ class Network {
   // Port 0 takes any that is free. Returns the port.
   virtual Result<uint16_t> Listen(const std::vector<std::string>& ips, uint16_t port) = 0;
   // Each link has a connection of its own, to what the name resolves to now. `first` receives the
-  // listener's first frame.
-  virtual Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first) = 0;
+  // listener's first frame. The timeout is for the connection, and again for that frame.
+  virtual Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first,
+                                             Link::Duration timeout) = 0;
   // Breaks every link, now and later, and waits until no Serve is running.
   virtual void Shutdown() = 0;
 };

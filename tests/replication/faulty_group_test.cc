@@ -231,7 +231,7 @@ TEST(Handshake, TheSecretStaysOffTheWireAndARecordedProofIsRefused) {
   EXPECT_EQ(recorded.SerializeAsString().find(secret), std::string::npos);
 
   peer::Frame frame;
-  const std::unique_ptr<Link> link = *network->Dial(endpoint, frame);
+  const std::unique_ptr<Link> link = *network->Dial(endpoint, frame, 10s);
   ASSERT_TRUE(link->Send(recorded, 10s).ok());
   EXPECT_EQ(link->Receive(frame, 10s).message(), "the peer secrets differ");
   network->Shutdown();

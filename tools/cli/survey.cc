@@ -13,14 +13,16 @@ using namespace std::chrono_literals;
 
 namespace {
 
-// Among the voters that answer: the lowest priority above 0, and then the longest log.
+// Among the voters that answer: a ready one, then the lowest priority above 0, and then the longest
+// log.
 Result<Remote> Successor(const NodeReport& primary, const std::optional<HostPort>& target) {
-  std::map<std::tuple<bool, int64_t, int64_t>, Remote> ranked;
+  std::map<std::tuple<bool, bool, int64_t, int64_t>, Remote> ranked;
   for (const ListedMember& member : primary.members) {
     if (member.self || member.kind != "voter" || (target && member.address != *target)) continue;
     const Result<NodeReport> report = AskMember(primary, member);
     if (!report.ok()) continue;
-    ranked[{member.priority == 0, member.priority, -report->last_index}] = report->node;
+    const bool unready = !member.state.empty() && member.state != "ready";
+    ranked[{member.priority == 0, unready, member.priority, -report->last_index}] = report->node;
   }
   if (!ranked.empty()) return ranked.begin()->second;
   if (!target) return Error("no voting replica answers");
@@ -84,7 +86,8 @@ Result<NodeReport> AskStatus(const Remote& node) {
                               .address = address.ok() ? *address : node.address,
                               .kind = member.Field("kind").text,
                               .self = self,
-                              .priority = member.Field("priority").integer});
+                              .priority = member.Field("priority").integer,
+                              .state = member.Field("state").text});
   }
   return report;
 }
@@ -92,7 +95,9 @@ Result<NodeReport> AskStatus(const Remote& node) {
 Result<NodeReport> AskMember(const NodeReport& asker, const ListedMember& member) {
   if (member.self) return asker;
   TRY(NodeReport report, AskStatus(asker.node.At(member.address)));
-  if (report.node_id != member.id) {
+  // A read replica takes a new ID with each full sync, and the first release did not pass that on.
+  const bool still_follows = member.kind == "read-replica" && report.group_id == asker.group_id;
+  if (report.node_id != member.id && !still_follows) {
     return Error(fmt::format("{}: another node has this address", FormatHostPort(member.address)));
   }
   return report;

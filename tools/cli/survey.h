@@ -16,6 +16,12 @@ struct ListedMember {
   std::string kind;  // voter, damaged (a voter that abstains), learner or read-replica.
   bool self = false;
   int64_t priority = 0;
+  // ready, no-room, busy, loading, disk-failed, unreachable or missing. Empty from an old release.
+  std::string state;
+
+  bool IsNamed(const std::string& name) const {
+    return id == name || FormatHostPort(address) == name;
+  }
 };
 
 // What one node says of itself and its group.

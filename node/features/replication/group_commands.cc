@@ -33,16 +33,36 @@ std::string_view KindOf(const MemberStatus& member) {
   return member.voter ? "voter" : "learner";
 }
 
+std::string_view StateOf(const MemberStatus& member) {
+  if (member.missing) return "missing";
+  // A read replica is listed while it is connected, but is not reachable before its full sync.
+  if (!member.self && !member.reachable) return member.read_replica ? "loading" : "unreachable";
+  switch (member.readiness) {
+    case Readiness::kReady:
+      return "ready";
+    case Readiness::kNoRoom:
+      return "no-room";
+    case Readiness::kBusy:
+      return "busy";
+    case Readiness::kLoading:
+      return "loading";
+    case Readiness::kDiskFailed:
+      break;
+  }
+  return "disk-failed";
+}
+
 std::string Format(const Address& address) { return FormatHostPort({address.host, address.port}); }
 
 void AddMemberRow(const MemberStatus& member, Reply& reply) {
-  reply.Map(6);
+  reply.Map(7);
   AddField(reply, "id", member.id);
   AddField(reply, "address", Format(member.address));
   AddField(reply, "kind", KindOf(member));
   AddField(reply, "priority", member.priority);
   AddField(reply, "reachable", member.self || member.reachable);
   AddField(reply, "synced-index", member.synced_index);
+  AddField(reply, "state", StateOf(member));
 }
 
 // HOLDFAST STATUS

@@ -15,11 +15,35 @@ Status Add(const NodeReport& primary, const std::string& address) {
   return Ok();
 }
 
+// Each source remembers its own. Returns whether `view` or a node that it lists missed that one.
+Result<bool> ForgetReadReplica(const NodeReport& view, const std::string& name) {
+  const auto is_it = [&](const ListedMember& member) {
+    return member.state == "missing" && member.IsNamed(name);
+  };
+  const std::vector<std::string> request{"HOLDFAST", "REMOVE-MEMBER", name};
+  bool forgotten = false;
+  for (const ListedMember& member : view.members) {
+    if (member.state == "missing" || member.state == "unreachable") continue;
+    const Result<NodeReport> source = AskMember(view, member);
+    if (!source.ok() || std::ranges::none_of(source->members, is_it)) continue;
+    TRY(source->node.Call(request));
+    forgotten = true;
+  }
+  return forgotten;
+}
+
 Status Remove(NodeReport primary, const std::string& name) {
-  const bool is_primary =
-      std::any_of(primary.members.begin(), primary.members.end(), [&](const ListedMember& member) {
-        return member.self && (member.id == name || FormatHostPort(member.address) == name);
-      });
+  const auto named = [&](const ListedMember& member) {
+    return member.kind != "read-replica" && member.IsNamed(name);
+  };
+  TRY(const bool forgotten, ForgetReadReplica(primary, name));
+  const auto found = std::ranges::find_if(primary.members, named);
+  if (forgotten && found == primary.members.end()) {
+    fmt::print("Forgot the missing read replica {}.\n", name);
+    return Ok();
+  }
+  const bool is_primary = std::ranges::any_of(
+      primary.members, [&](const ListedMember& member) { return member.self && named(member); });
   if (is_primary) {
     TRY(primary, HandOver(primary, std::nullopt));
   }
@@ -44,7 +68,9 @@ Status Run(const Arguments& arguments) {
 Subcommand MemberSubcommand() {
   return {.name = "member",
           .usage = "add HOST:PORT | remove HOST:PORT | remove ID",
-          .summary = "Add an empty node that was started with --peers, or remove a member.",
+          .summary =
+              "Add an empty node that was started with --peers, or remove a member or a missing "
+              "read replica.",
           .min_words = 2,
           .max_words = 2,
           .options = Remote::Options(),

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "tools/cli/cluster/map_report.h"
 #include "tools/cli/differences.h"
@@ -11,6 +14,24 @@
 namespace holdfast::cli {
 namespace {
 
+// Empty for a node that is ready.
+std::string_view TroubleOf(const NodeReport& report) {
+  const auto self = std::ranges::find_if(report.members, &ListedMember::self);
+  const std::string_view state = self == report.members.end() ? std::string_view() : self->state;
+  if (state == "loading") return "is loading its data";
+  if (state == "busy") return "is busy with long work, or far behind in applying the log";
+  if (state == "no-room") return "has more data than its maxmemory allows";
+  return state == "disk-failed" ? "cannot write to its disk" : "";
+}
+
+// Only its source lists a read replica.
+void AddReadReplicas(const NodeReport& source, std::vector<ListedMember>& listed) {
+  for (const ListedMember& member : source.members) {
+    const bool is_new = std::ranges::count(listed, member.address, &ListedMember::address) == 0;
+    if (member.kind == "read-replica" && !member.self && is_new) listed.push_back(member);
+  }
+}
+
 // Each member speaks for itself, so the table also shows nodes that disagree.
 // Returns the view without the members that do not answer.
 NodeReport PrintMembers(const NodeReport& view) {
@@ -18,20 +39,30 @@ NodeReport PrintMembers(const NodeReport& view) {
   answering.members.clear();
   Table rows{{"ADDRESS", "ROLE", "KIND", "PRIORITY", "TERM", "APPLIED", "LAG", "ID"}};
   std::string problems;
-  for (const ListedMember& member : view.members) {
+  std::vector<ListedMember> listed = view.members;
+  for (size_t at = 0; at < listed.size(); ++at) {
+    const ListedMember member = listed[at];
     const std::string address = FormatHostPort(member.address);
     const Result<NodeReport> report = AskMember(view, member);
     if (!report.ok()) {
-      rows.push_back({address, "unreachable", member.kind, "-", "-", "-", "-", member.id});
+      const bool missing = member.state == "missing";
+      rows.push_back({address, missing ? "missing" : "unreachable", member.kind, "-", "-", "-", "-",
+                      member.id});
       problems += fmt::format("{}\n", report.status().message());
+      if (missing) {
+        problems += fmt::format("If it is gone for good: holdfast member remove {}\n", address);
+      }
       continue;
     }
     answering.members.push_back(member);
+    AddReadReplicas(*report, listed);
     const int64_t lag = std::max<int64_t>(view.commit_index - report->applied_index, 0);
     rows.push_back({address, report->role, report->IsDamaged() ? "damaged" : member.kind,
                     std::to_string(member.priority), std::to_string(report->term),
                     std::to_string(report->applied_index),
-                    view.IsPrimary() ? std::to_string(lag) : "-", member.id});
+                    view.IsPrimary() ? std::to_string(lag) : "-", report->node_id});
+    const std::string_view trouble = TroubleOf(*report);
+    if (!trouble.empty()) problems += fmt::format("{} {}\n", address, trouble);
   }
   PrintTable(rows);
   fmt::print("{}", problems);
