@@ -48,7 +48,10 @@ Status Node::OpenGroup() {
   if (PeersUseTls(*settings.Get())) {
     options.tls = [this](TlsRole role) { return certificates.For(role); };
   }
-  options.answer_member = [this](std::string_view asked) { return sharing.AnswerMember(asked); };
+  options.answer_member = [this](std::string_view asked) {
+    return UsageHints::Answers(asked) ? usage_hints.AnswerMember(asked)
+                                      : sharing.AnswerMember(asked);
+  };
   TRY(cluster.Configure(options));
   TRY(std::unique_ptr<Group> opened, Group::Open(std::move(options), machine));
   engine.set_log(*opened);

@@ -28,6 +28,7 @@
 #include "node/features/tracking/tracking.h"
 #include "node/features/transactions/transactions.h"
 #include "node/features/transfer/transfer.h"
+#include "node/features/usage_hints/usage_hints.h"
 #include "node/net/certificates.h"
 #include "node/net/connection_pool.h"
 #include "node/net/thread_runtime.h"
@@ -73,6 +74,7 @@ struct Node {
                           group,
                           {transactions, pubsub.broker(), tracking, scripting, persistence.saver(),
                            replication.primary_changes(), acl.log(), cluster}};
+  UsageHints usage_hints{engine, group, cluster, diagnostics};
   // Nothing else knows these features.
   Locks locks{dispatcher};
   LockReport lock_report{dispatcher, locks, diagnostics};

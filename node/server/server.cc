@@ -41,11 +41,13 @@ Status Serve(Node& node, Listeners& listeners, Admin& admin) {
   node.certificates.Watch();
   node.group->Start();
   node.sharing.Start();
+  node.usage_hints.Start();
   admin.Start(threads);
   node.cluster.Start();
 
   node.persistence.shutdown().Await();
 
+  node.usage_hints.WindDown();
   node.engine.commits().Stop();
   node.sharing.AskToStop();
   node.cluster.Stop();
@@ -53,6 +55,7 @@ Status Serve(Node& node, Listeners& listeners, Admin& admin) {
   node.sharing.Stop();
   admin.Stop();
   node.engine.VisitSessions(&Session::Close);
+  node.usage_hints.Stop();
   node.StopWorkers();
   threads.clear();
   listeners.Stop();

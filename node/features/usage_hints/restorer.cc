@@ -1,0 +1,52 @@
+#include "node/features/usage_hints/restorer.h"
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "node/config/live_settings.h"
+#include "node/features/usage_hints/hint_batch.h"
+#include "node/features/usage_hints/hint_files.h"
+#include "node/features/usage_hints/key_pass.h"
+#include "node/features/usage_hints/merge.h"
+
+namespace holdfast {
+namespace {
+
+void AgeEveryKey(Engine& engine, int64_t age_ms, const std::function<bool()>& wanted) {
+  const auto age = [&](const Work&, Shard& shard, int, std::span<Entry* const> entries) {
+    const Usage& usage = shard.keyspace().turn().usage;
+    const uint32_t aged = usage.WithColdness(usage.Coldness(usage.Fresh()), age_ms);
+    for (Entry* entry : entries) {
+      if (!entry->unreported()) entry->set_usage(aged);
+    }
+    return true;
+  };
+  for (KeyPass pass(engine); !pass.done() && wanted();) pass.Step(age);
+}
+
+}  // namespace
+
+UsageRestorer::UsageRestorer(Engine& engine, std::filesystem::path folder)
+    : engine_(engine), folder_(std::move(folder)) {
+  engine.Observe(*this);
+}
+
+void UsageRestorer::Restore() {
+  const std::lock_guard lock(restoring_);
+  const uint64_t load = load_;
+  const auto wanted = [&] { return load_ == load && !stopping_; };
+  if (!done() && RanksByUse(engine_.settings().Get()->maxmemory_policy)) {
+    const StoredHints stored(folder_);
+    if (const std::optional<int64_t> age_ms = stored.age_ms()) {
+      AgeEveryKey(engine_, *age_ms, wanted);
+    }
+    stored.Read([&](std::string_view batch, int64_t age_ms) {
+      return MergeHints(engine_, batch, age_ms, Merge::kReplace).ok() && wanted();
+    });
+  }
+  if (wanted()) restored_load_ = load;
+}
+
+}  // namespace holdfast
