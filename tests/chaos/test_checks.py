@@ -3,18 +3,20 @@
 import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import pytest
 
-from chaos.availability import check_no_election, check_outages, measure_outages
+from chaos.availability import Outage, check_no_election, check_outages, measure_outages
 from chaos.dataset import check_copies
 from chaos.history import Episode, History, Operation, OutageKind, Outcome, RoleChange, Violation
-from chaos.machine import MachineLoad
+from chaos.machine import MachineLoad, Tick
 from chaos.page import render_page
 from chaos.plan import Plan
-from chaos.report import Report, fill_buckets
+from chaos.promises import Promise
+from chaos.report import Invocation, Report, fill_buckets
 from chaos.scenarios import SCENARIOS, schedule
 from chaos.workloads import bank, ledger, locks, registers
 
@@ -173,7 +175,7 @@ def test_a_failover_lasts_until_the_next_write_that_counts(acknowledged, seconds
     history = History(writes(*acknowledged), [episode])
     outages = measure_outages(history)
     assert [outage.seconds for outage in outages] == [seconds]
-    assert bool(check_outages(history, outages, limit=4)) == (seconds > 4)
+    assert bool(check_outages(history, outages, 4, MachineLoad())) == (seconds > 4)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +192,7 @@ def test_a_primary_that_may_go_on_is_judged_by_its_longest_gap(blow, repair, sec
 
 @pytest.mark.parametrize("acknowledged", [[], [(1, "n1"), (9, "n1")]])
 def test_silence_without_a_fault_is_a_violation(acknowledged):
-    violations = check_outages(History(writes(*acknowledged)), [], limit=4)
+    violations = check_outages(History(writes(*acknowledged)), [], 4, MachineLoad())
     assert "no write was acknowledged" in messages(violations)
 
 
@@ -218,22 +220,47 @@ def test_the_seed_decides_the_faults_and_a_mix_has_them_all():
     assert sorted(name for name, _ in deal(1)) == every_fault
 
 
+REPORT = Report(
+    plan=Plan("steady", "holdfast", Path(), (), Path(), 1, 1, 10, 3, 1, 0, 0, 1),
+    seconds=2,
+    checks={Promise.LEDGER: []},
+    outages=[],
+    episodes=[],
+    roles=[],
+    buckets=fill_buckets(History(writes((1, "n1"))), 2),
+    operations=1,
+    acknowledged_writes=1,
+    errors=Counter(),
+    machine=MachineLoad(),
+)
+
+
+def page_of(reports, *scenarios):
+    return render_page(Invocation("holdfast-chaos", "1.0", "today", scenarios), reports)
+
+
 def test_what_a_server_sent_stays_text_in_the_reports():
     hostile = "<script>\x1b[2J"
-    report = Report(
-        plan=Plan("steady", "holdfast", Path(), (), Path(), 1, 1, 10, 3, 1, 0, 0, 1),
-        seconds=2,
-        checks={"A promise": [Violation(1, hostile)]},
-        outages=[],
-        episodes=[],
-        roles=[],
-        buckets=fill_buckets(History(writes((1, "n1"))), 2),
-        operations=1,
-        acknowledged_writes=1,
-        errors=Counter([hostile]),
-        machine=MachineLoad(),
-    )
-    page = render_page([report])
+    checks = {Promise.LEDGER: [Violation(1, hostile)]}
+    report = replace(REPORT, checks=checks, errors=Counter([hostile]), more_facts=["<script>"])
+    page = page_of([report], "steady")
     assert "<script>" not in page
     assert '<rect class="broken"' in page
     assert "\x1b" not in report.text()
+
+
+def test_the_page_says_pass_only_when_every_scenario_has_passed():
+    failed = replace(REPORT, checks={Promise.LEDGER: [Violation(1, "lost")]})
+    assert "holdfast-chaos: PASS" in page_of([REPORT], "steady")
+    assert "holdfast-chaos: INCOMPLETE" in page_of([REPORT], "steady", "pause")
+    assert "holdfast-chaos: FAIL" in page_of([failed], "steady", "pause")
+
+
+def test_a_stall_of_the_tool_is_named_as_its_own_and_fails_no_run():
+    outage = Outage("pause", OutageKind.FAILOVER, 1, 6)
+    stalled = MachineLoad([Tick(1.1, 0, 1), Tick(6.5, 5, 1), Tick(7.1, 0, 1)])
+    history = History(writes((1, "n1"), (7, "n2")))
+    assert len(check_outages(history, [outage], 4, MachineLoad())) == 2
+    assert check_outages(history, [outage], 4, stalled) == []
+    text = replace(REPORT, outages=[outage], machine=stalled).text()
+    assert "worst 6000 ms of 1 (in the worst, the tool itself could not run for 5000 ms)" in text

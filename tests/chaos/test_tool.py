@@ -1,6 +1,8 @@
 """holdfast-chaos as a user runs it, and the library that it preloads into servers."""
 
 import json
+import re
+import signal
 import struct
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import zipfile
 
 import pytest
 
+from chaos.promises import Promise
 from chaos.scenarios import SCENARIOS
 from harness import BUILD_DIR, Redis, wait_until
 
@@ -27,7 +30,37 @@ def test_a_group_keeps_its_promises_through_each_fault(tmp_path):
     assert run.stdout.count("PASS ") == len(scenarios)
     assert "failover: median" in run.stdout
     assert "handover: median" in run.stdout
-    assert (tmp_path / "report.html").read_text().count("<svg") == len(scenarios)
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<svg") == len(scenarios)
+    assert re.search(r"On \d{4}-.* tested <b>holdfast-server \d", page)
+    assert "<code>holdfast-chaos --duration 0 --seed 1 kill-primary " in page
+
+
+def test_a_full_cache_is_judged_too(tmp_path):
+    run = chaos("pause", "--cache-keys", 100_000, "--cache-rate", 4000, "--out", tmp_path)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert re.search(r"cache: \d+,\d{3} keys", run.stdout)
+    assert "until a deposed primary is: median" in run.stdout
+    for promise in Promise.MEMORY, Promise.USEFUL_AGAIN, Promise.WARM, Promise.LEDGER:
+        assert f"ok      {promise.title}" in run.stdout
+
+
+def test_a_group_on_distant_sites_survives_the_loss_of_one(tmp_path):
+    run = chaos("isolate", "--delay", 80, "--jitter", 10, "--rate", 100, "--out", tmp_path)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert int(re.search(r"PING between two sites: median (\d+) ms", run.stdout)[1]) >= 80
+
+
+def test_an_interrupted_run_is_not_headed_pass(tmp_path):
+    scenarios = "handover", "storm"
+    command = [PROGRAM, *scenarios, "--duration", "0", "--rate", "50", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+        assert any(line.startswith("PASS handover") for line in run.stdout)
+        run.send_signal(signal.SIGINT)
+    assert run.returncode == 130
+    page = (tmp_path / "report.html").read_text()
+    assert "<title>holdfast-chaos: INCOMPLETE" in page
+    assert "Without a verdict: storm." in page
 
 
 def test_everysec_keeps_them_too_through_a_partition_and_kills(tmp_path):
@@ -68,6 +101,11 @@ def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):
     [
         (["earthquake"], "there is no scenario 'earthquake'"),
         (["cluster", "--against", "redis"], "cluster runs on Holdfast only"),
+        (["soak", "--cache-keys", 100_000], "and without --cache-keys"),
+        (
+            ["--cache-keys", 100_000, "--server-args", "--maxmemory-policy allkeys-lru"],
+            "needs the policy volatile-lru or volatile-lfu",
+        ),
         (["--rate", 0], "--rate: must be from 10"),
         (["--server", "./absent"], "there is no program ./absent"),
         (["--server", "false"], "ended by itself with status 1"),

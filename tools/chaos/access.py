@@ -12,8 +12,6 @@ from .group import Group
 from .history import Violation
 from .node import Node
 
-PROMISE = "Changes of users and settings stay"
-
 _USER = "rotated"
 _SETTING = "tracking-table-max-keys"
 _LOWEST_VALUE = 2_000_000

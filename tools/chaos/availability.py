@@ -1,4 +1,4 @@
-"""Measures the time without a primary, as the clients felt it."""
+"""Measures the time without a primary, at the clients."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from .history import Episode, History, Operation, OutageKind, Violation
+from .machine import MachineLoad
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,18 @@ def _longest_gap(episode: Episode, writes: Iterable[Operation]) -> float:
     return math.inf
 
 
-def check_outages(history: History, outages: list[Outage], limit: float) -> list[Violation]:
+def check_outages(
+    history: History, outages: list[Outage], limit: float, machine: MachineLoad
+) -> list[Violation]:
     slow = [
         Violation(outage.start, f"no primary for {outage.seconds:.1f} s after {outage.fault}")
         for outage in outages
-        if outage.seconds > limit
+        if outage.seconds > machine.stretch(limit, outage.start, outage.start + outage.seconds)
     ]
-    return slow + list(_silences(history, limit))
+    return slow + list(_silences(history, limit, machine))
 
 
-def _silences(history: History, limit: float) -> Iterator[Violation]:
+def _silences(history: History, limit: float, machine: MachineLoad) -> Iterator[Violation]:
     """Stretches without any acknowledged write, counted from the last repair."""
     repairs = [episode.repaired for episode in history.episodes]
     ends = sorted(operation.end for operation in history.operations if operation.wrote)
@@ -69,7 +72,9 @@ def _silences(history: History, limit: float) -> Iterator[Violation]:
     for last, following in pairwise(ends):
         repaired = bisect_right(repairs, following)
         since = max(last, repairs[repaired - 1]) if repaired else last
-        if following - since > limit:
+        if following - since > limit and following - since > machine.stretch(
+            limit, since, following
+        ):
             yield Violation(since, f"no write was acknowledged for {following - since:.1f} s")
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from random import Random
 from typing import Any
@@ -10,27 +10,34 @@ from typing import Any
 from testbed.connections import Command
 from testbed.resp import ReplyError
 
-from .connection import Connection, ask
+from .connection import DATA_PORT, Connection
 from .discovery import Discovery
-from .history import History, Operation, Outcome
+from .group import Group
+from .history import Operation, Outcome
 from .network import Site
 
 TIMEOUT = 3.0
+# For a node that may well be cut off.
+BRIEF = 0.5
 # Errors that promise that the command did not run. After any other, it may have.
 _REFUSALS = (
     *("READONLY", "LOADING", "MASTERDOWN", "NOREPLICAS", "MISCONF", "OOM", "EXECABORT"),
-    *("MOVED", "CLUSTERDOWN", "TRYAGAIN"),
+    *("MOVED", "CLUSTERDOWN", "TRYAGAIN", "BUSY"),
 )
 
 
 class Client(ABC):
-    def __init__(self, name: str, site: Site, history: History, random: Random) -> None:
+    before_replica_read: tuple[Command, ...] = ()
+
+    def __init__(self, name: str, site: Site, groups: Sequence[Group], random: Random) -> None:
         self.name = name
         self.site = site
-        self.history = history
+        self.history = groups[0].history
+        self.groups = groups
         self.random = random
         self.node = ""  # Where its last request went.
         self._serial = itertools.count()
+        self._readers: dict[str, Connection] = {}
 
     def unique_value(self) -> str:
         return f"{self.name}.{next(self._serial)}"
@@ -43,9 +50,31 @@ class Client(ABC):
     async def call(self, *commands: Command) -> Any:
         """A WATCH and its EXEC share a connection."""
 
-    @abstractmethod
     async def read_locally(self, command: Command) -> Any:
         """From the node of its own site, which may be a replica."""
+        return await self.read_on(self.site, command)
+
+    async def read_on(self, site: Site, command: Command) -> Any:
+        """From any node, over a connection that is kept for such reads."""
+        if not self.has_reader(site):
+            self._readers[site.name] = await Connection.open(self.site, site, DATA_PORT, BRIEF)
+        reader = self._readers[site.name]
+        return await reader.call(*self.before_replica_read, command, timeout=BRIEF)
+
+    def has_reader(self, site: Site) -> bool:
+        return site.name in self._readers and not self._readers[site.name].closed
+
+    def peers(self) -> list[Site]:
+        """The other members of the group to which its last request went."""
+        group = self.groups[self.history.groups.get(self.node, 0)]
+        return [site for site in group.member_sites() if site.name != self.node]
+
+    def most_followers(self) -> int:
+        """How many nodes could be following one primary, with any that joins or leaves."""
+        return max(
+            sum(node in group.members or bool(node.pids) for node in group.nodes) - 1
+            for group in self.groups
+        )
 
     @contextmanager
     def record(self, kind: str, key: str, value: str | None = None) -> Iterator[Operation]:
@@ -67,8 +96,8 @@ class Client(ABC):
 
 
 class SentinelClient(Client):
-    def __init__(self, name: str, discovery: Discovery, history: History, random: Random) -> None:
-        super().__init__(name, discovery.site, history, random)
+    def __init__(self, name: str, discovery: Discovery, group: Group, random: Random) -> None:
+        super().__init__(name, discovery.site, [group], random)
         self._discovery = discovery
         self._connection: Connection | None = None
 
@@ -88,6 +117,3 @@ class SentinelClient(Client):
         except ReplyError:
             self._connection.close()
             raise
-
-    async def read_locally(self, command: Command) -> Any:
-        return await ask(self.site, command, timeout=0.5)

@@ -6,12 +6,15 @@ import struct
 from typing import Any, Self
 
 from testbed.connections import AsyncConnection, Command
+from testbed.resp import ReplyError
 
 from .network import Site
 
 DATA_PORT = 6379
 SENTINEL_PORT = 26379
 GROUP_NAME = "mymaster"
+
+_OK = b"+OK\r\n"
 
 
 class Connection(AsyncConnection):
@@ -30,6 +33,21 @@ class Connection(AsyncConnection):
         linger = struct.pack("ii", 1, 0)
         writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
         return cls(target, reader, writer)
+
+    async def send_expecting_ok(self, requests: list[bytes], timeout: float) -> None:
+        """Costs a fraction of `pipeline`. After any other reply, the connection is closed."""
+        try:
+            self._writer.write(b"".join(requests))
+            async with asyncio.timeout(timeout):
+                replies = await self._reader.readexactly(len(requests) * len(_OK))
+            if replies != _OK * len(requests):
+                first = replies.replace(_OK, b"").splitlines()[0]
+                raise ReplyError(first[1:].decode(errors="replace"))
+        except BaseException as error:
+            self.close()
+            if isinstance(error, EOFError):
+                raise ConnectionResetError from error
+            raise
 
 
 async def ask(site: Site, command: Command, port: int = DATA_PORT, timeout: float = 2) -> Any:

@@ -19,7 +19,8 @@ async def damage_disk(turn: Round) -> None:
         return
     node = turn.any_member()
     await node.stop()
-    await turn.hold(f"{node.name} killed, {_damage(node, turn.random)}", node)
+    harm = await asyncio.to_thread(_damage, node, turn.random)
+    await turn.hold(f"{node.name} killed, {harm}", node)
     turn.group.start(node)
 
 
@@ -34,7 +35,7 @@ async def _damage_beside_stale_members(turn: Round) -> None:
     await asyncio.gather(*(node.stop() for node in whole))
     await asyncio.sleep(_RECORDED_WITHIN)
     await victim.stop(random.choice((signal.SIGKILL, signal.SIGTERM)))
-    harm = _damage(victim, random)
+    harm = await asyncio.to_thread(_damage, victim, random)
     for node in (victim, *stale):
         group.start(node)
     turn.mark(f"{victim.name} stopped, {harm}, and started beside the stale members alone")

@@ -23,7 +23,7 @@ _READERS: dict[str, Command] = {
 }
 
 
-async def read_dataset(site: Site, in_cluster: bool) -> Dataset:
+async def read_dataset(site: Site, in_cluster: bool, pattern: str = "*") -> Dataset:
     """A value that is neither a string nor a list is given as a text that describes it."""
     data: Dataset = {}
     with await Connection.open(site, site, DATA_PORT, _TIMEOUT) as connection:
@@ -31,7 +31,8 @@ async def read_dataset(site: Site, in_cluster: bool) -> Dataset:
             await connection.call(("READONLY",), timeout=_TIMEOUT)
         cursor = "0"
         while True:
-            cursor, keys = await connection.call(("SCAN", cursor, "COUNT", 1000), timeout=_TIMEOUT)
+            scan = "SCAN", cursor, "MATCH", pattern, "COUNT", 10_000
+            cursor, keys = await connection.call(scan, timeout=_TIMEOUT)
             strings = await connection.pipeline([("GET", key) for key in keys], _TIMEOUT)
             for key, string in zip(keys, strings, strict=True):
                 if isinstance(string, ReplyError):

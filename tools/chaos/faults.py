@@ -7,12 +7,18 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from random import Random
 
+from testbed.resp import ReplyError
+
 from .access import Access
-from .group import Group
+from .connection import ask
+from .group import Group, UnsettledError
 from .history import Episode, OutageKind
 from .node import Node
+from .plan import Latency, Plan
 
 _BAD_DISK_SECONDS = 10
+_BUSY_SECONDS = 4
+_LATENCIES = (Latency(20, 10), Latency(80, 20), Latency(40, 160), Latency(200, 50))
 _CLOCK_JUMPS = (-86400, -3600, -5, 5, 3600, 86400)
 
 
@@ -23,7 +29,7 @@ class Round:
     group: Group
     random: Random
     episode: Episode
-    max_outage: float
+    plan: Plan
     access: Access = field(default_factory=Access)
 
     def any_member(self) -> Node:
@@ -37,7 +43,7 @@ class Round:
         """Leaves the damage for a few seconds; if it disables the primary, from the failover on."""
         self.mark(detail, disabled)
         if disabled is self.group.primary:
-            await self.group.await_successor(disabled, self.max_outage)
+            await self.group.await_successor(disabled, self.plan.max_outage)
         await self.linger()
 
     async def linger(self) -> None:
@@ -92,6 +98,16 @@ async def pause(turn: Round) -> None:
     node.send_signal(signal.SIGCONT)
 
 
+async def pause_replica(turn: Round) -> None:
+    """For long enough that the primary gives up on it."""
+    node = turn.any_replica()
+    node.send_signal(signal.SIGSTOP)
+    turn.mark(f"{node.name} paused")
+    await asyncio.sleep(2)
+    await turn.linger()
+    node.send_signal(signal.SIGCONT)
+
+
 async def isolate(turn: Round) -> None:
     await _cut_off_primary(turn, "from and to", inbound=True, outbound=True)
 
@@ -129,10 +145,52 @@ async def packet_loss(turn: Round) -> None:
     await turn.group.network.heal()
 
 
+async def delay(turn: Round) -> None:
+    more = turn.random.choice(_LATENCIES)
+    await turn.group.network.slow_down(more)
+    await turn.hold(f"round trips between sites take {more} longer")
+    await turn.group.network.slow_down(Latency())
+
+
+async def busy_replica(turn: Round) -> None:
+    """Half of the time the primary dies meanwhile, and the busy replica must not be in the way."""
+    group, node, primary = turn.group, turn.any_replica(), turn.group.primary
+    detail, lethal = f"{node.name} runs an endless read-only script", turn.random.random() < 0.5
+    endless = "EVAL_RO", "while true do end", 0
+    script = asyncio.create_task(ask(node.site, endless, timeout=group.patience))
+    await asyncio.wait([script], timeout=0.5)
+    if lethal:
+        turn.episode.start = group.history.now()  # The failover is timed from here.
+        await primary.stop()
+    turn.mark(f"{detail}, {primary.name} killed" if lethal else detail, primary if lethal else None)
+    await asyncio.wait([script], timeout=_BUSY_SECONDS)
+    # A closed connection does not end a script, so only the answer to this tells that it is over.
+    await group.insist(lambda: _kill_script(node))
+    try:
+        await script
+    except TimeoutError as error:
+        raise UnsettledError(f"{node.name} never answered a script that was killed") from error
+    except (OSError, ReplyError):
+        pass
+    if lethal:
+        await group.await_successor(primary, turn.plan.max_outage)
+        await turn.linger()
+        group.start(primary)
+    turn.episode.end = group.history.now()
+
+
+async def _kill_script(node: Node) -> None:
+    try:
+        await ask(node.site, ("SCRIPT", "KILL"), timeout=10)
+    except ReplyError as error:
+        if not str(error).startswith("NOTBUSY"):
+            raise
+
+
 async def wipe_disk(turn: Round) -> None:
     node = turn.any_member()
     await node.stop()
-    node.wipe()
+    await node.wipe()
     if turn.random.random() < 0.5:
         await turn.hold(f"{node.name} killed and wiped", node)
     else:
@@ -207,7 +265,7 @@ async def replace_member(turn: Round) -> None:
     group.members.remove(leaver)
     await group.insist(lambda: group.system.remove_member(leaver, group.primary, group.members))
     await leaver.stop()
-    leaver.wipe()
+    await leaver.wipe()
     turn.episode.detail += f", {leaver.name} leaves"
     turn.episode.end = group.history.now()
 
@@ -227,7 +285,7 @@ async def hand_over(turn: Round) -> None:
     turn.episode.blow = OutageKind.HANDOVER
     turn.mark(f"{node.name} is asked to hand over")
     await group.insist(lambda: group.system.hand_over(group.primary))
-    await group.await_successor(node, turn.max_outage)
+    await group.await_successor(node, turn.plan.max_outage)
 
 
 async def terminate(turn: Round) -> None:
@@ -235,6 +293,6 @@ async def terminate(turn: Round) -> None:
     turn.episode.blow = OutageKind.HANDOVER
     turn.mark(f"SIGTERM to {node.name}")
     await node.stop(signal.SIGTERM)
-    await turn.group.await_successor(node, turn.max_outage)
+    await turn.group.await_successor(node, turn.plan.max_outage)
     turn.episode.end = turn.group.history.now()
     turn.group.start(node)

@@ -10,11 +10,12 @@ from .connection import ask
 from .history import History, RoleChange, Violation
 from .network import Network, Site
 from .node import Node
+from .plan import Plan
 from .programs import ProgramError
 from .systems.system import System
 
 _POLL_INTERVAL = 0.1
-_PATIENCE = 90
+_PATIENCE, _PATIENCE_PER_MILLION_KEYS = 90, 60
 
 
 class UnsettledError(Exception):
@@ -23,15 +24,18 @@ class UnsettledError(Exception):
 
 class Group:
     def __init__(
-        self, system: System, network: Network, nodes: list[Node], size: int, history: History
+        self, system: System, network: Network, nodes: list[Node], plan: Plan, history: History
     ) -> None:
         self.system = system
         self.network = network
         self.history = history
         self.nodes = nodes
-        self.members = nodes[:size]
+        self.members = nodes[: plan.nodes]
         self.primary = nodes[0]  # As of the last time that the group was settled.
         self.crashes: list[Violation] = []
+        self.hears_all_messages = True
+        # Seconds for anything that has only to happen in the end.
+        self.patience = round(_PATIENCE + _PATIENCE_PER_MILLION_KEYS * plan.millions_of_keys)
         self._roles: dict[Node, RoleChange] = {}
 
     @property
@@ -54,7 +58,7 @@ class Group:
             if (status := node.exit_status()) is not None and node.refused_damaged_files():
                 node.note("emptying the directory, as an operator would")
                 await node.stop()
-                node.wipe()
+                await node.wipe()
                 self.start(node)
             elif status is not None:
                 message = f"{node.name} ended by itself with status {status}; see {node.log.name}"
@@ -73,21 +77,21 @@ class Group:
 
         for member in self.members:
             self.start(member)
-        if not await _within(_PATIENCE, is_decided):
+        if not await _within(self.patience, is_decided):
             raise self._unsettled()
         if self.crashes:
             raise UnsettledError(self.crashes[0].message)
 
     async def settle(self) -> None:
         """Waits until there is one primary, and every other member could take over from it."""
-        if not await _within(_PATIENCE, self._is_settled):
+        if not await _within(self.patience, self._is_settled):
             raise self._unsettled()
         for member in self.members:
             member.may_refuse_to_start = False
 
     def _unsettled(self) -> UnsettledError:
         roles = ", ".join(f"{node.name} {self._roles[node].role}" for node in self.members)
-        return UnsettledError(f"the group was not whole after {_PATIENCE} s: {roles}")
+        return UnsettledError(f"the group was not whole after {self.patience} s: {roles}")
 
     async def await_successor(self, old: Node, patience: float) -> None:
         """Waits until a node other than `old` is a primary, or for `patience` seconds."""
@@ -113,13 +117,13 @@ class Group:
                 return False
             return True
 
-        if not await _within(_PATIENCE, is_granted):
-            raise UnsettledError(f"a request failed for {_PATIENCE} s: {failure}")
+        if not await _within(self.patience, is_granted):
+            raise UnsettledError(f"a request failed for {self.patience} s: {failure}")
 
     async def _is_settled(self) -> bool:
         # On a busy machine a healthy node may take seconds to answer.
         infos = {member: await self._observe(member, timeout=5) for member in self.members}
-        primaries = [member for member in self.members if _role(infos[member]) == "primary"]
+        primaries = [member for member in self.members if role_in(infos[member]) == "primary"]
         if len(primaries) != 1:
             return False
         self.primary = primaries[0]
@@ -131,21 +135,22 @@ class Group:
 
     def _follows_primary(self, info: dict[str, str]) -> bool:
         source = self.network.site_of(info.get("master_host", ""))
-        return _role(info) == "replica" and source is self.primary.site
+        return role_in(info) == "replica" and source is self.primary.site
 
     async def _observe(self, node: Node, timeout: float) -> dict[str, str]:
         info = {}
         with suppress(OSError, ReplyError):
             info = parse_info(await ask(node.site, ("INFO", "replication"), timeout=timeout))
         last = self._roles.get(node)
-        role, term = _role(info), int(info.get("holdfast_term", last.term if last else 0))
+        role, term = role_in(info), int(info.get("holdfast_term", last.term if last else 0))
         if last is None or (last.role, last.term) != (role, term):
             self._roles[node] = RoleChange(self.history.now(), node.name, role, term)
             self.history.roles.append(self._roles[node])
         return info
 
 
-def _role(info: dict[str, str]) -> str:
+def role_in(info: dict[str, str]) -> str:
+    """Given INFO replication, which is empty if the node did not answer."""
     if not info:
         return "down"
     if info["role"] == "master":

@@ -57,6 +57,23 @@ class RoleChange:
     term: int
 
 
+@dataclass
+class Subscription:
+    """One connection of a subscriber."""
+
+    node: str
+    start: float
+    closed: float = math.inf  # By the node.
+    messages: list[str] = field(default_factory=list)
+    reads: int = 0
+    # The messages after which a read lacked their write, with the time of that read.
+    early: list[tuple[float, str]] = field(default_factory=list)
+
+    @property
+    def open(self) -> bool:
+        return self.closed == math.inf
+
+
 @dataclass(frozen=True)
 class Violation:
     time: float
@@ -69,6 +86,8 @@ class History:
     episodes: list[Episode] = field(default_factory=list)
     roles: list[RoleChange] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
+    subscriptions: list[Subscription] = field(default_factory=list)
+    groups: dict[str, int] = field(default_factory=dict)  # The number of each node's group.
     origin: float = field(default_factory=time.monotonic)
 
     def now(self) -> float:

@@ -48,7 +48,7 @@ def client_loops(
         yield discovery.listen()
         for number, workload in enumerate(list(workloads) * _CLIENTS_PER_SITE_AND_WORKLOAD):
             name = f"c{site.number}-{number}"
-            client = SentinelClient(name, discovery, group.history, Random(f"{plan.seed} {name}"))
+            client = SentinelClient(name, discovery, group, Random(f"{plan.seed} {name}"))
             yield work(client, workload.step, interval)
 
 
@@ -62,9 +62,11 @@ async def work(
         await asyncio.sleep(due - client.history.now())
 
 
-async def take_snapshots(group: Group, random: Random) -> None:
+async def take_snapshots(group: Group, plan: Plan) -> None:
+    """The more data, the fewer, or the nodes would do nothing else."""
+    random = Random(plan.seed)
     while True:
-        await asyncio.sleep(random.uniform(0, 2))
+        await asyncio.sleep(random.uniform(0, 2 + 10 * plan.millions_of_keys))
         with suppress(OSError, ReplyError):
             await ask(random.choice(group.members).site, ("BGSAVE",))
 

@@ -8,6 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .delay_line import DEVICE
+from .detour import Detour
+from .plan import Latency
 from .programs import run_program
 
 
@@ -39,9 +42,12 @@ class Site:
 
 
 class Network:
-    def __init__(self, size: int, directory: Path) -> None:
+    def __init__(self, size: int, directory: Path, latency: Latency | None = None) -> None:
+        """`latency` is that between any two sites, while no fault adds to it."""
         self.sites = [Site(number) for number in range(1, size + 1)]
         self._directory = directory
+        self._latency = latency or Latency()
+        self._detour = Detour([site.subnet for site in self.sites])
 
     async def create(self) -> None:
         await self._make_names_private()
@@ -56,6 +62,7 @@ class Network:
                 link set {site.name} up\n""",
             )
             await self._configure_node(site)
+        await self._detour.set(self._latency)
 
     def site_of(self, host: str) -> Site | None:
         return next((site for site in self.sites if host in (site.name, site.node_ip)), None)
@@ -78,11 +85,16 @@ class Network:
             for site in self.sites
         )
 
+    async def slow_down(self, more: Latency) -> None:
+        """Adds to the steady latency between any two sites, until the next call."""
+        await self._detour.set(self._latency + more)
+
     async def heal(self) -> None:
         await self._filter([])
 
     async def _filter(self, rules: Iterable[str]) -> None:
-        body = "".join(f"{rule}\n" for rule in rules)
+        # A packet that comes out of the delay line was filtered on its way in.
+        body = "".join(f"{rule}\n" for rule in [f'iifname "{DEVICE}" accept', *rules])
         chains = "".join(
             f"chain {hook} {{\ntype filter hook {hook} priority 0\n{body}}}\n"
             for hook in ("input", "forward", "output")

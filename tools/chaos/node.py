@@ -16,7 +16,7 @@ from .network import Site
 from .programs import run_program
 from .shim import Shim
 
-_ROOMY = "size=4g"
+_ROOMY = "size=50%"  # Of the machine's memory.
 
 
 class Node:
@@ -71,8 +71,11 @@ class Node:
         said_so = any("is damaged" in process.printed() for process in self._processes)
         return self.may_refuse_to_start and self.exit_status() == 1 and said_so
 
-    def wipe(self) -> None:
+    async def wipe(self) -> None:
         self.may_refuse_to_start = False
+        await asyncio.to_thread(self._delete_data)
+
+    def _delete_data(self) -> None:
         for path in self.data.iterdir():
             if path.is_dir():
                 shutil.rmtree(path)

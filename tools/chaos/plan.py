@@ -9,6 +9,23 @@ class SetupError(Exception):
 
 
 @dataclass(frozen=True)
+class Latency:
+    """Of a round trip, in milliseconds. The jitter is the most that chance adds."""
+
+    delay: int = 0
+    jitter: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.delay or self.jitter)
+
+    def __add__(self, other: "Latency") -> "Latency":
+        return Latency(self.delay + other.delay, self.jitter + other.jitter)
+
+    def __str__(self) -> str:
+        return f"{self.delay}{f' to {self.delay + self.jitter}' if self.jitter else ''} ms"
+
+
+@dataclass(frozen=True)
 class Plan:
     """One scenario's run. Times are in seconds."""
 
@@ -25,3 +42,12 @@ class Plan:
     keys: int
     burn: int
     max_outage: float
+    max_recovery: float = 0
+    cache_keys: int = 0
+    cache_rate: int = 0
+    latency: Latency = Latency()
+
+    @property
+    def millions_of_keys(self) -> float:
+        """Loading, copying and saving the data take time in proportion to this."""
+        return (self.keys + self.cache_keys) / 1e6

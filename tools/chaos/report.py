@@ -1,17 +1,23 @@
 """The outcome of one run, and its form on the terminal."""
 
 import statistics
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .availability import Outage
-from .history import Episode, History, OutageKind, Outcome, RoleChange, Violation
+from .history import Episode, History, OutageKind, Outcome, RoleChange
 from .machine import MachineLoad
 from .plan import Plan
+from .promises import Findings
+from .scenarios import SCENARIOS
+from .systems import SYSTEMS
 
 _BUCKETS = 240
 _EXAMPLES = 3
+# The share of an outage from which the tool's own lateness is worth a mention.
+_NOTABLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,34 @@ class Bucket:
 
 
 @dataclass(frozen=True)
+class Curve:
+    unit: str
+    points: list[tuple[float, float]]  # Times and values.
+    limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What a reader needs to repeat the runs."""
+
+    command: str
+    version: str  # As the server prints it.
+    date: str
+    scenarios: Sequence[str]  # All that were asked for.
+
+
+def describe_times(seconds: Sequence[float]) -> str:
+    if not seconds:
+        return ""
+    median, worst = statistics.median(seconds) * 1000, max(seconds) * 1000
+    return f"median {median:.0f} ms, worst {worst:.0f} ms of {len(seconds)}"
+
+
+@dataclass(frozen=True)
 class Report:
     plan: Plan
     seconds: float
-    checks: dict[str, list[Violation]]
+    checks: Findings
     outages: list[Outage]
     episodes: list[Episode]
     roles: list[RoleChange]
@@ -39,6 +69,7 @@ class Report:
     errors: Counter[str]
     machine: MachineLoad
     more_facts: Sequence[str] = ()
+    curves: Sequence[Curve] = ()
 
     @property
     def clean(self) -> bool:
@@ -51,18 +82,34 @@ class Report:
     def title(self) -> str:
         return f"{self.plan.scenario} on {self.plan.against}, seed {self.plan.seed}"
 
-    def outage_summary(self, blow: OutageKind) -> str:
-        times = [outage.seconds * 1000 for outage in self.outages if outage.blow is blow]
-        if not times:
-            return ""
+    def sentence(self) -> str:
+        """What was done."""
+        plan, scenario = self.plan, SCENARIOS[self.plan.scenario]
+        nodes = f"{'Three groups' if scenario.move_faults else 'A group'} of {plan.nodes} nodes"
+        apart = f", {plan.latency} apart," if plan.latency else ""
+        cache = f" as a full cache of {plan.cache_keys:,} keys" if plan.cache_keys else ""
+        count = len(self.episodes)
+        faults = f"{count} faults" if count > 1 else "one fault" if count else "no fault"
+        kinds = "of all kinds, shuffled" if scenario.mixed else scenario.summary
         return (
-            f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms of {len(times)}"
+            f"{nodes} of {SYSTEMS[plan.against].title}{apart} ran for {self.seconds:.0f} s{cache} "
+            f"and met {faults} ({kinds}), "
+            f"while clients recorded {self.operations:,} operations to be checked."
         )
+
+    def outage_summary(self, blow: OutageKind) -> str:
+        outages = [outage for outage in self.outages if outage.blow is blow]
+        if not outages:
+            return ""
+        worst = max(outages, key=lambda outage: outage.seconds)
+        late = self.machine.lateness(worst.start, worst.start + worst.seconds)
+        caveat = f" (in the worst, the tool itself could not run for {late * 1000:.0f} ms)"
+        summary = describe_times([outage.seconds for outage in outages])
+        return summary + (caveat if late > _NOTABLE * worst.seconds else "")
 
     def facts(self) -> list[str]:
         facts = [
-            f"{self.seconds:.0f} s, faults: {len(self.episodes)}, operations: {self.operations}, "
-            f"acknowledged writes: {self.acknowledged_writes}",
+            f"faults: {len(self.episodes)}, acknowledged writes: {self.acknowledged_writes:,}",
             self.machine.summary(),
             *self.more_facts,
         ]
@@ -70,17 +117,23 @@ class Report:
         return facts + [f"{blow}: {summary}" for blow, summary in outages.items() if summary]
 
     def text(self) -> str:
-        lines = [f"{self.verdict} {self.title()}", *(f"  {fact}" for fact in self.facts())]
+        lines = [f"{self.verdict} {self.title()}", *_wrap(self.sentence(), indent=2)]
+        lines += [f"  {fact}" for fact in self.facts()]
         for promise, violations in self.checks.items():
             if not violations:
-                lines.append(f"  ok      {promise}")
+                lines.append(f"  ok      {promise.title}")
                 continue
-            lines.append(f"  BROKEN  {promise} (violations: {len(violations)})")
+            lines.append(f"  BROKEN  {promise.title} (violations: {len(violations)})")
+            lines += _wrap(promise.meaning, indent=10)
             for violation in violations[:_EXAMPLES]:
                 # Messages quote what servers sent, which must not steer the terminal.
                 message = violation.message.encode("unicode_escape").decode()
                 lines.append(f"          {violation.time:.3f} s: {message}")
         return "\n".join(lines)
+
+
+def _wrap(text: str, indent: int) -> list[str]:
+    return [" " * indent + line for line in textwrap.wrap(text, 100 - indent)]
 
 
 def fill_buckets(history: History, seconds: float) -> list[Bucket]:

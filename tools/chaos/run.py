@@ -5,32 +5,33 @@ import dataclasses
 import gc
 import json
 import shutil
-from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from random import Random
 from typing import Any
 
 from testbed.connections import Command
 from testbed.resp import ReplyError
 
 from . import access, availability, load
-from .connection import ask
+from .connection import DATA_PORT, Connection, ask
 from .dataset import Dataset, check_copies, read_dataset
 from .faults import Round
 from .group import Group, UnsettledError
 from .history import Episode, History, Violation
 from .machine import MachineLoad
-from .network import Network
+from .network import Network, Site
 from .node import Node
 from .plan import Plan, SetupError
-from .report import Report, fill_buckets
+from .promises import Findings, Promise
+from .report import Curve, Report, describe_times, fill_buckets
 from .scenarios import SCENARIOS, schedule
 from .systems import SYSTEMS
 from .workloads import WORKLOADS, workloads_for
 from .workloads.workload import Workload
 
 _CONVERGENCE_PATIENCE = 60
+_DELIVERY_PATIENCE = 10
 
 
 @asynccontextmanager
@@ -51,7 +52,7 @@ async def _ask_primary(group: Group, command: Command) -> None:
 
 
 class Run:
-    """Of one replica group. A cluster's run and the soak override the public steps."""
+    """Of one replica group. A cluster's run, a cache's and the soak override the public steps."""
 
     group_count = 1
     in_cluster = False
@@ -64,11 +65,12 @@ class Run:
         self._scenario = SCENARIOS[plan.scenario]
         self._history = History()
         self._group_size = plan.nodes + self._scenario.needs_spare_node
-        self._network = Network(self.group_count * self._group_size, plan.directory)
+        self._network = Network(self.group_count * self._group_size, plan.directory, plan.latency)
         self._groups: list[Group] = []
         self._not_whole: list[Violation] = []
         self._access = access.Access()
         self._machine = MachineLoad()
+        self._facts: list[str] = []
 
     def perform(self) -> Report:
         # A full collection walks the whole history, and would show as a pause of every client.
@@ -77,18 +79,18 @@ class Run:
 
     async def _execute(self) -> Report:
         nodes = await self._create_groups()
-        watchers = [group.watch(node) for group in self._groups for node in group.nodes]
-        async with _beside([self._machine.watch(), *watchers]):
+        async with _beside(self.watchers()):
             formed = await self._start()
-            began = self._history.now()
-            async with _beside([*self.client_loops(), *self._background()]):
-                await self._endure(until=began + self._plan.duration)
-            ended = self._history.now()
-            copies = [await self._read_copies(group) for group in self._groups]
+            async with _beside(self._listeners()):
+                async with _beside([*self.client_loops(), *self._background()]):
+                    await self._endure()
+                ended = self._history.now()
+                copies = [await self._read_copies(group) for group in self._groups]
+                await self._await_delivery()
         for node in nodes:
             await node.stop()
         report = self._judge(copies, formed, ended)
-        self._keep_evidence(nodes, report)
+        await self._keep_evidence(nodes, report)
         return report
 
     async def _create_groups(self) -> list[Node]:
@@ -101,7 +103,8 @@ class Run:
         system = SYSTEMS[plan.against](plan)
         for first in range(0, len(nodes), self._group_size):
             own = nodes[first : first + self._group_size]
-            self._groups.append(Group(system, self._network, own, plan.nodes, self._history))
+            self._history.groups |= {node.name: len(self._groups) for node in own}
+            self._groups.append(Group(system, self._network, own, plan, self._history))
         return nodes
 
     async def _start(self) -> float:
@@ -109,6 +112,8 @@ class Run:
         try:
             await asyncio.gather(*(group.form() for group in self._groups))
             formed = self._history.now()
+            if self._plan.latency:
+                await self._groups[0].insist(self._measure_round_trip)
             await self.set_up()
             for group in self._groups:
                 await self._read_copies(group)
@@ -116,6 +121,21 @@ class Run:
             message = f"the group did not start ({error}); see the logs in {self._plan.directory}"
             raise SetupError(message) from error
         return formed
+
+    async def _measure_round_trip(self) -> None:
+        near, far = self._network.sites[:2]
+        times = []
+        with await Connection.open(near, far, DATA_PORT, 5) as connection:
+            for _ in range(5):
+                start = self._history.now()
+                await connection.call(("PING",), timeout=5)
+                times.append(self._history.now() - start)
+        self._facts.append(f"PING between two sites: {describe_times(times)}")
+
+    def watchers(self) -> Iterator[Coroutine[None, None, None]]:
+        """They run from before the servers start."""
+        yield self._machine.watch(self._history)
+        yield from (group.watch(node) for group in self._groups for node in group.nodes)
 
     async def set_up(self) -> None:
         (group,) = self._groups
@@ -134,33 +154,48 @@ class Run:
             await group.settle()
             episode = Episode(name, history.now(), primary=group.primary.name)
             history.episodes.append(episode)
-            await fault(Round(group, random, episode, self._plan.max_outage, self._access))
+            await fault(Round(group, random, episode, self._plan, self._access))
             episode.repaired = history.now()
+            await self.after_repair(episode)
             await group.settle()
             await self._access.check(group)
             await asyncio.sleep(random.uniform(0.5, 1.5))
             if history.now() >= until:
                 break
 
-    def more_checks(self, primaries: dict[str, Dataset]) -> dict[str, list[Violation]]:
+    async def after_repair(self, episode: Episode) -> None:
+        """The group need not be whole yet."""
+
+    async def read_data(self, site: Site) -> Dataset:
+        return await read_dataset(site, self.in_cluster)
+
+    def more_checks(self, primaries: dict[str, Dataset]) -> Findings:
         """`primaries` has the data of each group's primary, by its name."""
         return {}
 
     def more_facts(self) -> list[str]:
         return []
 
+    def more_curves(self) -> list[Curve]:
+        return []
+
     def more_records(self) -> dict[str, list[Any]]:
         """Rows to keep, by the name of their file."""
         return {}
 
+    def _listeners(self) -> Iterator[Coroutine[None, None, None]]:
+        for listen in filter(None, (each.listen for each in self.workloads)):
+            yield from (listen(group, node) for group in self._groups for node in group.nodes)
+
     def _background(self) -> list[Coroutine[None, None, None]]:
         loops = [load.burn_core() for _ in range(self._plan.burn)]
         if self._scenario.snapshots:
-            loops += [load.take_snapshots(each, Random(self._plan.seed)) for each in self._groups]
+            loops += [load.take_snapshots(each, self._plan) for each in self._groups]
         return loops
 
-    async def _endure(self, until: float) -> None:
+    async def _endure(self) -> None:
         await asyncio.sleep(1)
+        until = self._history.now() + self._plan.duration
         try:
             await self.inject_faults(until)
             await asyncio.sleep(until - self._history.now())
@@ -178,6 +213,13 @@ class Run:
                 raise UnsettledError(f"the repaired group acknowledged no write in {limit} s")
             await asyncio.sleep(0.1)
 
+    async def _await_delivery(self) -> None:
+        start, now = self._history.now(), self._history.now
+        while not all(each.heard_all(self._history) for each in self.workloads):
+            if now() - start > self._machine.stretch(_DELIVERY_PATIENCE, start, now()):
+                return
+            await asyncio.sleep(0.5)
+
     async def _read_copies(self, group: Group) -> dict[str, Dataset]:
         """Reads every member's data until all agree, or for as long as catching up may take."""
         deadline = self._history.now() + _CONVERGENCE_PATIENCE
@@ -185,7 +227,7 @@ class Run:
             copies, failures = {}, []
             for member in group.members:
                 try:
-                    copies[member.name] = await read_dataset(member.site, self.in_cluster)
+                    copies[member.name] = await self.read_data(member.site)
                 except (OSError, ReplyError) as error:
                     message = f"{member.name} cannot be read: {error!r}"
                     failures.append(Violation(self._history.now(), message))
@@ -195,9 +237,7 @@ class Run:
                 return copies
             await asyncio.sleep(1)
 
-    def _check_data(
-        self, copies: list[dict[str, Dataset]], ended: float
-    ) -> dict[str, list[Violation]]:
+    def _check_data(self, copies: list[dict[str, Dataset]], ended: float) -> Findings:
         primaries, differences = {}, []
         for group, own in zip(self._groups, copies, strict=True):
             if group.primary.name not in own:  # The run has failed already.
@@ -205,27 +245,31 @@ class Run:
             primaries[group.primary.name] = own[group.primary.name]
             differences += check_copies(own, group.primary.name, ended)
         final = {key: value for data in primaries.values() for key, value in data.items()}
-        checks = {each.promise: each.check(self._history, final) for each in self.workloads}
-        return checks | self.more_checks(primaries) | {"Replicas end up identical": differences}
+        checks = {
+            promise: check(self._history, final)
+            for each in self.workloads
+            for promise, check in each.checks.items()
+        }
+        self._facts += [each.fact(self._history, final) for each in self.workloads if each.fact]
+        return checks | self.more_checks(primaries) | {Promise.IDENTICAL: differences}
 
     def _judge(self, copies: list[dict[str, Dataset]], formed: float, ended: float) -> Report:
         history = self._history
         outages = availability.measure_outages(history)
         checks = self._check_data(copies, ended)
         if self._access.changes:
-            checks[access.PROMISE] = self._access.violations
-        checks["The group is whole after each fault"] = self._not_whole
-        checks["No server crashes"] = [crash for group in self._groups for crash in group.crashes]
-        limit = self._plan.max_outage
-        checks[f"No more than {limit:g} s without a primary"] = availability.check_outages(
-            history, outages, limit
+            checks[Promise.ACCESS] = self._access.violations
+        checks[Promise.WHOLE] = self._not_whole
+        checks[Promise.NO_CRASH] = [crash for group in self._groups for crash in group.crashes]
+        checks[Promise.AVAILABLE] = availability.check_outages(
+            history, outages, self._plan.max_outage, self._machine
         )
         if not history.episodes:
-            checks["No needless election"] = availability.check_no_election(history, formed)
+            checks[Promise.NO_ELECTION] = availability.check_no_election(history, formed)
         return Report(
             plan=self._plan,
             seconds=ended,
-            checks={name: sorted(found, key=lambda v: v.time) for name, found in checks.items()},
+            checks={p: sorted(checks[p], key=lambda v: v.time) for p in Promise if p in checks},
             outages=outages,
             episodes=history.episodes,
             roles=history.roles,
@@ -234,10 +278,11 @@ class Run:
             acknowledged_writes=sum(operation.wrote for operation in history.operations),
             errors=history.errors,
             machine=self._machine,
-            more_facts=self.more_facts(),
+            more_facts=[*self._facts, *self.more_facts()],
+            curves=self.more_curves(),
         )
 
-    def _keep_evidence(self, nodes: list[Node], report: Report) -> None:
+    async def _keep_evidence(self, nodes: list[Node], report: Report) -> None:
         """Logs and the timeline always stay; operations and data only after a violation."""
         records: dict[str, list[Any]] = {
             "faults": report.episodes,
@@ -245,6 +290,7 @@ class Run:
             "outages": report.outages,
             "violations": [found for check in report.checks.values() for found in check],
             "operations": [] if report.clean else self._history.operations,
+            "subscriptions": [] if report.clean else self._history.subscriptions,
             **self.more_records(),
         }
         for name, rows in records.items():
@@ -253,6 +299,6 @@ class Run:
                     file.writelines(json.dumps(dataclasses.asdict(row)) + "\n" for row in rows)
         for node in nodes:
             if report.clean:
-                node.wipe()
+                await node.wipe()
             elif self._scenario.needs_resizable_disks:  # Those disks vanish with the sandbox.
                 shutil.copytree(node.data, node.directory / "data-copy")

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .cache.run import CacheRun
 from .cluster.run import ClusterRun
 from .plan import Plan, SetupError
 from .report import Report
@@ -80,7 +81,8 @@ def _serve_parent() -> None:
     try:
         plan = pickle.load(sys.stdin.buffer)
         scenario = SCENARIOS[plan.scenario]
-        kind = ClusterRun if scenario.move_faults else SoakRun if scenario.soak else Run
+        usual = CacheRun if plan.cache_keys else Run
+        kind = ClusterRun if scenario.move_faults else SoakRun if scenario.soak else usual
         pickle.dump(kind(plan).perform(), sys.stdout.buffer)
     except SetupError as error:
         pickle.dump(error, sys.stdout.buffer)

@@ -24,7 +24,8 @@ class Scenario:
     move_faults: tuple[MoveFault, ...] = ()
 
     @property
-    def holdfast_only(self) -> bool:
+    def is_special(self) -> bool:
+        """If so, it runs on Holdfast only, and brings its own data."""
         return self.soak or bool(self.move_faults)
 
 
@@ -34,10 +35,13 @@ SCENARIOS = {
     "kill-all": Scenario("kill -9 every node at once", faults.kill_all, snapshots=True),
     "quick-restart": Scenario("kill -9 the primary and start it at once", faults.quick_restart),
     "pause": Scenario("stop the primary with SIGSTOP, and let it go on", faults.pause),
+    "pause-replica": Scenario("stop a replica with SIGSTOP for 3 to 5 s", faults.pause_replica),
     "isolate": Scenario("cut the primary and its clients off", faults.isolate),
     "one-way": Scenario("drop the primary's packets in one direction", faults.one_way),
     "bridge": Scenario("split the group, but for one node that sees all", faults.bridge),
     "packet-loss": Scenario("lose 2 to 30% of all packets", faults.packet_loss),
+    "delay": Scenario("add 20 to 250 ms to round trips, with jitter", faults.delay),
+    "busy-replica": Scenario("keep a replica in a script for seconds", faults.busy_replica),
     "wiped-disk": Scenario("restart a node on an empty disk", faults.wipe_disk, snapshots=True),
     "damaged-disk": Scenario(
         "cut, garble or delete one of a node's files", damage.damage_disk, snapshots=True
@@ -61,6 +65,9 @@ SCENARIOS = {
     ),
     "handover": Scenario("ask for a planned failover", faults.hand_over),
     "terminate": Scenario("stop the primary with SIGTERM", faults.terminate),
+    "second-fault": Scenario(
+        "strike again while a node recovers", storm.second_fault, snapshots=True
+    ),
     "storm": Scenario(
         "overlap kills, pauses, stalls, handovers and cut links",
         storm.storm,
@@ -86,7 +93,7 @@ SCENARIOS = {
     "move-kill": Scenario("kill nodes at each phase of a slot move", move_faults=KILLS),
     "move-cut": Scenario("cut links at each phase of a slot move", move_faults=PARTITIONS),
     "cluster": Scenario(
-        "both, and restarts, pauses, handovers and wiped disks",
+        "kills, cut links and more, at each phase of a slot move",
         move_faults=KILLS + PARTITIONS + OTHERS,
         snapshots=True,
     ),

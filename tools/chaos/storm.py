@@ -27,6 +27,40 @@ async def storm(turn: Round) -> None:
     turn.episode.end = group.history.now()
 
 
+async def second_fault(turn: Round) -> None:
+    """At most one disk is wiped, so nothing acknowledged may be lost here either."""
+    group, random, first = turn.group, turn.random, turn.any_member()
+    harm = random.choice(("killed", "wiped", "paused"))
+    if harm == "paused":
+        first.send_signal(signal.SIGSTOP)
+        await turn.hold(f"{first.name} paused", first)
+        first.send_signal(signal.SIGCONT)
+    else:
+        await first.stop()
+        if harm == "wiped":
+            await first.wipe()
+        await turn.hold(f"{first.name} {harm}", first)
+        group.start(first)
+    # About as long as it takes to load or copy the data.
+    pause = random.uniform(0, 0.3 + turn.plan.millions_of_keys)
+    await asyncio.sleep(pause)
+    others = [member for member in group.members if member is not first]
+    source = next((node for node in others if group.role_of(node) == "primary"), others[0])
+    second, seconds = random.choice((first, source, source)), random.uniform(0.5, 2)
+    blow, name = random.choice(((_kill, "killed"), (_pause, "paused"), (_cut_off, "cut off")))
+    turn.episode.detail += f"; {pause:.2f} s into its recovery, {second.name} {name}"
+    second.note(f"{name} for {seconds:.2f} s")
+    await blow(group, second, seconds)
+    turn.episode.end = group.history.now()
+
+
+async def _cut_off(group: Group, node: Node, seconds: float) -> None:
+    links = [(node.site, other) for other in group.network.sites if other is not node.site]
+    await group.network.cut(links + [(b, a) for a, b in links])
+    await asyncio.sleep(seconds)
+    await group.network.heal()
+
+
 async def _rewire(group: Group, random: Random, until: float) -> None:
     sites = group.member_sites()
     links = [(a, b) for a in sites for b in sites if a is not b]

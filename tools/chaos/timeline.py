@@ -1,17 +1,18 @@
 """Draws a run as one SVG: faults, roles, throughput and latency on a shared time axis."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from testbed import svg
 
-from .report import Bucket, Report
+from .report import Bucket, Curve, Report
 
-_WIDTH, _LEFT, _RIGHT = 1100, 110, 12
+_WIDTH, _LEFT, _RIGHT = 1100, 124, 12
 _LANE, _CHART, _GAP = 20, 90, 16
 _MARK_SPACING = 2
 
-_Series = dict[str, Callable[[Bucket], float | None]]
+# By style: times, and values where there are any.
+_Series = Mapping[str, Iterable[tuple[float, float | None]]]
 
 
 def draw_timeline(report: Report) -> str:
@@ -33,6 +34,7 @@ class _Timeline:
         parts = [*self._violations(), *self._faults(), *self._roles()]
         charts_top = self._top
         parts += [*self._throughput(), *self._latency()]
+        parts += [part for curve in self._report.curves for part in self._curve(curve)]
         shades = [
             self._bar(episode.start, episode.end, charts_top, self._top - charts_top, "shade", "")
             for episode in self._report.episodes
@@ -79,16 +81,28 @@ class _Timeline:
 
     def _throughput(self) -> Iterator[str]:
         highest = max(max(bucket.succeeded, bucket.failed, 2) for bucket in self._report.buckets)
+        series = self._of_buckets(good=lambda b: b.succeeded, bad=lambda b: b.failed)
+        yield from self._linear_chart("ops/s", highest, series)
+
+    def _curve(self, curve: Curve) -> Iterator[str]:
+        highest = max(2, curve.limit or 0, *(value for _, value in curve.points))
+        limit = [(0, curve.limit), (self._report.seconds, curve.limit)]
+        yield from self._linear_chart(curve.unit, highest, {"limit": limit, "good": curve.points})
+
+    def _of_buckets(self, **readers: Callable[[Bucket], float | None]) -> _Series:
+        buckets = self._report.buckets
+        return {style: [(b.time, read(b)) for b in buckets] for style, read in readers.items()}
+
+    def _linear_chart(self, unit: str, highest: float, series: _Series) -> Iterator[str]:
         step = _round_step(highest / 3)
         ticks = [step * index for index in range(math.ceil(highest / step) + 1)]
-        series: _Series = {"good": lambda b: b.succeeded, "bad": lambda b: b.failed}
-        yield from self._chart("ops/s", ticks, lambda value: value / ticks[-1], series)
+        yield from self._chart(unit, ticks, lambda value: value / ticks[-1], series)
 
     def _latency(self) -> Iterator[str]:
         def height(milliseconds: float) -> float:
             return (math.log10(max(milliseconds, 0.1)) + 1) / 5
 
-        series: _Series = {"good": lambda b: b.median_ms, "worst": lambda b: b.worst_ms}
+        series = self._of_buckets(good=lambda b: b.median_ms, worst=lambda b: b.worst_ms)
         yield from self._chart("ms", [0.1, 1, 10, 100, 1000, 10000], height, series)
 
     def _chart(
@@ -104,8 +118,7 @@ class _Timeline:
             y = self._top - height(tick) * _CHART
             yield svg.horizontal_rule(_LEFT, y, self._x.length, class_="grid")
             yield svg.text(_LEFT - 8, y + 4, f"{tick:g}", "end")
-        for style, read in series.items():
-            values = ((bucket.time, read(bucket)) for bucket in self._report.buckets)
+        for style, values in series.items():
             points = (
                 None if value is None else (self._x(time), self._top - height(value) * _CHART)
                 for time, value in values

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from .. import faults
+from .. import faults, storm
 from ..faults import Round
 from ..group import Group
 
@@ -43,4 +43,8 @@ def _either_side(*each: faults.Fault) -> tuple[MoveFault, ...]:
 
 KILLS = (*_either_side(faults.kill_primary, faults.kill_all), _kill_both)
 PARTITIONS = (*_either_side(faults.isolate, faults.one_way), _split, _split)
-OTHERS = _either_side(faults.quick_restart, faults.pause, faults.hand_over, faults.wipe_disk)
+OTHERS = (
+    *_either_side(faults.quick_restart, faults.pause, faults.hand_over, faults.wipe_disk),
+    *_either_side(faults.busy_replica, storm.second_fault),
+    _at_source(faults.delay),  # It slows the whole network.
+)

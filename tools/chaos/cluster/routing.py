@@ -3,20 +3,19 @@
 import binascii
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from random import Random
 from typing import Any
 
 from testbed.connections import Command
 from testbed.resp import ReplyError
 
-from ..client import TIMEOUT, Client
+from ..client import BRIEF, TIMEOUT, Client
 from ..connection import DATA_PORT, Connection
-from ..history import History
+from ..group import Group
 from ..network import Network, Site
 
 SLOTS = 16384
-_BRIEF = 0.5
 
 
 def slot_of(key: str) -> int:
@@ -38,8 +37,8 @@ class Routes:
         if slot not in self.owners:
             if not self._ranges:
                 informant = next(self._informants)
-                with await Connection.open(self.site, informant, DATA_PORT, _BRIEF) as connection:
-                    self._ranges = await connection.call(("CLUSTER", "SLOTS"), timeout=_BRIEF)
+                with await Connection.open(self.site, informant, DATA_PORT, BRIEF) as connection:
+                    self._ranges = await connection.call(("CLUSTER", "SLOTS"), timeout=BRIEF)
             for first, last, (host, *_), *_ in self._ranges:
                 if first <= slot <= last:
                     self._learn(slot, host)
@@ -63,20 +62,18 @@ class Routes:
 class ClusterClient(Client):
     """A redirect ends an operation, as refused. The next one goes to the new owner."""
 
-    def __init__(
-        self,
-        name: str,
-        routes: Routes,
-        history: History,
-        random: Random,
-        primaries: Callable[[], list[Site]],
-    ) -> None:
-        super().__init__(name, routes.site, history, random)
-        self.primaries = primaries  # Each group's, as of before the current fault.
+    before_replica_read = (("READONLY",),)
+
+    def __init__(self, name: str, routes: Routes, groups: Sequence[Group], random: Random) -> None:
+        super().__init__(name, routes.site, groups, random)
         self._routes = routes
         self._connections: dict[str, Connection] = {}
         self._watching: Connection | None = None
         self._slot = 0
+
+    def primaries(self) -> list[Site]:
+        """Each group's, as of before the current fault."""
+        return [group.primary.site for group in self.groups]
 
     async def connect(self) -> None:
         """Each call connects to its own key's owner."""
@@ -99,16 +96,12 @@ class ClusterClient(Client):
     async def call_node(self, site: Site, command: Command) -> Any:
         """Whatever the map says."""
         self.node = site.name
-        return await (await self._link(site)).call(command, timeout=_BRIEF)
-
-    async def read_locally(self, command: Command) -> Any:
-        with await Connection.open(self.site, self.site, DATA_PORT, _BRIEF) as connection:
-            return await connection.call(("READONLY",), command, timeout=_BRIEF)
+        return await (await self._link(site)).call(command, timeout=BRIEF)
 
     async def _link(self, site: Site) -> Connection:
         connection = self._connections.get(site.name)
         if connection is None or connection.closed:
-            connection = await Connection.open(self.site, site, DATA_PORT, _BRIEF)
+            connection = await Connection.open(self.site, site, DATA_PORT, BRIEF)
             self._connections[site.name] = connection
         return connection
 

@@ -15,10 +15,10 @@ from ..connection import DATA_PORT, Connection
 from ..dataset import Dataset
 from ..faults import Round
 from ..group import Group
-from ..history import Episode, Violation
-from ..network import Site
+from ..history import Episode
 from ..plan import Plan
 from ..programs import run_program
+from ..promises import Findings, Promise
 from ..run import Run
 from ..workloads import WORKLOADS, bank
 from ..workloads.workload import Workload
@@ -38,7 +38,7 @@ def _in_one_slot(workload: Workload) -> Workload:
     return replace(
         workload,
         step=partial(bank.step, accounts=_ACCOUNTS),
-        check=partial(bank.check, accounts=_ACCOUNTS),
+        checks={Promise.BANK: partial(bank.check, accounts=_ACCOUNTS)},
         setup=(bank.open_accounts(_ACCOUNTS),),
     )
 
@@ -61,7 +61,7 @@ class ClusterRun(Run):
     in_cluster = True
     workloads = (
         *map(_in_one_slot, WORKLOADS),
-        Workload("No slot has two owners", ownership.step, ownership.check),
+        Workload(ownership.step, {Promise.ONE_OWNER: ownership.check}),
     )
 
     def __init__(self, plan: Plan) -> None:
@@ -71,7 +71,8 @@ class ClusterRun(Run):
         self._routes = [Routes(site, self._network) for site in self._network.sites]
 
     async def set_up(self) -> None:
-        founders = self._groups[:2]
+        *founders, newcomer = self._groups
+        newcomer.hears_all_messages = False  # It keeps leaving the cluster.
         await founders[0].insist(partial(self._holdfast, "create", *map(_address, founders)))
         commands: list[Command] = [("SET", *load.filler(n)) for n in range(self._plan.keys)]
         commands += [command for workload in self.workloads for command in workload.setup]
@@ -79,15 +80,12 @@ class ClusterRun(Run):
             await group.insist(partial(_fill, group, commands))
 
     def client_loops(self) -> Iterator[Coroutine[None, None, None]]:
-        def primaries() -> list[Site]:
-            return [group.primary.site for group in self._groups]
-
         interval = len(self._routes) * len(self.workloads) / self._plan.rate
         for routes in self._routes:
             for number, workload in enumerate(self.workloads):
                 name = f"c{routes.site.number}-{number}"
                 random = Random(f"{self._plan.seed} {name}")
-                client = ClusterClient(name, routes, self._history, random, primaries)
+                client = ClusterClient(name, routes, self._groups, random)
                 yield load.work(client, workload.step, interval)
 
     async def inject_faults(self, until: float) -> None:
@@ -108,9 +106,9 @@ class ClusterRun(Run):
             if self._history.now() >= until:
                 return
 
-    def more_checks(self, primaries: dict[str, Dataset]) -> dict[str, list[Violation]]:
+    def more_checks(self, primaries: dict[str, Dataset]) -> Findings:
         found = ownership.check_keys(primaries, self._plan.keys, self._history.now())
-        return {"Each key is in one group": found}
+        return {Promise.ONE_GROUP: found}
 
     async def _holdfast(self, *words: str) -> None:
         printed = await run_program(self._plan.server.with_name("holdfast"), "cluster", *words)
@@ -150,7 +148,7 @@ class ClusterRun(Run):
         self._history.episodes.append(episode)
 
         async def strike() -> None:
-            await fault(Round(source, random, episode, self._plan.max_outage), target)
+            await fault(Round(source, random, episode, self._plan), target)
             episode.repaired = self._history.now()
 
         async def go_on(racing: bool, persistent: bool) -> None:

@@ -13,8 +13,8 @@ from .. import load
 from ..client import SentinelClient
 from ..dataset import Dataset
 from ..discovery import Discovery
-from ..history import Violation
 from ..plan import Plan
+from ..promises import Findings, Promise
 from ..run import Run
 from ..workloads import WORKLOADS, bank, registers
 from . import growth, mix
@@ -26,6 +26,11 @@ _CHECKED_SHARE = 0.1
 _SAMPLE_INTERVAL = 0.5
 # A client that leaves during a partition keeps its descriptor until a probe finds that out.
 _SERVER_ARGS = ("--tcp-keepalive", "3")
+_PROMISES = {
+    "memory": Promise.STEADY_MEMORY,
+    "disk": Promise.STEADY_DISK,
+    "descriptors": Promise.STEADY_DESCRIPTORS,
+}
 
 
 class SoakRun(Run):
@@ -51,9 +56,7 @@ class SoakRun(Run):
             yield discovery.listen()
             for number in range(_MIX_CLIENTS_PER_SITE):
                 name = f"m{site.number}-{number}"
-                client = SentinelClient(
-                    name, discovery, self._history, Random(f"{plan.seed} {name}")
-                )
+                client = SentinelClient(name, discovery, group, Random(f"{plan.seed} {name}"))
                 yield load.work(client, mix.step, interval)
 
     async def _take_samples(self) -> None:
@@ -82,9 +85,9 @@ class SoakRun(Run):
             for resource in growth.RESOURCES
         }
 
-    def more_checks(self, primaries: dict[str, Dataset]) -> dict[str, list[Violation]]:
-        return {"The mix of commands is served": mix.check(self._history)} | {
-            f"No growth in {name}": growth.check(trends, self._history.now())
+    def more_checks(self, primaries: dict[str, Dataset]) -> Findings:
+        return {Promise.MIX_SERVED: mix.check(self._history)} | {
+            _PROMISES[name]: growth.check(trends, self._history.now())
             for name, trends in self._trends().items()
         }
 

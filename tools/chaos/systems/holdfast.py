@@ -13,6 +13,10 @@ def _address(node: Node) -> str:
 
 
 class Holdfast:
+    title = "Holdfast"
+    bytes_per_cache_key = 110
+    max_recovery = 15
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._secret = secrets.token_hex(16)

@@ -19,6 +19,10 @@ def _create(path: Path, lines: list[str]) -> str:
 
 
 class Redis:
+    title = "Redis with Sentinel"
+    bytes_per_cache_key = 160
+    max_recovery = 45  # Sentinel takes some 15 s to turn a former primary into a replica.
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 

@@ -6,6 +6,12 @@ from ..node import Node
 
 
 class System(Protocol):
+    title: str
+    # Of maxmemory, for a key of cache/traffic.py, rounded up.
+    bytes_per_cache_key: int
+    # The default of that option, with little data.
+    max_recovery: int
+
     def commands(self, node: Node, members: list[Node], primary: Node) -> list[list[str]]:
         """The processes to start on a node. `primary` is the last one known, or the first node."""
 

@@ -4,6 +4,8 @@ import asyncio
 import math
 from dataclasses import dataclass
 
+from testbed.connections import Command
+
 from ..client import Client
 from ..dataset import Dataset
 from ..history import History, Outcome, Violation
@@ -16,11 +18,13 @@ _LOCKS = 4
 _NAME_LIFETIME = 30
 
 
-async def step(client: Client) -> None:
+async def step(client: Client, expiring: bool = True) -> None:
+    """A key that expires may be evicted too, so a full cache gets locks without PX."""
+    expiry: Command = ["PX", int(TIME_TO_LIVE * 1000)] if expiring else []
     key = f"lock:{client.history.now() // _NAME_LIFETIME:.0f}:{client.random.randrange(_LOCKS)}"
     token = client.unique_value()
     with client.record("acquire", key, token) as acquire:
-        reply = await client.call(("SET", key, token, "NX", "PX", int(TIME_TO_LIVE * 1000)))
+        reply = await client.call(("SET", key, token, "NX", *expiry))
         acquire.wrote = reply == "OK"
     if acquire.wrote:
         # Some holders stay long enough to sit through a failover.
