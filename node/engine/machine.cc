@@ -99,6 +99,8 @@ void Machine::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
 
 void Machine::PrepareToLead() {
   for (EngineObserver* observer : engine_.observers()) observer->PrepareToLead();
+  // A script may have begun too late to count in the election. The lead can still be passed on.
+  engine_.RunAndWait(Job::Kind::kScatter, engine_.all_shards(), [](Work&) {});
 }
 
 void Machine::BeginLeading(bool logging) {

@@ -185,6 +185,9 @@ Status Applier::Lead(const LogView& view) {
   fragments_.reset();
   TRY(Unreadable(machine_.Drain()));
   machine_.PrepareToLead();
+  // That may have taken so long that the node has handed over.
+  const LogView now = driver_.view();
+  if (!view.alone && (!now.serving || now.term != view.term)) return Ok();
   primary_.Begin(view);
   if (!view.alone) spdlog::info("This node is the primary, in term {}", view.term);
   role_changed_();

@@ -9,6 +9,7 @@ import pytest
 from harness import OK, Group, Server, is_error, wait_until
 from harness.access import in_touch
 from harness.cli import succeeds
+from harness.http import metrics
 from harness.status import state_of, status
 
 
@@ -151,6 +152,24 @@ def test_a_member_in_a_long_script_does_not_win(members):
     finally:
         busy.client()("SCRIPT", "KILL")
     await_state(busy, "ready", other)
+
+
+def test_a_winner_whose_script_began_just_before_the_vote_hands_over(members):
+    primary, busy, other = members
+    client, scripted = busy.client(), busy.client()
+    client.must("CONFIG", "SET", "replica-serve-stale-data", "yes", "busy-reply-threshold", 1)
+    client.must("CONFIG", "SET", "failover-timeout", 1000)
+    primary.kill()
+    other.pause()
+    wait_until(lambda: "Asking for votes: the primary" in busy.log())
+    scripted.send("EVAL_RO", "while true do end", 0)
+    try:
+        wait_until(lambda: metrics(busy)["busy"])
+        other.resume()
+        await_primary(other)
+        assert other.client()("SET", "k", "new") == OK
+    finally:
+        client("SCRIPT", "KILL")
 
 
 def test_a_member_without_room_for_the_data_leads_only_if_no_other_can(members):
