@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import os
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from harness.access import in_touch, lets_in, setting
 from harness.cli import succeeds
 
 RELEASED = os.environ.get("HOLDFAST_RELEASED")
+RELEASED_LEASE_SECONDS = 0.63
 pytestmark = pytest.mark.skipif(not RELEASED, reason="HOLDFAST_RELEASED names no earlier build")
 
 
@@ -90,6 +92,28 @@ def test_a_group_loses_nothing_whichever_release_leads(make_server, flags):
         client = in_touch(node).client()
         wait_until(lambda client=client: client("MGET", *written) == [k.encode() for k in written])
         assert setting(node, "maxmemory") == str(1 << 30) and lets_in(node, "app", "2-2")
+
+
+@pytest.mark.parametrize("leader_is_upgraded", [False, True])
+def test_a_lease_holds_among_members_of_the_other_release(make_server, leader_is_upgraded):
+    group = Group([make_server("--threads", 1, kind=Upgradable) for _ in range(3)])
+    leader, *others = group.nodes
+    for node in group.nodes:
+        node.upgraded = (node is leader) == leader_is_upgraded
+    if group.start().primary() is not leader:
+        succeeds("failover", in_touch(leader).address, node=leader)
+    for node in others:
+        in_touch(node)
+    reader = leader.client()
+    began = time.monotonic()
+    reader.must("SET", "k", "stale")
+    leader.pause()
+    assert group.primary(among=others).client()("SET", "k", "fresh") == OK
+    assert time.monotonic() - began > RELEASED_LEASE_SECONDS
+    reader.send("GET", "k")
+    leader.resume()
+    with contextlib.suppress(ConnectionError):
+        assert reader.read() != b"stale"
 
 
 def test_a_cluster_loses_nothing_and_then_shares_its_users(make_server):
