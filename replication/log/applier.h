@@ -26,8 +26,8 @@ class Applier {
   Applier(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
           StateMachine& machine);
 
-  // The store is opened for writing only once all that it holds has loaded, so a start that meets
-  // damage changes nothing. `opened` comes then, and `role_changed` when leading begins or ends.
+  // `opened` comes once all that the store holds has loaded, and `role_changed` when leading begins
+  // or ends.
   void Start(std::function<Status()> opened, std::function<void()> role_changed);
   // From now on it only ends leading, and begins nothing.
   void WindDown() { winding_down_ = true; }
