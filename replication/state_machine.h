@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "base/result.h"
 #include "replication/group_status.h"
@@ -15,6 +18,14 @@ namespace holdfast {
 struct Cut {
   uint64_t epoch = 0;
   std::string effects;  // May be empty, and may be far larger than one log entry.
+};
+
+// Some keys as they were at one point in the log. One thread at a time.
+class KeyCopy {
+ public:
+  virtual ~KeyCopy() = default;
+  // A chunk for StateMachine::Restore. The last one is empty. It may block.
+  virtual Result<std::string> Next() = 0;
 };
 
 // The log, as the work of a primary sees it. Any thread may call it, once for each batch.
@@ -41,7 +52,8 @@ class StateMachine {
  public:
   virtual ~StateMachine() = default;
 
-  // Drops all data. Clients get LOADING until EndLoading. A machine starts out empty and loading.
+  // Drops all data, and frees it before it returns. Clients get LOADING until EndLoading. A machine
+  // starts out empty and loading.
   virtual void BeginLoading() = 0;
   virtual void EndLoading() = 0;
   // Queues a snapshot chunk, or the effects of one whole Cut, which readers see all at once. Blocks
@@ -53,6 +65,19 @@ class StateMachine {
   // Here and in CutEpoch, the previous snapshot must have finished.
   virtual void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) = 0;
 
+  // These three repair memory after EndLeading has returned true. Once no key is missing, it may be
+  // served after EndLoading. After an error from them or from Apply, it must be rebuilt.
+  //
+  // Drops the keys that were touched by `lost`, the Cuts that will never commit, or after the last
+  // Cut. They are missing from now on, and Apply leaves them out.
+  virtual Status Undo(std::span<const std::string_view> lost) = 0;
+  // Some of those keys, for the primary's CopyAtNextCut. Empty if none is missing.
+  virtual Result<std::string> MissingKeys() = 0;
+  // Takes each chunk of their copy. Apply has been given the log up to that copy, and no further.
+  virtual Status Restore(std::string chunk) = 0;
+  // Whether reads are wanted even without a primary, so that a repair should not wait for one.
+  virtual bool ServesStale() const = 0;
+
   // Comes before BeginLeading, while the node does not yet call itself the primary.
   virtual void PrepareToLead() {}
   // Starts admitting writes. Without `logging` they leave no effects and their replies do not wait.
@@ -60,11 +85,13 @@ class StateMachine {
   // Closes the current epoch, waits for its work, and returns its effects. `logging` holds for the
   // work after it. Given a sink, also starts a snapshot of the state at exactly that point.
   virtual Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) = 0;
+  // Has the next CutEpoch copy some or all of `keys`, which another node's MissingKeys gave.
+  virtual Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string keys) = 0;
   // While paused, new commands wait. One CutEpoch after pausing therefore takes the last effects.
   virtual void Pause(bool paused) = 0;
   // Stops admitting writes, ends a pause and closes every data connection. Returns true if memory
-  // holds effects that were not reported as Committed: it then answers LOADING, and must be
-  // rebuilt.
+  // holds effects that were not reported as Committed: it then serves nothing until it has
+  // been repaired or rebuilt.
   virtual bool EndLeading() = 0;
 
   // Every Cut up to `epoch` has the Durability that is asked for, ahead of its commit. Empty cuts
@@ -72,6 +99,11 @@ class StateMachine {
   virtual void Released(uint64_t epoch) = 0;
   // Every Cut up to `epoch` is synced on a majority.
   virtual void Committed(uint64_t epoch) = 0;
+  // A replica has received a Cut, which the primary may acknowledge at any moment. Reads of its
+  // keys, or without `effects` of any, wait until Settled. Numbers only grow. One call at a time.
+  virtual void Received(uint64_t number, std::optional<std::string_view> effects) = 0;
+  // What was received up to `number` has been given to Apply, or never will be.
+  virtual void Settled(uint64_t number) = 0;
   // Writes wait, as under CLIENT PAUSE WRITE.
   virtual void HoldWrites(bool held) = 0;
   // Writes fail with this error before they execute, until a call with Ok().

@@ -61,7 +61,7 @@ void AddGroup(Exposition& out) {
                  Label("node", group.node_id),
              1);
   out.One("ready", WhyNotReady(out.engine, group).empty(), "1 if /readyz succeeds.");
-  out.One("loading", out.engine.loading(), "1 while the data loads.");
+  out.One("loading", out.engine.reports_loading(), "1 while the data loads.");
   out.One("primary", group.role == Role::kPrimary, "1 on the primary.");
   out.One("has_primary", group.primary.has_value(), "1 if the node knows of a serving primary.");
   out.One("busy", out.dispatcher.availability().busy(), "1 while a script is overdue.");

@@ -13,7 +13,7 @@
 namespace holdfast {
 
 std::string_view WhyNotReady(const Engine& engine, const GroupStatus& group) {
-  if (engine.loading()) return "loading";
+  if (engine.reports_loading()) return "loading";
   if (group.role == Role::kForming) return "forming";
   if (group.role == Role::kPrimary) return {};
   if (!group.link_up) return group.primary ? "catching up" : "no primary";

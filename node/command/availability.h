@@ -22,6 +22,9 @@ class Availability final : private EngineObserver {
            (!engine_.leading() && !link_up_ && !serves_stale_);
   }
   Status StaleError() const;
+  // Whether reads keep behind the writes that it has received. Without a primary those may never
+  // commit, so reads are then either stale() or need not be fresh.
+  bool awaits_writes() const { return !engine_.leading() && (link_up_ || !serves_stale_); }
 
   // While a script is overdue, most commands get this error. Ok() ends that.
   void SetBusy(Status error);

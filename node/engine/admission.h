@@ -31,6 +31,9 @@ class Admission {
 
   bool loading() const { return loading_.load(std::memory_order_relaxed); }
   bool leading() const { return leading_.load(std::memory_order_relaxed); }
+  // It counts as loading because it has led, and memory may hold writes that the group lacks.
+  bool repairing() const { return repairing_; }
+  void set_repairing(bool repairing) { repairing_ = repairing; }
   // As Scheduler::Change, but the hints follow, and connections that wait look again.
   Ticket ChangeRole(const std::function<void(Ticket&)>& change, Job* first = nullptr);
   void Pause(Pauser who, bool paused);
@@ -55,6 +58,7 @@ class Admission {
   Engine& engine_;
   std::atomic<bool> loading_ = true;
   std::atomic<bool> leading_ = false;
+  std::atomic<bool> repairing_ = false;
   std::atomic<bool> writes_paused_ = false;
   std::atomic<bool> reads_paused_ = false;
   unsigned pausers_ = 0;  // Changed with the ticket, under its locks.

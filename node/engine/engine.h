@@ -19,6 +19,7 @@
 #include "node/engine/engine_observer.h"
 #include "node/engine/linked_keys.h"
 #include "node/engine/memory_limit.h"
+#include "node/engine/received_writes.h"
 #include "node/engine/scheduler.h"
 
 namespace holdfast {
@@ -56,6 +57,7 @@ class Engine {
   Scheduler& scheduler() { return *scheduler_; }
   Admission& admission() { return admission_; }
   CommitMarks& marks() { return marks_; }
+  ReceivedWrites& received() { return received_; }
   Commits& commits() { return commits_; }
   MemoryLimit& memory() { return memory_; }
   LinkedKeys& linked_keys() { return linked_keys_; }
@@ -73,6 +75,8 @@ class Engine {
 
   // These are hints for turning a command away early. What counts is the ticket of its work.
   bool loading() const { return admission_.loading(); }
+  // What operators are told. A repair loads nothing, and may wait long for a primary.
+  bool reports_loading() const { return loading() && !admission_.repairing(); }
   bool leading() const { return admission_.leading(); }
 
   // Waiters for the keys of other slots are sent away. Without a call, it has every slot. Call it
@@ -125,6 +129,7 @@ class Engine {
   CommitMarks marks_;
   MemoryLimit memory_;
   LinkedKeys linked_keys_;
+  alignas(64) ReceivedWrites received_;
 };
 
 }  // namespace holdfast

@@ -1,12 +1,17 @@
 #include "node/engine/machine.h"
 
+#include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/allocator.h"
+#include "node/config/live_settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/session.h"
 #include "node/engine/shard.h"
+#include "node/engine/shard_key_copy.h"
 #include "node/engine/work.h"
+#include "storage/keyspace/replay.h"
 
 namespace holdfast {
 namespace {
@@ -37,10 +42,19 @@ Job* OnEachShard(Engine& engine, std::function<void(Work&, Shard&)> run) {
   });
 }
 
-Job* SnapshotJob(Engine& engine, std::shared_ptr<SnapshotSink> sink) {
-  if (sink == nullptr) return nullptr;
-  const auto shared = std::make_shared<SharedSink>(std::move(sink), engine.shard_count());
-  return OnEachShard(engine, [shared](Work&, Shard& shard) { shard.BeginSnapshot(shared); });
+// Starts a snapshot, if there is a sink, and takes the copies. Null if that is nothing to do.
+Job* CaptureJob(Engine& engine, std::shared_ptr<SnapshotSink> sink,
+                const std::vector<std::weak_ptr<ShardKeyCopy>>& wanted = {}) {
+  std::vector<std::shared_ptr<ShardKeyCopy>> copies;
+  for (const auto& each : wanted) {
+    if (auto copy = each.lock()) copies.push_back(std::move(copy));
+  }
+  if (sink == nullptr && copies.empty()) return nullptr;
+  if (sink != nullptr) sink = std::make_shared<SharedSink>(std::move(sink), engine.shard_count());
+  return OnEachShard(engine, [sink, copies](Work&, Shard& shard) {
+    if (sink != nullptr) shard.BeginSnapshot(sink);
+    for (const auto& copy : copies) copy->Take(shard);
+  });
 }
 
 // Waits until the shards have freed what they have dropped. A snapshot keeps that alive, so it has
@@ -75,6 +89,9 @@ bool Machine::ObserversAgree(Status (EngineObserver::*ask)(Work&)) {
 }
 
 void Machine::BeginLoading() {
+  missing_.reset();
+  std::string().swap(uncut_);
+  engine_.admission().set_repairing(false);
   engine_.admission().ChangeRole(
       [](Ticket& ticket) { ticket.loading = true; },
       OnEachShard(engine_, [](Work&, Shard& shard) { shard.keyspace().Clear(); }));
@@ -91,11 +108,43 @@ void Machine::EndLoading() {
                                    work.NoteReady();
                                    if (!work.ticket().paused) work.ServeBlocked();
                                  }));
+  engine_.admission().set_repairing(false);
+}
+
+Status Machine::Apply(std::string effects) {
+  if (missing_) {
+    TRY(effects, missing_->Filter(effects));
+  }
+  return replayer_.Apply(std::move(effects));
 }
 
 void Machine::BeginSnapshot(std::shared_ptr<SnapshotSink> sink) {
-  engine_.scheduler().Submit(nullptr, *SnapshotJob(engine_, std::move(sink)));
+  engine_.scheduler().Submit(nullptr, *CaptureJob(engine_, std::move(sink)));
 }
+
+Status Machine::Undo(std::span<const std::string_view> lost) {
+  // Past this share of the data, a reload takes less memory and little more time.
+  constexpr uint64_t kLeastBytes = uint64_t{48} << 20;
+  missing_.emplace(std::max(kLeastBytes, engine_.memory().used() / 10));
+  const auto undo = [this](std::string_view effects) -> Status {
+    TRY(std::string deletions, missing_->Lose(effects));
+    return deletions.empty() ? Ok() : replayer_.Apply(std::move(deletions));
+  };
+  for (const std::string_view effects : lost) TRY(undo(effects));
+  return undo(std::exchange(uncut_, {}));
+}
+
+Result<std::string> Machine::MissingKeys() {
+  if (missing_ && missing_->empty()) missing_.reset();
+  return missing_ ? missing_->Request() : std::string();
+}
+
+Status Machine::Restore(std::string chunk) {
+  TRY(missing_->NoteCopied(chunk));
+  return chunk.empty() ? replayer_.Drain() : replayer_.Apply(std::move(chunk));
+}
+
+bool Machine::ServesStale() const { return engine_.settings().Get()->replica_serve_stale_data; }
 
 void Machine::PrepareToLead() {
   for (EngineObserver* observer : engine_.observers()) observer->PrepareToLead();
@@ -123,8 +172,15 @@ Cut Machine::CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) {
     ++ticket.epoch;
     ticket.logging = logging;
   };
-  return cutter_.Collect(
-      engine_.scheduler().Change(advance, SnapshotJob(engine_, std::move(sink))).epoch);
+  Job* capture = CaptureJob(engine_, std::move(sink), std::exchange(copies_, {}));
+  return cutter_.Collect(engine_.scheduler().Change(advance, capture).epoch);
+}
+
+Result<std::shared_ptr<KeyCopy>> Machine::CopyAtNextCut(std::string keys) {
+  TRY(SurveyEffects(keys).status());
+  const auto copy = std::make_shared<ShardKeyCopy>(engine_, std::move(keys));
+  copies_.push_back(copy);
+  return std::shared_ptr<KeyCopy>(copy);
 }
 
 void Machine::Pause(bool paused) { engine_.admission().Pause(Admission::Pauser::kGroup, paused); }
@@ -141,11 +197,13 @@ bool Machine::EndLeading() {
   });
   // Before the term ends, so that the replies which have committed still go out.
   engine_.VisitSessions(&Session::TermEnds);
-  cutter_.Collect(former.epoch);
+  uncut_ = cutter_.Collect(former.epoch).effects;
+  copies_.clear();
   engine_.marks().EndTerm();
   for (EngineObserver* observer : engine_.observers()) observer->LeadingChanged(false);
 
   const bool lost = cutter_.DropUncommitted();
+  engine_.admission().set_repairing(lost);
   engine_.admission().ChangeRole([&](Ticket& ticket) { ticket.loading = former.loading || lost; });
   Pause(false);
   return lost;
@@ -162,11 +220,22 @@ void Machine::Committed(uint64_t epoch) {
   engine_.NoteProgress();
 }
 
+void Machine::Received(uint64_t number, std::optional<std::string_view> effects) {
+  engine_.received().Note(number, effects);
+}
+
+void Machine::Settled(uint64_t number) {
+  engine_.received().Settle(number);
+  engine_.NoteProgress();
+}
+
 void Machine::HoldWrites(bool held) { engine_.admission().HoldWrites(held); }
 void Machine::RefuseWrites(Status why) { engine_.admission().RefuseWrites(std::move(why)); }
 
 void Machine::StatusChanged(const GroupStatus& status) {
   for (EngineObserver* observer : engine_.observers()) observer->StatusChanged(status);
+  // Reads that wait for received writes end when the link does.
+  if (!status.link_up) engine_.NoteProgress();
 }
 
 void Machine::Deliver(std::string message) {

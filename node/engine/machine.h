@@ -1,9 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "node/engine/epoch_cutter.h"
+#include "node/engine/missing_keys.h"
 #include "node/engine/readiness_probe.h"
 #include "node/engine/replayer.h"
 #include "replication/state_machine.h"
@@ -12,6 +15,7 @@ namespace holdfast {
 
 class Engine;
 class EngineObserver;
+class ShardKeyCopy;
 
 // The engine, as the replica group drives it. StateMachine says which thread may call what.
 class Machine final : public StateMachine {
@@ -20,16 +24,23 @@ class Machine final : public StateMachine {
 
   void BeginLoading() override;
   void EndLoading() override;
-  Status Apply(std::string effects) override { return replayer_.Apply(std::move(effects)); }
+  Status Apply(std::string effects) override;
   Status Drain() override { return replayer_.Drain(); }
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) override;
+  Status Undo(std::span<const std::string_view> lost) override;
+  Result<std::string> MissingKeys() override;
+  Status Restore(std::string chunk) override;
+  bool ServesStale() const override;
   void PrepareToLead() override;
   void BeginLeading(bool logging) override;
   Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) override;
+  Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string keys) override;
   void Pause(bool paused) override;
   bool EndLeading() override;
   void Released(uint64_t epoch) override;
   void Committed(uint64_t epoch) override;
+  void Received(uint64_t number, std::optional<std::string_view> effects) override;
+  void Settled(uint64_t number) override;
   void HoldWrites(bool held) override;
   void RefuseWrites(Status why) override;
   void StatusChanged(const GroupStatus& status) override;
@@ -45,6 +56,9 @@ class Machine final : public StateMachine {
   Replayer replayer_;
   EpochCutter cutter_;
   ReadinessProbe probe_{engine_};
+  std::vector<std::weak_ptr<ShardKeyCopy>> copies_;  // For the next cut.
+  std::string uncut_;                                // The effects of a term's last epoch.
+  std::optional<MissingKeySet> missing_;             // From Undo until none is left.
 };
 
 }  // namespace holdfast

@@ -42,6 +42,7 @@ RequestReader::Next RequestReader::RunNext() {
   staged.set_resp3(client_.resp3);
   request_start_ = staged.mark();
 
+  const bool behind = FreshReads::Needed(client_);
   const Gate gate(client_, settings);
   const CommandTable& table = client_.dispatcher.commands();
   const std::string_view input = input_.unread();
@@ -54,7 +55,8 @@ RequestReader::Next RequestReader::RunNext() {
     const Outcome outcome = parser_.Parse(input.substr(end), limits, batch_->words(), size);
     const Args args = Args(words).subspan(first_word);
     const Command* command = args.empty() ? nullptr : table.Find(args);
-    if (command != nullptr && gate.Admits(*command, args)) {
+    if (command != nullptr && gate.Admits(*command, args) &&
+        !(behind && fresh_reads_.Delays(client_, *command, args, input.size() - end - size))) {
       end += size;
       if (batch_->Add(client_, *command, first_word, end)) continue;
     }
@@ -70,7 +72,7 @@ RequestReader::Next RequestReader::RunNext() {
     } else if (args.empty()) {
       input_.Consume(size);
     } else {
-      next = RunAlone(gate, command, size);
+      next = RunAlone(gate, command, size, behind);
     }
     break;
   }
@@ -78,7 +80,8 @@ RequestReader::Next RequestReader::RunNext() {
   return next;
 }
 
-RequestReader::Next RequestReader::RunAlone(const Gate& gate, const Command* command, size_t size) {
+RequestReader::Next RequestReader::RunAlone(const Gate& gate, const Command* command, size_t size,
+                                            bool behind) {
   const Args args = batch_->words().views;
   const CommandTable& table = client_.dispatcher.commands();
   if (client_.is_sentinel) command = table.FindForSentinel(args);
@@ -93,7 +96,9 @@ RequestReader::Next RequestReader::RunAlone(const Gate& gate, const Command* com
                              : gate.Refusal(*command, args, *client_.worker.settings());
   if (!refusal.ok()) {
     Refuse(table.Resolve(args), refusal);
-  } else if (gate.Delays(*command)) {
+  } else if (gate.Delays(*command) ||
+             (behind &&
+              fresh_reads_.Delays(client_, *command, args, input_.unread().size() - size))) {
     return Next::kNeedsProgress;
   } else if (client_.transaction != nullptr && !command->Has(kNotQueued)) {
     Queue(*command, args);

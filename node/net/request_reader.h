@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/result.h"
+#include "node/command/batch/fresh_reads.h"
 #include "node/command/command.h"
 #include "node/net/input_buffer.h"
 #include "node/net/reply_writer.h"
@@ -49,7 +50,7 @@ class RequestReader {
   void FinishAnswered(Reply::Mark start);
 
  private:
-  Next RunAlone(const Gate& gate, const Command* command, size_t size);
+  Next RunAlone(const Gate& gate, const Command* command, size_t size, bool behind);
   void Refuse(const Command* command, const Status& error);
   void Queue(const Command& command, Args args);
   Next RunBatch();
@@ -60,6 +61,7 @@ class RequestReader {
   ReplyWriter& replies_;
   InputBuffer input_;
   RequestParser parser_;
+  FreshReads fresh_reads_;
   std::unique_ptr<Batch> batch_;
   Reply::Mark request_start_;
   bool running_ = false;

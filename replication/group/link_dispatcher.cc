@@ -43,6 +43,9 @@ void LinkDispatcher::Serve(Link& link) {
     case Purpose::kMemberCall:
       ended = servers_.member_calls.Serve(link);
       break;
+    case Purpose::kKeys:
+      ended = servers_.keys.Serve(link);
+      break;
   }
   if (!ended.ok()) Refuse(link, ended);
 }

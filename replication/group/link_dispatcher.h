@@ -6,6 +6,7 @@
 #include "replication/followers/feeds.h"
 #include "replication/group/operations.h"
 #include "replication/membership/calls.h"
+#include "replication/membership/key_transfer.h"
 #include "replication/membership/membership_changes.h"
 
 namespace holdfast {
@@ -20,6 +21,7 @@ class LinkDispatcher {
     Operations& operations;
     const Calls& calls;
     const Calls& member_calls;
+    KeyTransfer& keys;
   };
 
   // `listed` is Group::NoteListed.

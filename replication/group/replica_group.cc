@@ -23,7 +23,8 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       persister_(*store_, driver_),
       snapshotter_(*store_, driver_, persister_),
       primary_(driver_, persister_, snapshotter_, machine, options_.logging),
-      applier_(*store_, driver_, snapshotter_, primary_, machine),
+      arrivals_(machine),
+      applier_(*store_, driver_, snapshotter_, primary_, arrivals_, keys_, machine),
       disk_watch_(*store_, driver_, persister_, snapshotter_, primary_,
                   options_.snapshot_floor_bytes),
       network_(Network::Make([this](Link& link) { links_.Serve(link); }, options_.tls)),
@@ -31,6 +32,7 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       mesh_(*store_, driver_, persister_, local_,
             {.deliver = [this](std::string message) { Deliver(std::move(message)); },
              .card_heard = [this] { status_.Publish(); }}),
+      keys_(driver_, primary_, local_, mesh_),
       feeds_(*store_, driver_, primary_,
              {.primary = [this] { return status_.PrimaryAddress(); },
               .progress =
@@ -52,7 +54,8 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
                      upstream_, placement_, status_),
       operations_(driver_, local_, mesh_, feeds_, membership_, handover_, group_changes_),
       copies_(driver_, persister_, primary_, feeds_, [this] { ticker_.Notify(); }),
-      links_(options_, local_, membership_, {mesh_, feeds_, operations_, calls_, member_calls_},
+      links_(options_, local_, membership_,
+             {mesh_, feeds_, operations_, calls_, member_calls_, keys_},
              [this](const Address& primary) { NoteListed(primary); }),
       readiness_(driver_, primary_, applier_, machine, mesh_),
       ticker_(driver_, persister_, disk_watch_, primary_, local_, readiness_, operations_,
@@ -91,7 +94,9 @@ void ReplicaGroup::Start() {
       {.changed = [this](const LogView& view, const Core& core) { Observe(view, core); },
        .send = [this](consensus::Message message) { mesh_.Send(std::move(message)); },
        .send_snapshot = [this](consensus::SnapshotOrder order) { mesh_.SendSnapshot(order); },
-       .needs_flush = [this] { primary_.Notify(); }});
+       .needs_flush = [this] { primary_.Notify(); },
+       .received =
+           [this](const std::vector<StoredEntry>& entries) { arrivals_.Received(entries); }});
   persister_.Start();
   snapshotter_.Start({.offered =
                           [this] {
@@ -144,6 +149,7 @@ void ReplicaGroup::Stop() {
   if (alone || !handover_.AtOnce().ok()) primary_.Drain(alone ? 60s : 1s);
 
   driver_.Interrupt();
+  keys_.AskToStop();
   applier_.Stop();
   membership_.AskToStop();
   upstream_.AskToStop();
@@ -162,6 +168,8 @@ void ReplicaGroup::Stop() {
 
 void ReplicaGroup::Observe(const LogView& view, const Core& core) {
   primary_.Observe(view, core);
+  arrivals_.Observe(view);
+  keys_.Observe(view);
   mesh_.Observe(view, core);
   copies_.Observe(view, core);
 }

@@ -10,6 +10,7 @@
 #include "replication/group/operations.h"
 #include "replication/group/status_reporter.h"
 #include "replication/group/ticker.h"
+#include "replication/membership/key_transfer.h"
 
 namespace holdfast {
 
@@ -96,11 +97,13 @@ class ReplicaGroup final : public Group {
   Persister persister_;
   Snapshotter snapshotter_;
   Primary primary_;
+  Arrivals arrivals_;
   Applier applier_;
   DiskWatch disk_watch_;
   const std::unique_ptr<Network> network_;
   LocalMember local_;
   Mesh mesh_;
+  KeyTransfer keys_;
   Feeds feeds_;
   Upstream upstream_;
   Placement placement_;

@@ -27,12 +27,14 @@ Status Contradicted(const std::filesystem::path& data) {
 }  // namespace
 
 Applier::Applier(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
-                 StateMachine& machine)
+                 Arrivals& arrivals, KeySource& keys, StateMachine& machine)
     : store_(store),
       driver_(driver),
       snapshotter_(snapshotter),
       primary_(primary),
-      machine_(machine) {}
+      arrivals_(arrivals),
+      machine_(machine),
+      repair_(driver, machine, keys) {}
 
 void Applier::Start(std::function<Status()> opened, std::function<void()> role_changed) {
   opened_ = std::move(opened);
@@ -68,6 +70,10 @@ Applier::Task Applier::NextTask(const LogView& view) const {
     // A snapshot from the leader is the log's base a moment before the store has it.
     return view.snapshot >= view.base ? Task::kLoad : Task::kNone;
   }
+  if (repair_.active()) {
+    if (repair_.Due(view, applied_.index)) return Task::kRepair;
+    return applied_.index < repair_.Limit(view) ? Task::kApply : Task::kNone;
+  }
   if (applied_.index < view.commit) return Task::kApply;
   if (view.serving ? applied_.index == view.last : view.alone && view.failed) return Task::kLead;
   // A single node is about to lead, and until then would call itself a replica.
@@ -97,7 +103,10 @@ Status Applier::Round() {
   switch (task) {
     case Task::kLoad:
       return Load();
+    case Task::kRepair:
+      return AfterRepairing(repair_.Step(view, applied_.index));
     case Task::kApply:
+      if (repair_.active()) return AfterRepairing(ApplyUpTo(repair_.Limit(view)));
       // Entries may keep coming faster than they are applied.
       if (snapshotter_.offered() && !loading_ && !fragments_) StartSnapshot();
       return ApplyUpTo(view.commit);
@@ -106,8 +115,7 @@ Status Applier::Round() {
     case Task::kEndLoading:
       return EndLoading();
     case Task::kStepDown:
-      StepDown();
-      break;
+      return StepDown();
     case Task::kSnapshot:
       StartSnapshot();
       break;
@@ -118,6 +126,7 @@ Status Applier::Round() {
 }
 
 Status Applier::Load() {
+  repair_.Abandon();
   snapshotter_.AbandonClaimed();
   if (started_) machine_.BeginLoading();
   loading_ = true;
@@ -165,20 +174,30 @@ Status Applier::LoadSnapshot(PieceReader& reader) {
 Status Applier::ApplyUpTo(Index last) {
   TRY(const auto entries, driver_.Read(history_, applied_.index + 1, last, kSliceBytes));
   for (const StoredEntry& entry : entries) {
-    const auto kind = static_cast<EntryKind>(entry.kind);
-    if (kind == EntryKind::kNoOp) fragments_.reset();
-    if (kind == EntryKind::kFragment || kind == EntryKind::kData) {
-      if (!fragments_) fragments_.emplace();
-      *fragments_ += *entry.payload;
-      if (loading_) CountLoaded(entry.payload->size());
-    }
-    if (kind == EntryKind::kData) {
-      std::string effects = *std::exchange(fragments_, std::nullopt);
-      if (!effects.empty()) TRY(Unreadable(machine_.Apply(std::move(effects))));
-    }
+    TRY(Apply(entry));
     MoveTo({entry.index, entry.term});
   }
   return Ok();
+}
+
+Status Applier::Apply(const StoredEntry& entry) {
+  const auto kind = static_cast<EntryKind>(entry.kind);
+  if (kind == EntryKind::kNoOp) {
+    fragments_.reset();
+    return repair_.TermBegins();
+  }
+  if (kind != EntryKind::kFragment && kind != EntryKind::kData) return Ok();
+  if (!fragments_) fragments_.emplace();
+  *fragments_ += *entry.payload;
+  if (loading_ && bytes_to_load_ != 0) CountLoaded(entry.payload->size());
+  if (kind == EntryKind::kFragment) return Ok();
+
+  std::string effects = *std::exchange(fragments_, std::nullopt);
+  if (effects.empty()) return Ok();
+  TRY(const bool executed, repair_.Confirms(effects));
+  if (executed) return Ok();
+  Status applied = machine_.Apply(std::move(effects));
+  return repair_.active() ? applied : Unreadable(applied);
 }
 
 Status Applier::Lead(const LogView& view) {
@@ -194,13 +213,40 @@ Status Applier::Lead(const LogView& view) {
   return loading_ ? EndLoading() : Ok();
 }
 
-void Applier::StepDown() {
-  const std::optional<consensus::Position> position = primary_.End();
-  sound_ = position.has_value();
-  if (position) MoveTo(*position);
+Status Applier::StepDown() {
+  std::optional<Primary::Ending> ending = primary_.End();
+  sound_ = ending.has_value();
+  const bool repairs = ending && ending->tail;
+  if (repairs) {
+    loading_ = true;
+    loaded_bytes_ = bytes_to_load_ = 0;
+    // It may hold some of those writes.
+    snapshotter_.AbandonClaimed();
+  }
+  if (ending) MoveTo(ending->committed);
   spdlog::info("This node is no longer the primary{}",
-               sound_ ? "" : ", and reloads to undo what did not commit");
+               repairs  ? ", and waits to learn which of its last writes have committed"
+               : sound_ ? ""
+                        : ", and reloads to undo what did not commit");
   role_changed_();
+  return repairs ? AfterRepairing(repair_.Begin(*std::move(ending->tail))) : Ok();
+}
+
+Status Applier::AfterRepairing(Status outcome) {
+  if (outcome.ok() && !repair_.active()) outcome = machine_.Drain();
+  if (!outcome.ok()) {
+    spdlog::info("Reloading to undo what did not commit: {}", outcome.message());
+    repair_.Abandon();
+    sound_ = false;
+    return Ok();
+  }
+  if (repair_.active()) return Ok();
+  spdlog::info("Its data agrees with the group's again, without a reload");
+  // Having been elected again, it would call itself a replica.
+  if (driver_.view().leading) return Ok();
+  TRY(EndLoading());
+  role_changed_();
+  return Ok();
 }
 
 Status Applier::EndLoading() {
@@ -224,6 +270,7 @@ void Applier::StartSnapshot() {
 void Applier::MoveTo(consensus::Position position) {
   applied_ = position;
   applied_index_ = position.index;
+  arrivals_.Applied(history_, position.index);
 }
 
 void Applier::CountLoaded(uint64_t bytes) {

@@ -5,8 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "replication/log/arrivals.h"
 #include "replication/log/driver.h"
 #include "replication/log/primary.h"
+#include "replication/log/repair.h"
 #include "replication/log/snapshotter.h"
 #include "replication/state_machine.h"
 
@@ -24,7 +26,7 @@ class Applier {
   };
 
   Applier(Store& store, Driver& driver, Snapshotter& snapshotter, Primary& primary,
-          StateMachine& machine);
+          Arrivals& arrivals, KeySource& keys, StateMachine& machine);
 
   // `opened` comes once all that the store holds has loaded, and `role_changed` when leading begins
   // or ends.
@@ -36,7 +38,16 @@ class Applier {
   Progress progress(const LogView& view) const;
 
  private:
-  enum class Task : uint8_t { kNone, kStepDown, kLoad, kApply, kLead, kEndLoading, kSnapshot };
+  enum class Task : uint8_t {
+    kNone,
+    kStepDown,
+    kRepair,
+    kLoad,
+    kApply,
+    kLead,
+    kEndLoading,
+    kSnapshot
+  };
 
   Task NextTask(const LogView& view) const;
   Status Round();
@@ -44,8 +55,11 @@ class Applier {
   Status Load();
   Status LoadSnapshot(PieceReader& reader);
   Status ApplyUpTo(consensus::Index last);
+  Status Apply(const StoredEntry& entry);
   Status Lead(const LogView& view);
-  void StepDown();
+  Status StepDown();
+  // Given the outcome of a part of the repair, serves the data once it is whole, or plans a reload.
+  Status AfterRepairing(Status outcome);
   Status EndLoading();
   void StartSnapshot();
   void MoveTo(consensus::Position position);
@@ -56,6 +70,7 @@ class Applier {
   Driver& driver_;
   Snapshotter& snapshotter_;
   Primary& primary_;
+  Arrivals& arrivals_;
   StateMachine& machine_;
   std::function<Status()> opened_;
   std::function<void()> role_changed_;
@@ -64,7 +79,8 @@ class Applier {
   bool started_ = false;
   bool starved_ = false;  // The last round ran short of descriptors or memory, and is tried again.
 
-  bool sound_ = false;  // The machine's state is that of the log at `applied_`.
+  bool sound_ = false;  // The machine's state is that of the log at `applied_`, but for a repair.
+  Repair repair_;
 
   consensus::Position applied_;
   std::optional<std::string> fragments_;

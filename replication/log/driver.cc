@@ -50,6 +50,7 @@ void Driver::Enqueue(const consensus::Write& write) {
   const WriteQueue::Write& queued = queue_.Push(write, core_->commit_index());
   if (queued.change.clear_log) tail_.Clear();
   tail_.Append(queued.change.entries);
+  if (hooks_.received && !core_->leading()) hooks_.received(queued.change.entries);
   view_.unwritten_bytes += queued.bytes;
   hooks_.needs_flush();
 }

@@ -62,6 +62,8 @@ class Driver {
     std::function<void(consensus::Message)> send;
     std::function<void(consensus::SnapshotOrder)> send_snapshot;
     std::function<void()> needs_flush;
+    // A leader's entries have entered the log. It comes before `changed`.
+    std::function<void(const std::vector<StoredEntry>&)> received;
   };
 
   // The writes of one core up to some point. A later core's numbers mean something else.

@@ -76,17 +76,21 @@ bool Primary::Deposed(const LogView& view) const {
   return !view.leading || view.term != term_;
 }
 
-std::optional<Position> Primary::End() {
+std::optional<Primary::Ending> Primary::End() {
+  Repair::Tail tail;
   const Position committed = driver_.Inspect([&](const LogView&, const Core&) {
     ++leadership_;
     reporting_ = false;
     lease_until_ = Time();
     unreleased_.clear();
-    uncommitted_.clear();
+    for (const PendingCut& cut : std::exchange(uncommitted_, {})) {
+      if (cut.effects) tail.push_back(cut.effects);
+    }
     return committed_;
   });
   const std::lock_guard turn(turn_);
   active_ = false;
+  for (const auto& effects : std::exchange(unproposed_, {})) tail.push_back(effects);
   const bool unreported = machine_.EndLeading();
   const bool unlogged = log_.exchange(Log::kOn) != Log::kOn;
   {
@@ -94,7 +98,8 @@ std::optional<Position> Primary::End() {
     read_only_ = Ok();
   }
   worker_.Notify();
-  return unreported || unlogged ? std::nullopt : std::optional(committed);
+  if (unlogged) return std::nullopt;
+  return Ending{committed, unreported ? std::optional(std::move(tail)) : std::nullopt};
 }
 
 void Primary::Observe(const LogView& view, const Core& core) {
@@ -113,7 +118,7 @@ void Primary::Observe(const LogView& view, const Core& core) {
   const auto take = [&](std::deque<PendingCut>& cuts, Index reached) {
     std::optional<PendingCut> last;
     while (!cuts.empty() && (cuts.front().position.index <= reached || view.failed)) {
-      last = cuts.front();
+      last = std::move(cuts.front());
       cuts.pop_front();
     }
     return last;
@@ -156,6 +161,17 @@ void Primary::AfterNextCut(AfterCut then) {
   lock.unlock();
   cut_wanted_ = true;
   worker_.Notify();
+}
+
+Result<std::shared_ptr<KeyCopy>> Primary::CopyAtNextCut(std::string keys, AfterCut then) {
+  const std::lock_guard turn(turn_);
+  if (!active_ || !fully_logged()) return Error("this node is not the primary");
+  TRY(std::shared_ptr<KeyCopy> copy, machine_.CopyAtNextCut(std::move(keys)));
+  AfterNextCut([this, told = std::move(then)](std::optional<Index> index) {
+    persister_.SyncSoon();
+    told(index);
+  });
+  return copy;
 }
 
 bool Primary::Drain(consensus::Duration timeout) {
@@ -246,20 +262,24 @@ std::optional<Position> Primary::CutEpoch(const LogView& view, uint64_t term,
 // Gives nothing if the term ended first.
 std::optional<Position> Primary::Propose(Cut cut, bool force_entry, uint64_t term,
                                          std::unique_lock<std::mutex>& turn) {
-  const auto append = [&](EntryKind kind, std::string payload) {
-    const auto shared = std::make_shared<const std::string>(std::move(payload));
+  const auto append = [&](EntryKind kind, const std::shared_ptr<const std::string>& payload) {
     bool appended = false;
     driver_.Step([&](Core& core, const LogView& view) {
       if (term != leadership_ || !view.serving || view.term != term_) return;
-      newest_ = {core.Propose(kind, shared), term_};
+      newest_ = {core.Propose(kind, payload), term_};
       appended = true;
     });
     return appended;
   };
 
+  const auto effects = std::make_shared<const std::string>(std::move(cut.effects));
+  if (!effects->empty()) unproposed_.push_back(effects);
   size_t offset = 0;
-  for (size_t count = 1; cut.effects.size() - offset > kFragmentBytes; ++count) {
-    if (!append(EntryKind::kFragment, cut.effects.substr(offset, kFragmentBytes))) return {};
+  const auto next_part = [&] {
+    return std::make_shared<const std::string>(*effects, offset, kFragmentBytes);
+  };
+  for (size_t count = 1; effects->size() - offset > kFragmentBytes; ++count) {
+    if (!append(EntryKind::kFragment, next_part())) return {};
     offset += kFragmentBytes;
     if (count % kFragmentsPerFlush != 0) continue;
     // The disk may stall, and End must not wait for it.
@@ -268,14 +288,14 @@ std::optional<Position> Primary::Propose(Cut cut, bool force_entry, uint64_t ter
     turn.lock();
   }
   // Without a lease, only a commit proves that what was read in this epoch was current.
-  if (!cut.effects.empty() || force_entry || !HoldsLease()) {
-    std::string rest = offset == 0 ? std::move(cut.effects) : cut.effects.substr(offset);
-    if (!append(EntryKind::kData, std::move(rest))) return {};
+  if (!effects->empty() || force_entry || !HoldsLease()) {
+    if (!append(EntryKind::kData, offset == 0 ? effects : next_part())) return {};
   }
   return driver_.Inspect([&](const LogView& view, const Core& core) -> std::optional<Position> {
     if (term != leadership_) return {};
     unreleased_.push_back({cut.epoch, newest_});
-    uncommitted_.push_back({cut.epoch, newest_});
+    uncommitted_.push_back({cut.epoch, newest_, effects->empty() ? nullptr : effects});
+    if (!effects->empty()) unproposed_.pop_back();
     Observe(view, core);
     return newest_;
   });

@@ -10,6 +10,7 @@
 #include "replication/group.h"
 #include "replication/log/driver.h"
 #include "replication/log/persister.h"
+#include "replication/log/repair.h"
 #include "replication/log/snapshotter.h"
 #include "replication/state_machine.h"
 
@@ -22,6 +23,12 @@ class Primary {
   using Done = std::function<void(Status)>;
   // Given the entry that a cut ended with, or nothing if the node does not lead.
   using AfterCut = std::function<void(std::optional<consensus::Index>)>;
+  // What the machine's memory holds once the node has stopped leading.
+  struct Ending {
+    consensus::Position committed;
+    // Unless it is unset, the machine awaits a repair, and has executed these cuts since.
+    std::optional<Repair::Tail> tail;
+  };
 
   Primary(Driver& driver, Persister& persister, Snapshotter& snapshotter, StateMachine& machine,
           bool logging);
@@ -34,8 +41,8 @@ class Primary {
   void Begin(const LogView& view);
   // Whether End must be called. For use under the driver's lock.
   bool Deposed(const LogView& view) const;
-  // The entry that the machine's state is at, or nothing if it must be rebuilt.
-  std::optional<consensus::Position> End();
+  // Nothing if the machine holds writes that were never meant for the log, and must be rebuilt.
+  std::optional<Ending> End();
   bool active() const { return active_; }
   // The driver's `changed` hook.
   void Observe(const LogView& view, const consensus::Core& core);
@@ -46,6 +53,8 @@ class Primary {
   bool HoldsLease() const;
   // `then` comes on the log thread, once a cut has taken all that was executed before this call.
   void AfterNextCut(AfterCut then);
+  // As StateMachine::CopyAtNextCut. `then` is told of that very cut.
+  Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string keys, AfterCut then);
   // Pauses the machine, and waits until all that it has executed is committed.
   bool Drain(consensus::Duration timeout);
   void Unpause();
@@ -73,6 +82,7 @@ class Primary {
   struct PendingCut {
     uint64_t epoch;
     consensus::Position position;
+    std::shared_ptr<const std::string> effects = nullptr;  // Until it commits, if it has any.
   };
 
   void Round();
@@ -99,6 +109,7 @@ class Primary {
   std::function<void()> logged_;
 
   std::mutex turn_;  // For the machine's calls that come one at a time. Before the driver's lock.
+  Repair::Tail unproposed_;  // Under that: the cuts that are not, or not wholly, in the log.
 
   // Under the driver's lock.
   uint64_t leadership_ = 0;  // Counts Begin and End.

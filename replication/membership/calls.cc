@@ -18,6 +18,8 @@ constexpr auto kServedFor = 40s;
 // Members call each other in rare bursts.
 constexpr auto kKeptInGroupFor = 2s;
 
+}  // namespace
+
 Status SendWhole(Link& link, std::string_view bytes, Link::Duration timeout) {
   do {
     peer::Frame frame;
@@ -40,8 +42,6 @@ Result<std::string> ReceiveWhole(Link& link, Link::Duration timeout) {
   }
   return bytes;
 }
-
-}  // namespace
 
 CallOutcome Calls::Call(const Address& node, std::string_view request, Link::Duration timeout) {
   const std::string address = AddressText(node);

@@ -12,6 +12,10 @@
 
 namespace holdfast {
 
+// Bytes that may take several frames. The timeout is for each.
+Status SendWhole(Link& link, std::string_view bytes, Link::Duration timeout);
+Result<std::string> ReceiveWhole(Link& link, Link::Duration timeout);
+
 // Requests to other nodes, and theirs to this one. A call has a link to itself, so a
 // large one delays no other, and the link is kept for the next. Any thread may call it.
 class Calls {

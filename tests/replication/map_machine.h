@@ -77,6 +77,14 @@ class MapMachine : public StateMachine {
   void BeginSnapshot(std::shared_ptr<SnapshotSink> sink) override {
     Change([&] { Save(*sink); });
   }
+  // It has itself reloaded instead of repaired.
+  Status Undo(std::span<const std::string_view> /*lost*/) override { return Error("no repairs"); }
+  Result<std::string> MissingKeys() override { return Error("no repairs"); }
+  Status Restore(std::string /*chunk*/) override { return Error("no repairs"); }
+  bool ServesStale() const override { return true; }
+  Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string /*keys*/) override {
+    return Error("no repairs");
+  }
   void BeginLeading(bool logging) override {
     Change([&] {
       state_.leading = true;
@@ -111,6 +119,8 @@ class MapMachine : public StateMachine {
       state_.committed = epoch;
     });
   }
+  void Received(uint64_t /*number*/, std::optional<std::string_view> /*effects*/) override {}
+  void Settled(uint64_t /*number*/) override {}
   void HoldWrites(bool /*held*/) override {}
   void RefuseWrites(Status why) override {
     Change([&] { state_.refusal = why; });

@@ -61,7 +61,11 @@ Status Gate::Refusal(const Command& command, Args args, const Settings& settings
   }
   const Engine& engine = dispatcher_.engine();
   const Availability& node = dispatcher_.availability();
-  if (engine.loading() && !command.Has(kWhileLoading)) return LoadingError();
+  // A deposed primary that is cut off answers as any such member does.
+  if (engine.loading() && !command.Has(kWhileLoading) &&
+      (engine.reports_loading() || !node.stale())) {
+    return LoadingError();
+  }
   if (SlotFilter* slots = dispatcher_.slot_filter()) TRY(slots->Screen(client_, command, args));
   if (command.Has(kWrite) && !engine.leading()) return ReadOnlyError();
   if (command.Has(kWrite) && lacks_replicas_) return NoReplicasError();

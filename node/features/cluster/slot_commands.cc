@@ -70,6 +70,10 @@ class SlotKeySearch : public std::enable_shared_from_this<SlotKeySearch> {
   static constexpr size_t kEntriesAtOnce = 128;
 
   void TakeTurn(Work& work) {
+    if (work.ticket().loading) {
+      done_ = met_loading_ = true;
+      return;
+    }
     const auto wanted = std::min<size_t>(wanted_, CountOf(work, cluster_, slot_).keys);
     const Database* database = KeyspaceOfSlot(work, slot_).Survey(0);
     std::vector<Entry*> entries;
@@ -86,6 +90,7 @@ class SlotKeySearch : public std::enable_shared_from_this<SlotKeySearch> {
 
   void Answer() {
     const auto write = [self = shared_from_this()](Client&, Reply& reply) {
+      if (self->met_loading_) return reply.Error(LoadingError().message());
       reply.Array(self->names_.size());
       for (const std::string& name : self->names_) reply.Bulk(name);
     };
@@ -100,6 +105,7 @@ class SlotKeySearch : public std::enable_shared_from_this<SlotKeySearch> {
   std::set<std::string> names_;
   uint64_t cursor_ = 0;
   bool done_ = false;
+  bool met_loading_ = false;
   Hold hold_;
 };
 

@@ -180,8 +180,8 @@ void PersistenceSection(Report& report) {
   const bool saving = saver.saving() || group.snapshot_running;
   const auto running_ms = saving ? std::optional(group.running_snapshot_ms) : std::nullopt;
   const auto verdict = [](bool ok) { return ok ? "ok" : "err"; };
-  report.AddFlag("loading", report.engine.loading());
-  if (report.engine.loading()) {
+  report.AddFlag("loading", report.engine.reports_loading());
+  if (report.engine.reports_loading()) {
     report.Add("loading_total_bytes", group.bytes_to_load);
     report.Add("loading_loaded_bytes", group.loaded_bytes);
   }
