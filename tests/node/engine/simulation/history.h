@@ -32,6 +32,7 @@ struct ClientRequest {
   // A replica must show the log as of some entry between these two.
   size_t applied_when_sent = 0;
   size_t committed_when_answered = 0;
+  size_t received_when_sent = 0;  // It must not miss a write of these entries either.
 };
 
 // One call of a command's function: for a request, for one key of it, or for one command of it.
@@ -60,7 +61,9 @@ struct TermRecord {
   Moment deposed = kNotYet;    // From then on another node may lead.
   std::vector<Entry> entries;  // One for each cut, even if it was empty or is lost later.
   std::vector<Report> reports;
-  bool reloaded = false;  // At its end.
+  // At its end.
+  bool repaired = false;
+  bool reloaded = false;
 };
 
 struct SnapshotRecord {
@@ -80,11 +83,13 @@ struct History {
   size_t connections = 0;
   std::vector<Execution> executions;  // In the order in which they ran.
   std::vector<TermRecord> terms;
-  std::vector<SnapshotRecord> snapshots;  // The whole ones.
+  std::vector<SnapshotRecord> snapshots;  // The whole ones, and copies of all the keys.
   // What replaying none, one, two... of the log's present entries gives.
   std::vector<Contents> log{1};
   size_t committed = 0;  // Entries.
   size_t applied = 0;    // Of those: the engine has written them, or was given them.
+  size_t received = 0;   // Entries that it has had as a replica. All of them commit.
+  uint64_t keys_restored = 0;
   Moment last_moment = 0;
   uint64_t steps = 0;
   std::string violation;

@@ -174,6 +174,17 @@ Status CheckTerm(const History& history, const Outcomes& outcomes, size_t index)
   return check_entries_before(UINT64_MAX);
 }
 
+// The first entry from `first` to `last` that explains the reply, or the one after them.
+size_t FirstThatExplains(const History& history, const ClientRequest& request, size_t first,
+                         size_t last) {
+  for (; first <= last; ++first) {
+    const KeyModel::Outcome outcome =
+        KeyModel(history.log[first]).Run(request.commands, request.transaction, 1);
+    if (outcome.reply == request.reply && outcome.newest_epoch == 0) break;
+  }
+  return first;
+}
+
 // Each read shows the log as of one committed entry, and none goes back behind another.
 Status CheckReplica(const History& history, const Outcomes& outcomes) {
   std::map<Moment, size_t> by_answer;
@@ -190,13 +201,15 @@ Status CheckReplica(const History& history, const Outcomes& outcomes) {
     size_t& entry = shown_to[request.connection];
     entry = std::max(
         {entry, request.applied_when_sent, std::prev(shown_by.upper_bound(request.sent))->second});
-    for (; entry <= request.committed_when_answered; ++entry) {
-      const KeyModel::Outcome outcome =
-          KeyModel(history.log[entry]).Run(request.commands, request.transaction, 1);
-      if (outcome.reply == request.reply && outcome.newest_epoch == 0) break;
-    }
+    entry = FirstThatExplains(history, request, entry, request.committed_when_answered);
     if (entry > request.committed_when_answered) {
       return Error(fmt::format("wrong replica: {} is no read of a committed entry of its time",
+                               Describe(history, id)));
+    }
+    // It need not have waited for those entries, if they leave its reply as it is.
+    if (const size_t last = std::max(request.received_when_sent, request.committed_when_answered);
+        FirstThatExplains(history, request, request.received_when_sent, last) > last) {
+      return Error(fmt::format("stale replica: {} misses a write that had arrived before it",
                                Describe(history, id)));
     }
     shown_by.emplace(answered, std::max(entry, shown_by.rbegin()->second));

@@ -12,6 +12,8 @@ enum class LogFault : uint8_t {
   kMisplacesSnapshot,  // It stands for the entry before its own.
   kKeepsTheLease,      // Even when another node may lead.
   kDoesNotReload,      // Lost writes stay in memory.
+  kForgetsLostCuts,    // A repair undoes only what was never cut.
+  kHidesArrivals,      // A replica does not hear which keys an entry writes.
   kMissesWakes,        // Until that is noticed, so that the run can end.
 };
 

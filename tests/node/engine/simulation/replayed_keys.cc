@@ -3,6 +3,7 @@
 #include <array>
 
 #include "storage/keyspace/replay.h"
+#include "storage/keyspace/snapshot_writer.h"
 #include "storage/types/list.h"
 
 namespace holdfast::simulation {
@@ -11,6 +12,15 @@ Status ReplayedKeys::Replay(std::string_view effects) {
   TRY(SurveyEffects(effects));
   keyspace_.BeginTurn({});
   return ReplayEffects(effects, std::array{&keyspace_}, [this](uint16_t) { return &keyspace_; });
+}
+
+std::string ReplayedKeys::EffectsOf(const Key& key) const {
+  std::string effects;
+  const Entry* entry = keyspace_.FindStored(key);
+  if (entry != nullptr && !PutIfSmall(effects, key, *entry)) {
+    PutObject(effects, key, *entry->object(), entry->expiry());
+  }
+  return effects;
 }
 
 Contents ReplayedKeys::Read(const KeyNames& names) const {

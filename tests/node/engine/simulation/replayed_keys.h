@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/result.h"
@@ -18,6 +19,8 @@ class ReplayedKeys final : private KeyObserver {
 
   Status Replay(std::string_view effects);
   void Clear() { keyspace_.Clear(); }
+  // The effects that create the key. Empty if it does not exist.
+  std::string EffectsOf(const Key& key) const;
   Contents Read(const KeyNames& names) const;
 
  private:

@@ -70,6 +70,7 @@ void SimulatedClient::SendPipeline() {
     request.connection = connection_;
     request.sent = history_.Now();
     request.applied_when_sent = history_.applied;
+    request.received_when_sent = history_.received;
     bytes += Encode(unanswered_.back());
   }
   stream_->Send(bytes);

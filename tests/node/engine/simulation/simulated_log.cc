@@ -119,7 +119,7 @@ void SimulatedLog::Follow() {
     bool over = false;
     runtime_.After(dice_.Between(0, 400), [&over] { over = true; });
     Rest([&over] { return over; });
-    if (!dice_.OneIn(3)) Append(AnotherPrimarysEffects());
+    if (!dice_.OneIn(3)) ReceiveAnotherEntry();
     history_.committed += dice_.Below(entries_.size() - history_.committed + 1);
     ApplyCommitted();
     if (!loading_ && !snapshot_running() && dice_.OneIn(6)) {
@@ -133,9 +133,64 @@ void SimulatedLog::Follow() {
   Expect(machine_.Drain(), "wrong replica");
 }
 
+bool SimulatedLog::Repair(const std::vector<std::string>& lost) {
+  if (newest_snapshot_ != nullptr) newest_snapshot_->abandoned = true;
+  runtime_.Sleep(dice_.Between(0, 300));
+  // What is left of the tail commits, and memory has it already.
+  history_.committed = history_.applied = entries_.size();
+  std::vector<std::string_view> undone(lost.begin(), lost.end());
+  if (options_.fault == LogFault::kForgetsLostCuts) undone.clear();
+  if (!machine_.Undo(undone).ok()) return false;
+  while (true) {
+    const Result<std::string> keys = machine_.MissingKeys();
+    if (!keys.ok()) return false;
+    if (keys->empty()) return true;
+    // As when it is elected again, and nobody else can lead.
+    if (dice_.OneIn(10)) return false;
+    for (int entries = dice_.Between(0, 3); entries > 0; --entries) ReceiveAnotherEntry();
+    history_.committed = entries_.size();
+    ApplyCommitted();
+    RestoreSome(*keys);
+  }
+}
+
+// The new primary may leave keys out, and may fail before the end of its answer.
+void SimulatedLog::RestoreSome(std::string_view keys) {
+  Effect effect{};
+  for (FieldReader in(keys); !in.empty() && ReadEffect(in, effect);) {
+    if (dice_.OneIn(8)) continue;
+    const Key key(effect.db, effect.key);
+    std::string deletion;
+    PutDelete(deletion, key);
+    Expect(machine_.Restore(deletion), "wrong replica");
+    if (dice_.OneIn(20)) return;
+    if (std::string value = replayed_.EffectsOf(key); !value.empty()) {
+      Expect(machine_.Restore(std::move(value)), "wrong replica");
+    }
+    ++history_.keys_restored;
+  }
+  Expect(machine_.Restore(""), "wrong replica");
+}
+
+void SimulatedLog::ReceiveAnotherEntry() {
+  Append(AnotherPrimarysEffects());
+  Announce(dice_.OneIn(8) ? std::nullopt : std::optional<std::string_view>(entries_.back()));
+}
+
+void SimulatedLog::Announce(std::optional<std::string_view> effects) {
+  if (options_.fault == LogFault::kHidesArrivals) effects = "";
+  machine_.Received(++last_arrival_, effects);
+  arrivals_.push_back({last_arrival_, entries_.size()});
+  history_.received = entries_.size();
+}
+
 void SimulatedLog::ApplyCommitted() {
   for (; history_.applied < history_.committed; ++history_.applied) {
     Expect(machine_.Apply(entries_[history_.applied]), "wrong replica");
+  }
+  while (!arrivals_.empty() && arrivals_.front().entries <= history_.applied) {
+    machine_.Settled(arrivals_.front().number);
+    arrivals_.pop_front();
   }
 }
 
@@ -173,7 +228,9 @@ bool SimulatedLog::Lead() {
     --events_left_;
     ServeFor(dice_.Between(0, 2000 + 2 * slowest_commit_us_));
     const size_t event = dice_.Below(8);
-    if (event < 3) {
+    if (event < 1) {
+      CopyKeys();
+    } else if (event < 3) {
       CutEpoch(/*with_snapshot=*/!snapshot_running());
     } else if (event < 4) {
       lease_from_us_ = runtime_.now_us() + dice_.Between(0, 2000);
@@ -222,6 +279,24 @@ void SimulatedLog::CutEpoch(bool with_snapshot) {
   }
   last_cut_ = cut.epoch;
   ReportLater(cut.epoch);
+}
+
+// For another member's repair. Writes go on before the copy is read.
+void SimulatedLog::CopyKeys() {
+  std::string keys;
+  for (const std::string& name : history_.key_names) PutDelete(keys, Key(0, name));
+  const Result<std::shared_ptr<KeyCopy>> copy = machine_.CopyAtNextCut(std::move(keys));
+  if (!copy.ok()) return Expect(copy.status(), "wrong snapshot");
+  CutEpoch(/*with_snapshot=*/!snapshot_running() && dice_.OneIn(2));
+  const Contents at_its_cut = history_.log.back();
+  ServeFor(dice_.Between(0, 1000));
+  ReplayedKeys copied;
+  for (bool more = true; more;) {
+    const Result<std::string> chunk = (*copy)->Next();
+    more = chunk.ok() && !chunk->empty();
+    Expect(more ? copied.Replay(*chunk) : chunk.status(), "wrong snapshot");
+  }
+  history_.snapshots.push_back({copied.Read(history_.key_names), at_its_cut});
 }
 
 void SimulatedLog::ReportLater(uint64_t epoch) {
@@ -275,16 +350,23 @@ void SimulatedLog::StepDown() {
   // It may not notice at once. What it has cut may still commit meanwhile.
   if (dice_.OneIn(2)) runtime_.Sleep(dice_.Between(0, 1000));
   reporting_ = false;
-  const bool must_reload = machine_.EndLeading();
+  const bool in_doubt = machine_.EndLeading();
   last_cut_ = 0;
   reported_ = {};
-  history_.terms.back().reloaded = must_reload;
 
   // The next primary has any part of the tail.
-  Truncate(history_.committed + dice_.Below(entries_.size() - history_.committed + 1));
-  if (!must_reload) return;
+  const size_t kept = history_.committed + dice_.Below(entries_.size() - history_.committed + 1);
+  const std::vector lost(entries_.begin() + static_cast<ptrdiff_t>(kept), entries_.end());
+  Truncate(kept);
+  if (entries_.size() > history_.applied) Announce(std::nullopt);
+  if (!in_doubt) return;
   loading_ = true;
-  if (options_.fault != LogFault::kDoesNotReload) Load();
+  if (options_.fault == LogFault::kDoesNotReload) return;
+  TermRecord& term = history_.terms.back();
+  term.repaired = !dice_.OneIn(4) && Repair(lost);
+  term.reloaded = !term.repaired;
+  if (term.reloaded) Load();
+  ApplyCommitted();
 }
 
 void SimulatedLog::Append(std::string effects) {

@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "replication/state_machine.h"
@@ -42,7 +45,7 @@ class SimulatedLog final : public MachineLog {
   void Finish() { finishing_ = true; }
 
   // Whether it keeps no request waiting, and has nothing to do for now.
-  bool settled() const { return resting_ && reported_.committed == last_cut_; }
+  bool settled() const { return resting_ && reported_.committed == last_cut_ && arrivals_.empty(); }
   // When it last let writes go on after a pause.
   int64_t resumed_us() const { return resumed_us_; }
 
@@ -52,10 +55,20 @@ class SimulatedLog final : public MachineLog {
     uint64_t released = 0;
     uint64_t committed = 0;
   };
+  struct Arrival {
+    uint64_t number;
+    size_t entries;  // It is settled once that many are applied.
+  };
 
   // As a replica.
   void Load();
   void Follow();
+  // False if the machine has to be reloaded after all.
+  bool Repair(const std::vector<std::string>& lost);
+  void RestoreSome(std::string_view keys);
+  void ReceiveAnotherEntry();
+  // Tells the machine of the entries that it has not heard of, the last of which has `effects`.
+  void Announce(std::optional<std::string_view> effects);
   void ApplyCommitted();
   void EndLoading();
   std::string AnotherPrimarysEffects();
@@ -66,6 +79,7 @@ class SimulatedLog final : public MachineLog {
   void ServeUntil(const std::function<bool()>& done);
   void ServeFor(int64_t us);
   void CutEpoch(bool with_snapshot);
+  void CopyKeys();
   void ReportLater(uint64_t epoch);
   void Report(uint64_t epoch, size_t entries, bool commit);
   bool HandOver();
@@ -91,6 +105,8 @@ class SimulatedLog final : public MachineLog {
   std::vector<std::shared_ptr<Snapshot>> snapshots_;  // Of entries that the log still has.
   std::shared_ptr<Snapshot> newest_snapshot_;
   std::string held_back_;  // By kSplitsCuts.
+  std::deque<Arrival> arrivals_;
+  uint64_t last_arrival_ = 0;
   bool loading_ = true;
   bool resting_ = false;
   bool finishing_ = false;

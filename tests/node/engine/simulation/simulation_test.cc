@@ -58,6 +58,8 @@ void AddCounts(const History& history, std::map<std::string, uint64_t>& counts) 
   counts["blocked clients served"] += std::ranges::count_if(history.executions, &Execution::woken);
   counts["snapshots"] += history.snapshots.size();
   counts["losses of leadership"] += history.terms.size() - 1;
+  counts["repairs"] += std::ranges::count_if(history.terms, &TermRecord::repaired);
+  counts["keys restored"] += history.keys_restored;
   counts["reloads"] += std::ranges::count_if(history.terms, &TermRecord::reloaded);
   for (const TermRecord& term : history.terms) counts["cuts"] += term.entries.size();
 }
@@ -75,7 +77,7 @@ TEST(EngineSimulation, KeepsItsPromisesInAnyOrderOfSteps) {
     std::cout << count << " " << what << "\n";
     // Histories in which little happens would prove little.
     if (seeds.count >= 100) {
-      EXPECT_GT(count, seeds.count / 2) << what;
+      EXPECT_GT(count, seeds.count / 5) << what;
     }
   }
 }
@@ -147,6 +149,14 @@ TEST(EngineChecks, CatchAReadFromADeposedPrimary) {
 
 TEST(EngineChecks, CatchAReplicaThatShowsLostWrites) {
   ExpectCaught("wrong replica: request", LogFault::kDoesNotReload);
+}
+
+TEST(EngineChecks, CatchARepairThatLeavesLostWrites) {
+  ExpectCaught("wrong replica: request", LogFault::kForgetsLostCuts);
+}
+
+TEST(EngineChecks, CatchAReplicaThatMissesWhatItHasReceived) {
+  ExpectCaught("stale replica", LogFault::kHidesArrivals);
 }
 
 TEST(EngineChecks, CatchAClientThatIsNeverAnswered) {
