@@ -48,7 +48,7 @@ void PrintText(const std::string& address, const Diagnosis& diagnosis) {
 }
 
 Result<int> Run(const Arguments& arguments) {
-  TRY(const Remote node, Remote::FromArguments(arguments));
+  TRY(const Remote node, Remote::OneFromArguments(arguments));
   Criteria criteria;
   TRY(criteria.per_check, Number(arguments, "top", 1, 1000));
   TRY(criteria.miss_percent, Number(arguments, "miss-percent", 1, 100));

@@ -1,9 +1,12 @@
 #include "tools/cli/remote.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 namespace holdfast::cli {
 namespace {
@@ -12,6 +15,24 @@ Result<Value> ConnectAndCall(const Remote& remote, const std::vector<std::string
                              std::chrono::seconds timeout) {
   TRY(Connection connection, remote.Connect(timeout));
   return connection.Call(request);
+}
+
+// A host, host:port or [IPv6]:port. An IPv6 address without a port needs no brackets.
+Result<HostPort> ParseListedHost(std::string_view entry, std::string_view port) {
+  const auto colons = std::ranges::count(entry, ':');
+  if (colons > 1 && !entry.starts_with('[')) {
+    return ParseHostPort(fmt::format("[{}]:{}", entry, port));
+  }
+  const bool has_port = colons != 0 && !entry.ends_with(']');
+  return ParseHostPort(has_port ? std::string(entry) : fmt::format("{}:{}", entry, port));
+}
+
+// An error if the node does not answer, or does not let this user in.
+Result<bool> KnowsPrimary(const Remote& node) {
+  TRY(Connection connection, node.Connect(std::chrono::seconds(2)));
+  const Result<Value> status = connection.Call({"HOLDFAST", "STATUS"});
+  if (connection.broken()) return status.status();
+  return status.ok() && !status->Field("primary").text.empty();
 }
 
 }  // namespace
@@ -42,8 +63,8 @@ Result<RemoteTls> RemoteTls::FromArguments(const Arguments& arguments, const std
 }
 
 std::vector<Option> Remote::Options() {
-  return {{"host", "127.0.0.1", "a node of the group"},
-          {"port", "6379", "its client port"},
+  return {{"host", "127.0.0.1", "a node of the group, or several, as in h1,h2,h3:6380"},
+          {"port", "6379", "the client port, for a host that is given without one"},
           {"user", "default", "the ACL user"},
           {"password", "", "the password; REDISCLI_AUTH keeps it out of the process list"},
           {"tls", nullptr, "speak TLS, and verify each node"},
@@ -55,17 +76,48 @@ std::vector<Option> Remote::Options() {
           {"insecure", nullptr, "do not verify the nodes"}};
 }
 
-Result<Remote> Remote::FromArguments(const Arguments& arguments) {
-  const std::string& host = arguments.options.at("host");
-  const bool ipv6 = host.find(':') != std::string::npos;
-  TRY(HostPort address,
-      ParseHostPort((ipv6 ? "[" + host + "]" : host) + ":" + arguments.options.at("port")));
-  Remote remote{std::move(address), arguments.options.at("user"), arguments.options.at("password")};
+Result<std::vector<Remote>> Remote::AllFromArguments(const Arguments& arguments) {
+  Remote remote{{}, arguments.options.at("user"), arguments.options.at("password")};
   const char* password = std::getenv("REDISCLI_AUTH");  // NOLINT(concurrency-mt-unsafe)
   if (remote.password.empty() && password != nullptr) remote.password = password;
   TRY(remote.tls,
       RemoteTls::FromArguments(arguments, "", arguments.options.contains("tls"), "--tls"));
-  return remote;
+  const std::vector<std::string> entries = absl::StrSplit(arguments.options.at("host"), ',');
+  std::vector<Remote> nodes;
+  for (const std::string& entry : entries) {
+    TRY(HostPort listed, ParseListedHost(entry, arguments.options.at("port")));
+    nodes.push_back(remote.At(std::move(listed)));
+  }
+  return nodes;
+}
+
+Result<Remote> Remote::OneFromArguments(const Arguments& arguments) {
+  TRY(const std::vector<Remote> nodes, AllFromArguments(arguments));
+  if (nodes.size() == 1) return nodes.front();
+  return Error(fmt::format("this concerns one node, but --host lists {}", nodes.size()));
+}
+
+Result<Remote> Remote::FromArguments(const Arguments& arguments) {
+  TRY(const std::vector<Remote> nodes, AllFromArguments(arguments));
+  return BestOf(nodes);
+}
+
+Result<Remote> Remote::BestOf(const std::vector<Remote>& nodes) {
+  if (nodes.size() == 1) return nodes.front();
+  std::optional<Remote> answered;
+  std::string failures;
+  for (const Remote& node : nodes) {
+    const Result<bool> knows = KnowsPrimary(node);
+    if (!knows.ok()) {
+      failures += fmt::format("\n  {}: {}", FormatHostPort(node.address), knows.status().message());
+    } else if (*knows) {
+      return node;
+    } else if (!answered) {
+      answered = node;
+    }
+  }
+  if (answered) return *answered;
+  return Error("no node of --host can be used:" + failures);
 }
 
 Result<Value> Remote::Call(const std::vector<std::string>& request,

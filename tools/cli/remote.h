@@ -35,9 +35,16 @@ struct Remote {
   std::string password;
   RemoteTls tls = {};
 
-  // The options that FromArguments reads.
+  // The options that the next three read.
   static std::vector<Option> Options();
+  // Each node that --host lists. Never empty.
+  static Result<std::vector<Remote>> AllFromArguments(const Arguments& arguments);
+  // For a command that concerns one node, and so takes no list.
+  static Result<Remote> OneFromArguments(const Arguments& arguments);
+  // For a command that any member can serve. It is the BestOf the list.
   static Result<Remote> FromArguments(const Arguments& arguments);
+  // The first that knows of a primary, or else the first that answers. A sole one is not asked.
+  static Result<Remote> BestOf(const std::vector<Remote>& nodes);
 
   // Another node, with the same credentials.
   Remote At(HostPort other) const { return {std::move(other), user, password, tls}; }

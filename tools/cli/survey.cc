@@ -107,7 +107,8 @@ Result<NodeReport> FindPrimary(const Remote& node, int64_t after_term) {
   const auto deadline = std::chrono::steady_clock::now() + 10s;
   while (std::chrono::steady_clock::now() < deadline) {
     Result<NodeReport> report = AskStatus(node);
-    // While a primary steps down it closes its connections, this one perhaps among them.
+    // A node that changes its role closes its connections, this one perhaps among them.
+    if (!report.ok()) report = AskStatus(node);
     if (!report.ok() && after_term == 0) return report;
     if (report.ok() && !report->IsPrimary() && report->primary) {
       report = AskStatus(node.At(*report->primary));

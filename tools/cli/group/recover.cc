@@ -127,7 +127,7 @@ Status AskToRecover(const Remote& node) {
 Status Run(const Arguments& arguments) {
   const std::string& dir = arguments.options.at("dir");
   if (!dir.empty()) return RecoverDirectory(dir, arguments);
-  TRY(const Remote node, Remote::FromArguments(arguments));
+  TRY(const Remote node, Remote::OneFromArguments(arguments));
   TRY(const NodeReport survivor, AskStatus(node));
   const std::string address = FormatHostPort(node.address);
   if (survivor.members.empty()) return Error(fmt::format("{} belongs to no group", address));

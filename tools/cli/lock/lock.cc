@@ -145,7 +145,7 @@ int RunHolding(Tenancy& tenancy, std::vector<std::string> words) {
 }
 
 Result<int> ExitStatus(const Arguments& arguments) {
-  TRY(const Remote node, Remote::FromArguments(arguments));
+  TRY(const std::vector<Remote> listed, Remote::AllFromArguments(arguments));
   TRY(const milliseconds ttl, Duration(arguments, "ttl", 100ms));
   milliseconds give_up = milliseconds::max();
   if (!arguments.options.at("wait").empty()) {
@@ -154,11 +154,13 @@ Result<int> ExitStatus(const Arguments& arguments) {
   }
   const std::string& owner = arguments.options.at("owner");
   const auto patience = std::chrono::duration_cast<std::chrono::seconds>(ttl / 7);
+  TRY(const Remote node, Remote::BestOf(listed));
   Tenancy tenancy{.link = PrimaryLink(node, std::clamp(patience, 1s, 5s)),
                   .name = arguments.words.front(),
                   .owner = owner.empty() ? DefaultOwner() : owner,
                   .ttl = ttl,
                   .shared = arguments.options.contains("shared")};
+  for (const Remote& other : listed) tenancy.link.Learn(other.address);
   TRY(const bool acquired, tenancy.Acquire(give_up));
   if (!acquired) {
     fmt::print(stderr, "holdfast: another owner has the lock\n");

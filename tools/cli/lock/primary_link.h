@@ -17,6 +17,8 @@ class PrimaryLink {
   // A node that is silent for `patience` is given up.
   PrimaryLink(Remote first, std::chrono::seconds patience);
 
+  // Adds a node to those that it tries.
+  void Learn(const HostPort& address);
   // Makes one attempt, which lasts for as long as the server shows signs of life if the request
   // `blocks`. No value means that the request may or may not have run, and should be sent again.
   // An error is final.
@@ -28,7 +30,6 @@ class PrimaryLink {
  private:
   Result<Value> Exchange(const std::vector<std::string>& request, bool blocks);
   Status Connect();
-  void Learn(const HostPort& address);
   Result<HostPort> Destination(std::string_view moved) const;
 
   Remote remote_;

@@ -48,10 +48,12 @@ std::vector<Option> LiveSnapshot::Options() {
 }
 
 Result<LiveSnapshot> LiveSnapshot::Take(const Arguments& arguments) {
-  TRY(const Remote node, Remote::FromArguments(arguments));
+  const bool this_node = arguments.options.contains("this-node");
+  TRY(const Remote node,
+      this_node ? Remote::OneFromArguments(arguments) : Remote::FromArguments(arguments));
   LiveSnapshot snapshot;
   snapshot.unix_ms_ = UnixMs();
-  if (arguments.options.contains("this-node")) {
+  if (this_node) {
     TRY(const bool clustered, InClusterMode(node));
     TRY(snapshot.Open({node}, clustered));
     return snapshot;
