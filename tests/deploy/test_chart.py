@@ -1,12 +1,16 @@
 """What the chart renders, and the values that it refuses."""
 
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 
 from deploy.programs import CHART, program, run
-from harness import ROOT
+from harness import ROOT, wait_until
+from harness.dependencies import skip_without
+from testbed.process import ServerProcess
 
 
 def template(*values, release="cache", status=0):
@@ -63,6 +67,38 @@ def test_an_existing_secret_makes_the_output_repeatable():
     pod = made["StatefulSet", "cache-holdfast-g0"]["spec"]["template"]["spec"]
     assert "runAsUser" not in pod["securityContext"]
     assert len(pod["affinity"]["podAntiAffinity"]) == 1
+
+
+@pytest.mark.parametrize("has_ipv6", [True, False])
+def test_the_proxy_listens_on_ipv6_if_the_kernel_has_it(tmp_path, has_ipv6):
+    if not Path("/proc/net/if_inet6").exists():
+        pytest.skip("needs IPv6")
+    if subprocess.run(["unshare", "-rmn", "true"], capture_output=True).returncode != 0:
+        skip_without("a network namespace")
+    made = render("proxy.maxConnections=100")
+    config = made["ConfigMap", "cache-holdfast-proxy"]["data"]["haproxy.cfg"]
+    (tmp_path / "haproxy.cfg").write_text(config)
+    pod = made["Deployment", "cache-holdfast-proxy"]["spec"]["template"]["spec"]
+    command = [word.replace("/config", str(tmp_path)) for word in pod["containers"][0]["command"]]
+    (tmp_path / "resolv.conf").write_text("nameserver 127.0.0.1\n")
+    steps = ["ip link set lo up", f"mount --bind {tmp_path}/resolv.conf /etc/resolv.conf"]
+    steps += [] if has_ipv6 else ["mount -t tmpfs none /proc"]
+    script = " && ".join([*steps, 'exec "$@"'])
+    env = {"PATH": f"{program('haproxy').parent}:/usr/bin:/usr/sbin"}
+    namespace = ["unshare", "-rmn", "sh", "-c", script, "sh"]
+    with ServerProcess([*namespace, *command], tmp_path / "log", env=env) as proxy:
+
+        def ports(table):
+            assert proxy.poll() is None, proxy.printed()
+            rows = Path(f"/proc/{proxy.pid}/net/{table}").read_text().splitlines()[1:]
+            return {int(row.split()[1].split(":")[1], 16) for row in rows}
+
+        try:
+            wait_until(lambda: "Loading success" in proxy.printed() or proxy.poll() is not None)
+            assert ports("tcp") == {6379, 9379}
+            assert ports("tcp6") == ({6379, 9379} if has_ipv6 else set())
+        finally:
+            proxy.terminate()
 
 
 def test_the_longest_release_name_fits():

@@ -1,3 +1,11 @@
+{{- /* HAProxy does not start if it cannot bind, so the container's command looks for IPv6 first. */}}
+{{- define "holdfast.haproxyBind" -}}
+bind :{{ . }}
+.if defined(HAS_IPV6)
+bind :::{{ . }} v6only
+.endif
+{{- end }}
+
 {{- define "holdfast.haproxy" -}}
 global
   # Some more than the clients may have, so that probes get in.
@@ -26,13 +34,13 @@ defaults
 
 frontend probes
   mode http
-  bind :9379
+  {{- include "holdfast.haproxyBind" 9379 | nindent 2 }}
   timeout client 5s
   http-request return status 503 if { path /readyz } { nbsrv(primary) eq 0 }
   http-request return status 200
 
 frontend clients
-  bind :6379
+  {{- include "holdfast.haproxyBind" 6379 | nindent 2 }}
   maxconn {{ int .Values.proxy.maxConnections }}
   # A client that arrives during an election waits for it instead of being turned away.
   tcp-request inspect-delay 1s

@@ -29,7 +29,12 @@ spec:
       containers:
         - name: haproxy
           image: {{ quote .Values.proxy.image }}
-          command: [haproxy, -W, -db, -f, /config/haproxy.cfg]
+          command:
+            - sh
+            - -c
+            - |
+              if [ -e /proc/net/if_inet6 ]; then export HAS_IPV6=yes; fi
+              exec haproxy -W -db -f /config/haproxy.cfg
           ports:
             - {name: client, containerPort: 6379}
             - {name: http, containerPort: 9379}
