@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace holdfast {
 namespace {
 
@@ -23,14 +25,18 @@ std::string_view NameOf(FailoverState state) {
 
 }  // namespace
 
-std::vector<const MemberStatus*> ConnectedReplicas(const GroupStatus& status) {
+std::vector<const MemberStatus*> AnsweringReplicas(const GroupStatus& status) {
   std::vector<const MemberStatus*> replicas;
   for (const MemberStatus& member : status.members) {
     const bool fed_from_here = status.role == Role::kPrimary || member.read_replica;
     if (fed_from_here && member.reachable && !member.self) replicas.push_back(&member);
   }
+  std::stable_partition(replicas.begin(), replicas.end(),
+                        [](const MemberStatus* replica) { return replica->counts_for_wait; });
   return replicas;
 }
+
+bool IsOnline(const MemberStatus& replica) { return replica.counts_for_wait && replica.up(); }
 
 Address PrimaryAddress(const GroupStatus& status) {
   return status.primary.value_or(Address{"?", 0});
@@ -49,13 +55,16 @@ const MemberStatus* FindSelf(const GroupStatus& status) {
 
 std::string ReplicationInfo(const GroupStatus& status) {
   std::string text = status.role == Role::kPrimary ? "role:master\r\n" : ReplicaLines(status);
-  const std::vector<const MemberStatus*> replicas = ConnectedReplicas(status);
-  text += fmt::format("connected_slaves:{}\r\n", replicas.size());
+  const std::vector<const MemberStatus*> replicas = AnsweringReplicas(status);
+  // Redisson follows each lock with a WAIT for this many.
+  text += fmt::format("connected_slaves:{}\r\n",
+                      std::ranges::count_if(replicas, &MemberStatus::counts_for_wait));
   for (size_t i = 0; i < replicas.size(); ++i) {
     const MemberStatus& replica = *replicas[i];
-    text += fmt::format("slave{}:ip={},port={},state=online,offset={},lag={}\r\n", i,
-                        replica.address.host, replica.address.port, replica.synced_index,
-                        replica.silent_ms / 1000);
+    text +=
+        fmt::format("slave{}:ip={},port={},state={},offset={},lag={}\r\n", i, replica.address.host,
+                    replica.address.port, IsOnline(replica) ? "online" : "down",
+                    replica.synced_index, replica.silent_ms / 1000);
   }
   text += fmt::format("master_failover_state:{}\r\n", NameOf(status.failover));
   const MemberStatus* self = FindSelf(status);

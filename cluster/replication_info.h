@@ -8,8 +8,11 @@
 
 namespace holdfast {
 
-// The nodes that answer and take their log from this one.
-std::vector<const MemberStatus*> ConnectedReplicas(const GroupStatus& status);
+// The nodes that answer and take their log from this one. Those that WAIT could count come first.
+std::vector<const MemberStatus*> AnsweringReplicas(const GroupStatus& status);
+
+// Whether such a node keeps up and serves, so that clients may be sent to it.
+bool IsOnline(const MemberStatus& replica);
 
 // "?" and port 0 while this node knows of no primary.
 Address PrimaryAddress(const GroupStatus& status);

@@ -20,17 +20,14 @@ void AddMemberEvents(const MemberStatus& member, const MemberStatus* before, boo
       fmt::format("slave {0}:{1} {0} {1} @ {2}", address.host, address.port, primary);
   // node-redis does not hear +switch-master. It learns of a failover from this one.
   if (before == nullptr || switched) events.push_back({"+slave", replica});
-  if (member.self) return;
-  if (!member.read_replica && member.sentinel_port != 0 &&
+  if (!member.self && !member.read_replica && member.sentinel_port != 0 &&
       (before == nullptr || before->sentinel_port == 0)) {
     events.push_back({"+sentinel", fmt::format("sentinel {} {} {} @ {}", member.id, address.host,
                                                member.sentinel_port, primary)});
   }
-  const bool was_reachable = before == nullptr || switched || before->reachable;
-  if (member.reachable != was_reachable) {
-    events.push_back({member.reachable ? "-sdown" : "+sdown", replica});
-  }
-  if (switched && member.reachable) events.push_back({"+slave-reconf-done", replica});
+  const bool was_up = before == nullptr || switched || before->up();
+  if (member.up() != was_up) events.push_back({member.up() ? "-sdown" : "+sdown", replica});
+  if (switched && member.up()) events.push_back({"+slave-reconf-done", replica});
 }
 
 }  // namespace

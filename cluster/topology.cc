@@ -42,18 +42,16 @@ uint64_t EpochOf(const SlotMap& map, GroupId group) {
   return highest;
 }
 
-std::string NodeLine(const SlotMap& map, const GroupInfo& group, const NodeInfo& node,
-                     uint64_t asked, int64_t now_ms, bool tls) {
+std::string NodeLine(const SlotMap& map, const GroupInfo& group, const NodeInfo& node, bool myself,
+                     bool failed, int64_t now_ms, bool tls) {
   const bool primary = node.id == group.primary().id;
-  const bool myself = node.id == asked;
-  const bool failed = !myself && (group.down || !node.healthy);
   const std::string& hostname = node.announced.hostname;
   return fmt::format("{} {}:{}@{}{}{} {}{}{} {} 0 {} {} {}{}", LongId(node.id), IpOf(node),
                      PortOf(node, tls), node.address.port + kPeerPortOffset,
                      hostname.empty() ? "" : ",", hostname, myself ? "myself," : "",
                      primary ? "master" : "slave", failed ? ",fail" : "",
                      primary ? "-" : LongId(group.primary().id), myself || failed ? 0 : now_ms,
-                     EpochOf(map, group.id), failed ? "disconnected" : "connected",
+                     EpochOf(map, group.id), failed && !myself ? "disconnected" : "connected",
                      primary ? SlotWords(map, group.id) : "");
 }
 

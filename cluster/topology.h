@@ -20,9 +20,9 @@ std::string_view EndpointOf(const NodeInfo& node, EndpointType type);
 // The highest among the group's claims, or 0.
 uint64_t EpochOf(const SlotMap& map, GroupId group);
 
-// One line of CLUSTER NODES, without its end. `asked` is the node that answers.
-std::string NodeLine(const SlotMap& map, const GroupInfo& group, const NodeInfo& node,
-                     uint64_t asked, int64_t now_ms, bool tls);
+// One line of CLUSTER NODES, without its end. `myself` says that it is of the node that answers.
+std::string NodeLine(const SlotMap& map, const GroupInfo& group, const NodeInfo& node, bool myself,
+                     bool failed, int64_t now_ms, bool tls);
 // CLUSTER INFO.
 std::string ClusterInfoText(const SlotMap& map, GroupId own);
 

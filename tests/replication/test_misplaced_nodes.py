@@ -120,7 +120,7 @@ def test_a_node_with_another_password_goes_on_but_the_group_sends_nobody_there(g
         with Client(other.port + SENTINEL_OFFSET) as sentinel:
             rows = sentinel("SENTINEL", "REPLICAS", "mymaster")
         (row,) = (row for row in rows if node.address.encode() in row)
-        assert b"s_down,disconnected,slave" in row
+        assert b"s_down,slave,disconnected" in row
 
 
 def test_the_primary_tells_no_password_to_whatever_has_a_members_port(start_group):

@@ -31,8 +31,14 @@ bool CameTooLate(const Login& login, const User& user) {
          !user.AcceptsHash(login.password_hash);
 }
 
+// Whoever may log in may find the primary, and hear of a new one.
+bool IsDiscovery(const Client& client, const Command& command) {
+  return client.is_sentinel && !command.Has(kAdmin | kDangerous);
+}
+
 // On the client's thread.
 void CloseIfItHearsTooMuch(Client& client, const User& user) {
+  if (client.is_sentinel) return;
   for (const Space space : kSpaces) {
     for (const std::string& name : client.subscriptions.names(space)) {
       if (user.AllowsChannel(name, space == Space::kPatterns)) continue;
@@ -148,7 +154,7 @@ bool Acl::Restricts(Client& client) {
 }
 
 Status Acl::Check(Client& client, const Command& command, Args args, Origin context) {
-  if (!Restricts(client)) return Ok();
+  if (!Restricts(client) || IsDiscovery(client, command)) return Ok();
   const User& user = UserOf(client);
   const std::optional<Denial> denial = user.Check(command, args);
   if (!denial) return Ok();

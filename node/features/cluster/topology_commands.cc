@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cluster/replication_info.h"
 #include "cluster/topology.h"
 #include "node/command/client.h"
 #include "node/command/dispatcher.h"
@@ -25,6 +26,16 @@ struct Sight {
 
   const SlotMap& map() const { return view->cluster == 0 ? alone : view->map; }
 
+  // The map has what each group's primary says. Of itself, this node knows better.
+  Readiness readiness() const {
+    const MemberStatus* self = FindSelf(status);
+    return self == nullptr || status.role == Role::kPrimary ? Readiness::kReady : self->readiness;
+  }
+  bool serves() const { return readiness() < Readiness::kLoading; }
+  bool IsDown(const GroupInfo& of, const NodeInfo& member) const {
+    return member.id == node ? !serves() : of.down || !member.healthy;
+  }
+
   GroupStatus status;
   Cluster::View view;
   GroupId group;
@@ -44,6 +55,11 @@ Status CheckMapKnown(Dispatcher& dispatcher, const ClusterRecord& view) {
 
 bool UsesTls(Call& call) { return call.client().endpoints.tls; }
 
+std::string LineOf(Call& call, const Sight& sight, const GroupInfo& group, const NodeInfo& node) {
+  return NodeLine(sight.map(), group, node, node.id == sight.node, sight.IsDown(group, node),
+                  call.now_ms(), UsesTls(call));
+}
+
 void AddSlotsNode(Call& call, const NodeInfo& node) {
   const EndpointType type = call.settings().cluster_preferred_endpoint_type;
   Reply& reply = call.reply();
@@ -60,7 +76,8 @@ void AddSlotsNode(Call& call, const NodeInfo& node) {
 
 // CLUSTER SLOTS
 Status Slots(Call& call, Cluster& cluster) {
-  const Cluster::View view = cluster.view();
+  const Sight sight(cluster);
+  const Cluster::View& view = sight.view;
   TRY(CheckMapKnown(call.client().dispatcher, *view));
   std::vector<std::pair<SlotRange, const GroupInfo*>> ranges;
   for (const GroupInfo* group : view->map.Members()) {
@@ -72,11 +89,14 @@ Status Slots(Call& call, Cluster& cluster) {
   Reply& reply = call.reply();
   reply.Array(ranges.size());
   for (const auto& [range, group] : ranges) {
-    reply.Array(2 + std::ranges::count(group->nodes, true, &NodeInfo::healthy));
+    const auto is_listed = [&, primary = group->primary().id](const NodeInfo& node) {
+      return node.id == primary || (node.healthy && (node.id != sight.node || sight.serves()));
+    };
+    reply.Array(2 + std::ranges::count_if(group->nodes, is_listed));
     reply.Integer(range.first);
     reply.Integer(range.last);
     for (const NodeInfo& node : group->nodes) {
-      if (node.healthy) AddSlotsNode(call, node);
+      if (is_listed(node)) AddSlotsNode(call, node);
     }
   }
   return Ok();
@@ -101,8 +121,8 @@ void AddShardsNode(Call& call, const Sight& sight, const GroupInfo& group, const
   AddField(reply, "role", node.id == group.primary().id ? "master" : "replica");
   AddField(reply, "replication-offset",
            member != sight.status.members.end() ? member->synced_index : 0);
-  const bool online = node.id == sight.node || (node.healthy && !group.down);
-  AddField(reply, "health", online ? "online" : "fail");
+  const bool loading = node.id == sight.node && sight.readiness() == Readiness::kLoading;
+  AddField(reply, "health", loading ? "loading" : sight.IsDown(group, node) ? "fail" : "online");
 }
 
 // CLUSTER SHARDS
@@ -135,7 +155,7 @@ Status Nodes(Call& call, Cluster& cluster) {
   std::string text;
   for (const GroupInfo* group : sight.map().Members()) {
     for (const NodeInfo& node : group->nodes) {
-      text += NodeLine(sight.map(), *group, node, sight.node, call.now_ms(), UsesTls(call)) + "\n";
+      text += LineOf(call, sight, *group, node) + "\n";
     }
   }
   call.reply().Verbatim(text);
@@ -151,8 +171,7 @@ Status Replicas(Call& call, Cluster& cluster) {
     if (id != group->primary().id) return Error("ERR The specified node is not a master");
     call.reply().Array(group->nodes.size() - 1);
     for (const NodeInfo& node : std::span(group->nodes).subspan(1)) {
-      call.reply().Bulk(
-          NodeLine(sight.map(), *group, node, sight.node, call.now_ms(), UsesTls(call)));
+      call.reply().Bulk(LineOf(call, sight, *group, node));
     }
     return Ok();
   }

@@ -21,7 +21,8 @@ void AddPrimaryRole(const GroupStatus& status, Reply& reply) {
   reply.Array(3);
   reply.Bulk("master");
   reply.Integer(static_cast<int64_t>(status.last_index));
-  const std::vector<const MemberStatus*> replicas = ConnectedReplicas(status);
+  std::vector<const MemberStatus*> replicas = AnsweringReplicas(status);
+  std::erase_if(replicas, [](const MemberStatus* replica) { return !IsOnline(*replica); });
   reply.Array(replicas.size());
   for (const MemberStatus* replica : replicas) {
     reply.Array(3);
@@ -152,7 +153,7 @@ Status Failover(Call& call) {
   if (status.role != Role::kPrimary) {
     return Error("ERR FAILOVER is not valid when server is a replica.");
   }
-  if (ConnectedReplicas(status).empty()) return Error("ERR FAILOVER requires connected replicas.");
+  if (AnsweringReplicas(status).empty()) return Error("ERR FAILOVER requires connected replicas.");
   if (request.answer_when_caught_up && (request.timeout_ms == 0 || !request.target)) {
     return Error("ERR FAILOVER with force option requires both a timeout and target HOST and IP.");
   }

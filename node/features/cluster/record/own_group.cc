@@ -66,7 +66,7 @@ Announced AnnouncedBy(const Settings& settings) {
 NodeInfo DescribeMember(const MemberStatus& member, const GroupInfo* former) {
   NodeInfo node{.id = ParseId(member.id).value_or(0),
                 .address = member.address,
-                .healthy = member.self || (member.reachable && member.voter)};
+                .healthy = member.self || (member.up() && member.voter)};
   if (const std::optional<Announced> announced = Announced::Decode(member.label)) {
     node.announced = *announced;
   } else if (former != nullptr) {
