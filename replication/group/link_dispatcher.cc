@@ -43,12 +43,16 @@ void LinkDispatcher::Serve(Link& link) {
     case Purpose::kMemberCall:
       ended = servers_.member_calls.Serve(link);
       break;
+    case Purpose::kKeys:
+      ended = servers_.keys.Serve(link);
+      break;
   }
   if (!ended.ok()) Refuse(link, ended);
 }
 
 Result<Card> LinkDispatcher::Admit(const Hello& hello) {
-  if (!open_) return Error("it is loading its data");
+  const bool for_log = hello.purpose == Purpose::kMessages || hello.purpose == Purpose::kSnapshot;
+  if (!open_ && !(for_log && open_for_log_)) return Error("it is loading its data");
   const Card own = local_.card();
   if (hello.purpose == Purpose::kProbe) return own;
   if (hello.purpose == Purpose::kCall) {

@@ -6,6 +6,7 @@
 #include "replication/followers/feeds.h"
 #include "replication/group/operations.h"
 #include "replication/membership/calls.h"
+#include "replication/membership/key_transfer.h"
 #include "replication/membership/membership_changes.h"
 
 namespace holdfast {
@@ -20,6 +21,7 @@ class LinkDispatcher {
     Operations& operations;
     const Calls& calls;
     const Calls& member_calls;
+    KeyTransfer& keys;
   };
 
   // `listed` is Group::NoteListed.
@@ -27,7 +29,8 @@ class LinkDispatcher {
                  MembershipChanges& membership, Servers servers,
                  std::function<void(const Address&)> listed);
 
-  // Until then it refuses every link, since the data is still loading.
+  // It refuses every link until one of these. The first admits only those that need no data.
+  void OpenForLog() { open_for_log_ = true; }
   void Open() { open_ = true; }
   bool is_open() const { return open_; }
   // Blocks until the link ends.
@@ -41,6 +44,7 @@ class LinkDispatcher {
   MembershipChanges& membership_;
   const Servers servers_;
   const std::function<void(const Address&)> listed_;
+  std::atomic<bool> open_for_log_ = false;
   std::atomic<bool> open_ = false;
 };
 

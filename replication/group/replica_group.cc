@@ -16,12 +16,15 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       disk_(std::move(disk)),
       store_(std::move(store)),
       driver_(*store_, std::move(stored),
-              {.seed = RandomId(), .priority = static_cast<uint32_t>(options_.priority)},
+              {.seed = RandomId(),
+               .priority = static_cast<uint32_t>(options_.priority),
+               .timing = {options_.failover_timeout}},
               options_.replica_of.has_value()),
       persister_(*store_, driver_),
       snapshotter_(*store_, driver_, persister_),
       primary_(driver_, persister_, snapshotter_, machine, options_.logging),
-      applier_(*store_, driver_, snapshotter_, primary_, machine),
+      arrivals_(machine),
+      applier_(*store_, driver_, snapshotter_, primary_, arrivals_, keys_, machine),
       disk_watch_(*store_, driver_, persister_, snapshotter_, primary_,
                   options_.snapshot_floor_bytes),
       network_(Network::Make([this](Link& link) { links_.Serve(link); }, options_.tls)),
@@ -29,6 +32,7 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       mesh_(*store_, driver_, persister_, local_,
             {.deliver = [this](std::string message) { Deliver(std::move(message)); },
              .card_heard = [this] { status_.Publish(); }}),
+      keys_(driver_, primary_, local_, mesh_),
       feeds_(*store_, driver_, primary_,
              {.primary = [this] { return status_.PrimaryAddress(); },
               .progress =
@@ -50,17 +54,25 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
                      upstream_, placement_, status_),
       operations_(driver_, local_, mesh_, feeds_, membership_, handover_, group_changes_),
       copies_(driver_, persister_, primary_, feeds_, [this] { ticker_.Notify(); }),
-      links_(options_, local_, membership_, {mesh_, feeds_, operations_, calls_, member_calls_},
+      links_(options_, local_, membership_,
+             {mesh_, feeds_, operations_, calls_, member_calls_, keys_},
              [this](const Address& primary) { NoteListed(primary); }),
-      ticker_(driver_, persister_, disk_watch_, local_, operations_, copies_) {}
+      readiness_(driver_, primary_, applier_, machine, mesh_),
+      ticker_(driver_, persister_, disk_watch_, primary_, local_, readiness_, operations_,
+              copies_) {}
+
+bool ReplicaGroup::HasOtherMembers() const {
+  const Identity identity = store_->contents().identity;
+  return identity.group_id != 0 && identity.followed.empty() &&
+         driver_.Inspect([](const LogView& view, const Core& core) {
+           return core.configuration().members.size() != 1 ||
+                  !core.configuration().IsVoter(view.node_id);
+         });
+}
 
 Status ReplicaGroup::Listen() {
   const Identity identity = store_->contents().identity;
-  const bool member = identity.group_id != 0 && identity.followed.empty() &&
-                      driver_.Inspect([](const LogView& view, const Core& core) {
-                        return core.configuration().members.size() != 1 ||
-                               !core.configuration().IsVoter(view.node_id);
-                      });
+  const bool member = HasOtherMembers();
   if (member && options_.replica_of) {
     return Error(fmt::format(
         "{} belongs to a member of a group; a read replica needs another --dir", store_->path()));
@@ -82,7 +94,9 @@ void ReplicaGroup::Start() {
       {.changed = [this](const LogView& view, const Core& core) { Observe(view, core); },
        .send = [this](consensus::Message message) { mesh_.Send(std::move(message)); },
        .send_snapshot = [this](consensus::SnapshotOrder order) { mesh_.SendSnapshot(order); },
-       .needs_flush = [this] { primary_.Notify(); }});
+       .needs_flush = [this] { primary_.Notify(); },
+       .received =
+           [this](const std::vector<StoredEntry>& entries) { arrivals_.Received(entries); }});
   persister_.Start();
   snapshotter_.Start({.offered =
                           [this] {
@@ -96,17 +110,26 @@ void ReplicaGroup::Start() {
     member_calls_.CloseOutdated();
     status_.Publish();
   });
-  applier_.Start([this] { return TakePart(); },
+  // The others may need a member's vote or log. A node without them writes nothing until its data
+  // has loaded, so that a start which meets damage leaves the only copy as it was.
+  const bool joins_early = HasOtherMembers();
+  if (joins_early) {
+    if (Status opened = disk_watch_.Start(); !opened.ok())
+      return machine_.Failed(std::move(opened));
+    links_.OpenForLog();
+  }
+  applier_.Start([this, joins_early] { return TakePart(joins_early); },
                  [this] {
+                   readiness_.Review();
                    status_.Publish();
                    mesh_.Announce();
                    driver_.Poke();
                  });
 }
 
-Status ReplicaGroup::TakePart() {
+Status ReplicaGroup::TakePart(bool store_is_open) {
   const bool never_used = group_changes_.NeverUsed();
-  TRY(disk_watch_.Start());
+  if (!store_is_open) TRY(disk_watch_.Start());
   TRY(group_changes_.SettleIdentity(never_used));
   links_.Open();
   upstream_.Start();
@@ -126,6 +149,7 @@ void ReplicaGroup::Stop() {
   if (alone || !handover_.AtOnce().ok()) primary_.Drain(alone ? 60s : 1s);
 
   driver_.Interrupt();
+  keys_.AskToStop();
   applier_.Stop();
   membership_.AskToStop();
   upstream_.AskToStop();
@@ -144,6 +168,8 @@ void ReplicaGroup::Stop() {
 
 void ReplicaGroup::Observe(const LogView& view, const Core& core) {
   primary_.Observe(view, core);
+  arrivals_.Observe(view);
+  keys_.Observe(view);
   mesh_.Observe(view, core);
   copies_.Observe(view, core);
 }

@@ -10,6 +10,7 @@
 #include "replication/group/operations.h"
 #include "replication/group/status_reporter.h"
 #include "replication/group/ticker.h"
+#include "replication/membership/key_transfer.h"
 
 namespace holdfast {
 
@@ -54,6 +55,9 @@ class ReplicaGroup final : public Group {
     local_.SetPorts(port, sentinel_port);
   }
   void SetPriority(int priority) override { local_.SetPriority(priority); }
+  void SetFailoverTimeout(std::chrono::milliseconds timeout) override {
+    driver_.SetTiming({timeout});
+  }
   void SetPasswords(GroupPasswords passwords) override {
     local_.SetPasswords(std::move(passwords));
   }
@@ -70,6 +74,7 @@ class ReplicaGroup final : public Group {
     operations_.AddMember(address, std::move(done));
   }
   void RemoveMember(std::string member, Done done) override {
+    if (feeds_.ForgetMissing(member)) return done(Ok());
     operations_.RemoveMember(member, std::move(done));
   }
   void Follow(std::optional<Address> source, Done done) override {
@@ -79,7 +84,8 @@ class ReplicaGroup final : public Group {
   void OpenPeerPort(std::string user, std::function<void(Result<PeerPort>)> done) override;
 
  private:
-  Status TakePart();
+  bool HasOtherMembers() const;
+  Status TakePart(bool store_is_open);
   void Observe(const LogView& view, const consensus::Core& core);
   void Deliver(std::string message);
 
@@ -91,11 +97,13 @@ class ReplicaGroup final : public Group {
   Persister persister_;
   Snapshotter snapshotter_;
   Primary primary_;
+  Arrivals arrivals_;
   Applier applier_;
   DiskWatch disk_watch_;
   const std::unique_ptr<Network> network_;
   LocalMember local_;
   Mesh mesh_;
+  KeyTransfer keys_;
   Feeds feeds_;
   Upstream upstream_;
   Placement placement_;
@@ -108,6 +116,7 @@ class ReplicaGroup final : public Group {
   Operations operations_;
   CopyCounter copies_;
   LinkDispatcher links_;
+  ReadinessWatch readiness_;
   Ticker ticker_;
 
   std::atomic<bool> started_ = false;

@@ -5,6 +5,7 @@
 // and they block.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -30,6 +31,7 @@ struct Card {
   uint64_t commit_index = 0;
   std::string label = {};
   uint32_t revision = 0;
+  Readiness readiness = Readiness::kReady;
 
   bool waits_for_group() const { return group_id == 0 && !following; }
 };
@@ -43,6 +45,7 @@ enum class Purpose : uint8_t {
   kFailover = 4,
   kCall = 5,
   kMemberCall = 6,
+  kKeys = 40,
 };
 
 struct Hello {
@@ -61,7 +64,7 @@ struct Greeted {
 using Secrets = std::vector<std::string>;
 
 Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& hello,
-                      const Secrets& secrets);
+                      const Secrets& secrets, Link::Duration patience = std::chrono::seconds(1));
 // `admit` sees only a dialer that has proved itself, and returns this node's card or a refusal.
 Result<Hello> AnswerGreeting(Link& link, const std::function<Secrets(Purpose)>& secrets_for,
                              const std::function<Result<Card>(const Hello&)>& admit);
