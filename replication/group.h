@@ -17,6 +17,7 @@
 namespace holdfast {
 
 class Disk;
+class GroupMessages;
 class PieceReader;
 
 constexpr size_t kMaxPeerPasswords = 32;
@@ -128,7 +129,10 @@ class Group : public MachineLog {
   // Turning the log on takes a snapshot first, and no later epoch is reported before it is stored.
   virtual void SetLogging(bool logging, Done done) = 0;
   virtual void SetDurability(Durability durability) = 0;
-  // Sends a message to every other node that is connected, in order, without storing it.
+  // For what clients publish.
+  virtual GroupMessages& messages() = 0;
+  // Sends a message to every other node that is connected, in order, without storing it. It may be
+  // lost unnoticed.
   virtual void Broadcast(std::string message) = 0;
   // Sends a request to the node with this client address, in any group that has the same secret,
   // and waits for its answer. The timeout is for each step, after at most some seconds to connect.

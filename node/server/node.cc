@@ -55,6 +55,7 @@ Status Node::OpenGroup() {
   TRY(cluster.Configure(options));
   TRY(std::unique_ptr<Group> opened, Group::Open(std::move(options), machine));
   engine.set_log(*opened);
+  pubsub.Connect(opened->messages());
   group.Open(std::move(opened));
   return Ok();
 }

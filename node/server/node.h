@@ -59,7 +59,7 @@ struct Node {
   Dispatcher dispatcher{engine, commands};
 
   Transactions transactions{dispatcher};
-  PubSub pubsub{dispatcher, group};
+  PubSub pubsub{dispatcher};
   Tracking tracking{dispatcher};
   Acl acl{dispatcher, pubsub.broker()};
   Scripting scripting{dispatcher};

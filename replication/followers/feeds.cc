@@ -32,8 +32,12 @@ bool Continues(Position has, const LogView& view, const consensus::Core& core) {
 
 }  // namespace
 
-Feeds::Feeds(Store& store, Driver& driver, Primary& primary, Hooks hooks)
-    : store_(store), driver_(driver), primary_(primary), hooks_(std::move(hooks)) {}
+Feeds::Feeds(Store& store, Driver& driver, Primary& primary, PacketOutbox& outbox, Hooks hooks)
+    : store_(store),
+      driver_(driver),
+      primary_(primary),
+      outbox_(outbox),
+      hooks_(std::move(hooks)) {}
 
 Status Feeds::Available() const {
   const LogView view = driver_.view();
@@ -71,9 +75,11 @@ Status Feeds::Serve(Link& link, const Hello& hello, const std::function<bool()>&
 Status Feeds::Run(Link& link, Feed& feed, const std::function<bool()>& entitled) {
   const LogView first = driver_.view();
   uint64_t history = first.history;
+  PacketFeed packets(outbox_, feed.reader.card, feed.broadcasts);
   peer::Frame answer;
   TRY(link.Receive(answer, kTimeout));
   while (!answer.farewell()) {
+    packets.Answered(answer);
     const Position has = FromWire(answer.has());
     bool continues = false;
     const LogView view = driver_.Inspect([&](const LogView& now, const consensus::Core& core) {
@@ -93,7 +99,7 @@ Status Feeds::Run(Link& link, Feed& feed, const std::function<bool()>& entitled)
       feed.reader.heard_at = BootTime();
     }
     hooks_.progress();
-    TRY(continues ? SendNews(link, feed, view.history, has.index) : SendWhole(link, feed));
+    TRY(continues ? SendNews(link, feed, packets, view.history, has.index) : SendWhole(link, feed));
     TRY(link.Receive(answer, continues ? kTimeout : kInstallTimeout));
   }
   return Ok();
@@ -110,9 +116,11 @@ Status Feeds::SendWhole(Link& link, Feed& feed) {
   return SendSnapshot(link, *reader, [&] { return !driver_.view().failed; });
 }
 
-Status Feeds::SendNews(Link& link, Feed& feed, uint64_t history, Index has) {
-  driver_.Await([&](const LogView& view) { return view.commit > has || !feed.broadcasts.empty(); },
-                kHeartbeat);
+Status Feeds::SendNews(Link& link, Feed& feed, PacketFeed& packets, uint64_t history, Index has) {
+  const auto has_news = [&](const LogView& view) {
+    return view.commit > has || packets.has_news() || !feed.broadcasts.empty();
+  };
+  driver_.Await(has_news, kHeartbeat);
   peer::Frame frame;
   const Index commit = driver_.view().commit;
   if (commit > has) {
@@ -122,6 +130,7 @@ Status Feeds::SendNews(Link& link, Feed& feed, uint64_t history, Index has) {
   }
   // The entries may be from after a time without a log.
   TRY(Available());
+  TRY(packets.Fill(frame, link, kTimeout));
   feed.broadcasts.MoveInto(frame);
   if (const std::optional<Address> primary = hooks_.primary()) {
     frame.set_primary(AddressText(*primary));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replication/followers/missing_replicas.h"
+#include "replication/followers/packet_feed.h"
 #include "replication/membership/local_member.h"
 #include "replication/transport/broadcasts.h"
 
@@ -30,7 +31,7 @@ class Feeds {
     bool in_step = false;  // Past its full sync.
   };
 
-  Feeds(Store& store, Driver& driver, Primary& primary, Hooks hooks);
+  Feeds(Store& store, Driver& driver, Primary& primary, PacketOutbox& outbox, Hooks hooks);
 
   // Why this node has nothing to feed.
   Status Available() const;
@@ -52,11 +53,13 @@ class Feeds {
   // Succeeds if the replica says farewell.
   Status Run(Link& link, Feed& feed, const std::function<bool()>& entitled);
   Status SendWhole(Link& link, Feed& feed);
-  Status SendNews(Link& link, Feed& feed, uint64_t history, consensus::Index has);
+  Status SendNews(Link& link, Feed& feed, PacketFeed& packets, uint64_t history,
+                  consensus::Index has);
 
   Store& store_;
   Driver& driver_;
   Primary& primary_;
+  PacketOutbox& outbox_;
   const Hooks hooks_;
 
   mutable std::mutex mutex_;

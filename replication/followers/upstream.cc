@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/address.h"
+#include "replication/followers/packet_feed.h"
 #include "replication/transport/broadcasts.h"
 #include "replication/transport/snapshot_transfer.h"
 #include "replication/transport/wire.h"
@@ -26,11 +27,13 @@ constexpr consensus::NodeId kStandIn = UINT64_MAX;
 }  // namespace
 
 Upstream::Upstream(Store& store, Driver& driver, Persister& persister, LocalMember& local_member,
-                   std::optional<Address> source, std::function<void(std::string)> deliver)
+                   PacketInbox& inbox, std::optional<Address> source,
+                   std::function<void(std::string)> deliver)
     : store_(store),
       driver_(driver),
       persister_(persister),
       local_(local_member),
+      inbox_(inbox),
       deliver_(std::move(deliver)),
       state_{.source = std::move(source)} {}
 
@@ -149,11 +152,12 @@ Status Upstream::Copy(Link& link, const Identity& identity, bool full, bool has_
     frame.set_farewell(leaves);
     const auto last = [](const LogView&, const Core& core) { return core.log().last(); };
     if (!full) *frame.mutable_has() = ToWire(driver_.Inspect(last));
+    frame.set_takes_packets(true);
     TRY(link.Send(frame, kTimeout));
     // After a farewell this only waits for the source to have read it.
-    const Status received = link.Receive(frame, kTimeout);
+    Result<std::string> received = ReceiveWithPackets(link, frame, kTimeout);
     if (leaves) return Error(unled ? "it has no primary" : "the source is changing");
-    TRY(Status(received));
+    TRY(const std::string packets, std::move(received));
     if (frame.has_snapshot()) {
       TRY(FullSync(link, frame, identity));
       full = false;
@@ -165,6 +169,7 @@ Status Upstream::Copy(Link& link, const Identity& identity, bool full, bool has_
       TRY(persister_.Replace(
           [](const Store::Contents&) { return Store::Change{.damaged = false}; }));
     }
+    TRY(inbox_.TakeFromSource(packets));
     TRY(joiner.Take(frame, deliver_));
     last_complaint_.clear();
     const std::lock_guard lock(mutex_);

@@ -8,6 +8,7 @@
 
 #include "replication/log/persister.h"
 #include "replication/membership/local_member.h"
+#include "replication/messages/inbox.h"
 
 namespace holdfast {
 
@@ -24,7 +25,8 @@ class Upstream {
   };
 
   Upstream(Store& store, Driver& driver, Persister& persister, LocalMember& local_member,
-           std::optional<Address> source, std::function<void(std::string)> deliver);
+           PacketInbox& inbox, std::optional<Address> source,
+           std::function<void(std::string)> deliver);
   // Once the store can be written.
   void Start();
   void AskToStop() { worker_.AskToStop(); }
@@ -47,6 +49,7 @@ class Upstream {
   Driver& driver_;
   Persister& persister_;
   LocalMember& local_;
+  PacketInbox& inbox_;
   const std::function<void(std::string)> deliver_;
 
   std::timed_mutex session_mutex_;  // Held by the worker for a round. Guards the next three.

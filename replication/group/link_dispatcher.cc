@@ -43,6 +43,9 @@ void LinkDispatcher::Serve(Link& link) {
     case Purpose::kMemberCall:
       ended = servers_.member_calls.Serve(link);
       break;
+    case Purpose::kPackets:
+      ended = servers_.packets.Serve(link);
+      break;
   }
   if (!ended.ok()) Refuse(link, ended);
 }
@@ -56,9 +59,10 @@ Result<Card> LinkDispatcher::Admit(const Hello& hello) {
     if (!options_.answer_call) return Error("it runs without cluster-enabled yes");
     return own;
   }
-  if (hello.purpose == Purpose::kMemberCall) {
+  if (hello.purpose == Purpose::kMemberCall || hello.purpose == Purpose::kPackets) {
     const bool fellow = own.group_id != 0 && hello.card.group_id == own.group_id && !own.following;
-    if (!fellow || !options_.answer_member) return Error("it is in another group");
+    const bool served = hello.purpose == Purpose::kPackets || options_.answer_member;
+    if (!fellow || !served) return Error("it is in another group");
     return own;
   }
   if (hello.purpose == Purpose::kFollow) {

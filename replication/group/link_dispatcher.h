@@ -20,6 +20,7 @@ class LinkDispatcher {
     Operations& operations;
     const Calls& calls;
     const Calls& member_calls;
+    const Calls& packets;
   };
 
   // `listed` is Group::NoteListed.

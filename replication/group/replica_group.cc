@@ -31,14 +31,15 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
       mesh_(*store_, driver_, persister_, local_,
             {.deliver = [this](std::string message) { Deliver(std::move(message)); },
              .card_heard = [this] { status_.Publish(); }}),
-      feeds_(*store_, driver_, primary_,
+      messages_({*store_, driver_, persister_, primary_, applier_, local_, mesh_, machine}),
+      feeds_(*store_, driver_, primary_, messages_.outbox(),
              {.primary = [this] { return status_.PrimaryAddress(); },
               .progress =
                   [this] {
                     if (!copies_.idle()) ticker_.Notify();
                   },
               .changed = [this] { ticker_.Notify(); }}),
-      upstream_(*store_, driver_, persister_, local_, options_.replica_of,
+      upstream_(*store_, driver_, persister_, local_, messages_.inbox(), options_.replica_of,
                 [this](std::string message) { Deliver(std::move(message)); }),
       placement_(options_, primary_),
       membership_(options_, driver_, persister_, primary_, local_, mesh_, placement_),
@@ -52,7 +53,8 @@ ReplicaGroup::ReplicaGroup(GroupOptions options, std::unique_ptr<Disk> disk,
                      upstream_, placement_, status_),
       operations_(driver_, local_, mesh_, feeds_, membership_, handover_, group_changes_),
       copies_(driver_, persister_, primary_, feeds_, [this] { ticker_.Notify(); }),
-      links_(options_, local_, membership_, {mesh_, feeds_, operations_, calls_, member_calls_},
+      links_(options_, local_, membership_,
+             {mesh_, feeds_, operations_, calls_, member_calls_, messages_.calls()},
              [this](const Address& primary) { NoteListed(primary); }),
       readiness_(driver_, primary_, applier_, machine, mesh_),
       ticker_(driver_, persister_, disk_watch_, primary_, local_, readiness_, operations_,
@@ -113,6 +115,7 @@ void ReplicaGroup::Start() {
       return machine_.Failed(std::move(opened));
     links_.OpenForLog();
   }
+  applier_.OnProgress([this] { messages_.Applied(); });
   applier_.Start([this, joins_early] { return TakePart(joins_early); },
                  [this] {
                    readiness_.Review();
@@ -126,6 +129,7 @@ Status ReplicaGroup::TakePart(bool store_is_open) {
   const bool never_used = group_changes_.NeverUsed();
   if (!store_is_open) TRY(disk_watch_.Start());
   TRY(group_changes_.SettleIdentity(never_used));
+  messages_.Start();
   links_.Open();
   upstream_.Start();
   membership_.Start();
@@ -142,6 +146,7 @@ void ReplicaGroup::Stop() {
   operations_.Stop();
   const bool alone = driver_.view().alone;
   if (alone || !handover_.AtOnce().ok()) primary_.Drain(alone ? 60s : 1s);
+  messages_.Finish();
 
   driver_.Interrupt();
   applier_.Stop();
@@ -151,6 +156,7 @@ void ReplicaGroup::Stop() {
   network_->Shutdown();
   membership_.Stop();
   upstream_.Stop();
+  messages_.Stop();
   mesh_.Stop();
   disk_watch_.Stop();
   snapshotter_.Stop();
@@ -164,6 +170,7 @@ void ReplicaGroup::Observe(const LogView& view, const Core& core) {
   primary_.Observe(view, core);
   mesh_.Observe(view, core);
   copies_.Observe(view, core);
+  messages_.Observe(view);
 }
 
 void ReplicaGroup::SyncSoon() {

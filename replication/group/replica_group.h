@@ -10,6 +10,7 @@
 #include "replication/group/operations.h"
 #include "replication/group/status_reporter.h"
 #include "replication/group/ticker.h"
+#include "replication/messages/message_exchange.h"
 
 namespace holdfast {
 
@@ -37,6 +38,7 @@ class ReplicaGroup final : public Group {
   }
   void SetLogging(bool logging, Done done) override;
   void SetDurability(Durability durability) override { primary_.SetDurability(durability); }
+  GroupMessages& messages() override { return messages_; }
   void Broadcast(std::string message) override;
   CallOutcome Call(const Address& node, std::string_view request,
                    std::chrono::nanoseconds timeout) override {
@@ -101,6 +103,7 @@ class ReplicaGroup final : public Group {
   const std::unique_ptr<Network> network_;
   LocalMember local_;
   Mesh mesh_;
+  MessageExchange messages_;
   Feeds feeds_;
   Upstream upstream_;
   Placement placement_;

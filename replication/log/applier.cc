@@ -40,6 +40,7 @@ void Applier::Start(std::function<Status()> opened, std::function<void()> role_c
   worker_.Start("apply", 0s, [this] {
     const bool running = started_;
     Status status = started_ ? Round() : FirstLoad();
+    moved_();
     const bool may_pass = running && IsShortage(status);
     if (!std::exchange(starved_, may_pass) && may_pass)
       spdlog::warn("Waiting: {}", status.message());

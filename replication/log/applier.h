@@ -29,6 +29,8 @@ class Applier {
   // `opened` comes once all that the store holds has loaded, and `role_changed` when leading begins
   // or ends.
   void Start(std::function<Status()> opened, std::function<void()> role_changed);
+  // Before Start. `moved` comes whenever `progress` may have changed.
+  void OnProgress(std::function<void()> moved) { moved_ = std::move(moved); }
   // From now on it only ends leading, and begins nothing.
   void WindDown() { winding_down_ = true; }
   // After Driver::Interrupt.
@@ -59,6 +61,7 @@ class Applier {
   StateMachine& machine_;
   std::function<Status()> opened_;
   std::function<void()> role_changed_;
+  std::function<void()> moved_;
 
   // These belong to the worker, and to predicates that it is waiting on.
   bool started_ = false;

@@ -37,6 +37,8 @@ class Primary {
   // The entry that the machine's state is at, or nothing if it must be rebuilt.
   std::optional<consensus::Position> End();
   bool active() const { return active_; }
+  // The newest entry that it has acknowledged ahead of its commit. For use under the driver's lock.
+  consensus::Position released() const { return {released_, term_}; }
   // The driver's `changed` hook.
   void Observe(const LogView& view, const consensus::Core& core);
 

@@ -77,6 +77,12 @@ void Mesh::Broadcast(const SharedMessage& message) {
   }
 }
 
+void Mesh::BroadcastTo(NodeId id, const SharedMessage& message) {
+  const std::lock_guard lock(mutex_);
+  const auto found = routes_.find(id);
+  if (found != routes_.end()) found->second.route->Broadcast(message);
+}
+
 void Mesh::Announce() {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, known] : routes_) known.route->Announce();

@@ -29,6 +29,7 @@ class Mesh {
   void SendSnapshot(consensus::SnapshotOrder order);
 
   void Broadcast(const SharedMessage& message);
+  void BroadcastTo(consensus::NodeId id, const SharedMessage& message);
   void Announce();
   Route::Contact ContactOf(consensus::NodeId id) const;
   bool Reachable(consensus::NodeId id) const;

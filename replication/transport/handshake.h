@@ -45,6 +45,7 @@ enum class Purpose : uint8_t {
   kFailover = 4,
   kCall = 5,
   kMemberCall = 6,
+  kPackets = 50,
 };
 
 struct Hello {

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import wait_until
 
 PEER_PORT_OFFSET = 10_000
-LINKS_TO_A_PEER = 2
+LINKS_TO_A_PEER = 3
 
 
 def sockets_of(server):

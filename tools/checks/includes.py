@@ -8,10 +8,11 @@ from itertools import pairwise, takewhile
 # Each may include only itself and those before it. tools/ and tests/ may include any of them.
 LAYERS = ("base", "proto", "storage", "replication", "cluster", "node")
 
-# All that the layers above may include of replication/: its one header, and the two parts of it
-# that hold only types.
+# All that the layers above may include of replication/: its one header, and the parts of it that
+# hold only types.
 REPLICATION_INTERFACE = tuple(
-    f"replication/{name}" for name in ("group.h", "group_status.h", "state_machine.h")
+    f"replication/{name}"
+    for name in ("group.h", "group_messages.h", "group_status.h", "state_machine.h")
 )
 
 # Each of these adds seconds to compiling, and many more to linting, every file that it reaches.

@@ -105,7 +105,6 @@ void Cluster::Stop() {
   group_->Stop();
   parts_->enrolment.Stop();
   parts_->upkeep.Stop();
-  parts_->fanout.Stop();
 }
 
 Status Cluster::Loaded(Work& work) { return NoticeRecord(work); }

@@ -4,7 +4,6 @@
 
 #include "base/text/glob.h"
 #include "node/command/client.h"
-#include "node/features/pubsub/relay.h"
 
 namespace holdfast {
 namespace {
@@ -70,17 +69,7 @@ void Broker::UnsubscribeFromAll(Client& client) {
   }
 }
 
-bool Broker::MayBeHeard() const {
-  return subscriptions_ != 0 || (relay_ != nullptr && relay_->wanted());
-}
-
 size_t Broker::Publish(Space space, std::string_view channel, std::string_view message,
-                       const Hold& hold) {
-  if (relay_ != nullptr && relay_->wanted()) relay_->Send(space, channel, message, hold);
-  return Deliver(space, channel, message, hold);
-}
-
-size_t Broker::Deliver(Space space, std::string_view channel, std::string_view message,
                        const Hold& hold) {
   // Even a shared lock is a cache line that every publisher writes.
   if (subscriptions_ == 0) return 0;
@@ -106,6 +95,26 @@ size_t Broker::Deliver(Space space, std::string_view channel, std::string_view m
     }
   }
   return count;
+}
+
+size_t Broker::Dismiss(std::span<const Space> spaces, int64_t connected_by_ms) {
+  const auto dismiss = [this](Client& client, Reply&) {
+    // So that no later message is written.
+    UnsubscribeFromAll(client);
+    client.close_after_reply = true;
+    if (client.waiting) client.Kill();
+  };
+  std::set<Client*> clients;
+  const std::shared_lock lock(mutex_);
+  for (const Space space : spaces) {
+    for (const auto& [name, subscribers] : table(space)) {
+      for (Client* client : subscribers) {
+        if (client->created_ms <= connected_by_ms) clients.insert(client);
+      }
+    }
+  }
+  for (Client* client : clients) client->Send({.write = dismiss});
+  return clients.size();
 }
 
 std::vector<std::string> Broker::Names(Space space) const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <shared_mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,25 +16,22 @@
 namespace holdfast {
 
 class Client;
-class Relay;
 
 // Who listens to which channels. Any thread may publish or ask; only a client's own thread changes
 // its subscriptions.
 class Broker {
  public:
-  // `relay` takes what is published to the other nodes, and may be null.
-  explicit Broker(Relay* relay) : relay_(relay) {}
-
   void Subscribe(Client& client, Space space, std::string_view name);
   void Unsubscribe(Client& client, Space space, std::string_view name);
   void UnsubscribeFromAll(Client& client);
 
-  bool MayBeHeard() const;
+  bool has_subscribers() const { return subscriptions_ != 0; }
   // `space` is not kPatterns. No subscriber sees the message before `hold` allows. Returns the
   // number of deliveries on this node.
   size_t Publish(Space space, std::string_view channel, std::string_view message, const Hold& hold);
-  // The same for a message that came from another node.
-  size_t Deliver(Space space, std::string_view channel, std::string_view message, const Hold& hold);
+  // Closes the subscribers that were connected by this monotonic time, once they have what was
+  // published before. Returns how many.
+  size_t Dismiss(std::span<const Space> spaces, int64_t connected_by_ms);
 
   std::vector<std::string> Names(Space space) const;
   // The same, under the ID of each client that listens.
@@ -46,7 +44,6 @@ class Broker {
 
   const Table& table(Space space) const { return tables_[static_cast<size_t>(space)]; }
 
-  Relay* relay_;
   std::atomic<size_t> subscriptions_ = 0;
   mutable std::shared_mutex mutex_;
   std::array<Table, kSpaces.size()> tables_;

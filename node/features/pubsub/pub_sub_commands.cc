@@ -1,7 +1,10 @@
+#include <optional>
+
 #include "base/text/glob.h"
 #include "node/command/call.h"
 #include "node/command/client.h"
 #include "node/command/command_table.h"
+#include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
 #include "node/features/pubsub/pubsub.h"
 
@@ -47,10 +50,18 @@ Status Unsubscribe(Call& call) {
 template <Space kSpace>
 Status Publish(Call& call) {
   // The message may speak of anything that its publisher has written or read.
-  Hold hold = call.work().HoldSoFar();
+  Work& work = call.work();
+  Hold hold = work.HoldSoFar();
   hold.Add(call.client().hold);
-  return call.ReplyInteger(
-      call.state<PubSub>().PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold));
+  // A transaction or a script may write after it, and nobody may see a part of one.
+  if (const Ticket& ticket = work.ticket(); !call.CanWait() && ticket.leading && ticket.logging) {
+    hold.Add({.term = ticket.term, .released = ticket.epoch});
+    work.worker().WakeLogSoon();
+  }
+  const std::optional<size_t> heard =
+      call.state<PubSub>().PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold);
+  if (!heard) call.client().WithholdReplies()(false);
+  return call.ReplyInteger(heard.value_or(0));
 }
 
 template <Space kSpace>

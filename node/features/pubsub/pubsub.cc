@@ -2,55 +2,80 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <chrono>
+
 #include "node/command/client.h"
 #include "node/command/command_table.h"
 #include "node/command/dispatcher.h"
 #include "node/config/keyspace_events.h"
 #include "node/engine/engine.h"
-#include "node/features/group_handle.h"
+#include "node/engine/runtime.h"
+#include "node/logging/log.h"
 #include "storage/effects/key.h"
 
 namespace holdfast {
 
 std::span<const Command> PubSubCommands();
 
-PubSub::PubSub(Dispatcher& dispatcher, GroupHandle& group)
-    : relay_(dispatcher.engine(),
-             [&group](std::string packed) { group->Broadcast(std::move(packed)); }) {
-  dispatcher.engine().set_key_events(*this);
-  dispatcher.engine().Observe(*this);
+PubSub::PubSub(Dispatcher& dispatcher) : engine_(dispatcher.engine()), relay_(engine_) {
+  engine_.set_key_events(*this);
+  engine_.Observe(*this);
   dispatcher.commands().Bind(PubSubCommands(), *this);
+}
+
+void PubSub::Connect(GroupMessages& others) {
+  relay_.Connect(others);
+  others.SetHooks({.missed = [this](const MissedMessages& missed) { Missed(missed); },
+                   .other_groups = other_groups_});
 }
 
 Broker& PubSub::BrokerFor(const Client& client) {
   return client.is_sentinel ? sentinel_broker_ : broker_;
 }
 
-size_t PubSub::PublishForClient(Space space, std::string_view channel, std::string_view message,
-                                const Hold& hold) {
-  if (listener_) listener_(space, channel, message, hold);
+std::optional<size_t> PubSub::PublishForClient(Space space, std::string_view channel,
+                                               std::string_view message, const Hold& hold) {
+  const bool in_cluster = other_groups_ != nullptr;
+  const MessageReach reach =
+      in_cluster && space == Space::kChannels ? MessageReach::kCluster : MessageReach::kGroup;
+  if ((in_cluster || relay_.wanted()) && !relay_.Send(space, channel, message, hold, reach)) {
+    return std::nullopt;
+  }
   return broker_.Publish(space, channel, message, hold);
 }
 
 void PubSub::Receive(std::string_view packed) {
+  if (!broker_.has_subscribers()) return;
   Relay::Unpack(packed, [this](Space space, std::string_view channel, std::string_view message) {
-    broker_.Deliver(space, channel, message, {});
+    broker_.Publish(space, channel, message, {});
   });
 }
 
 void PubSub::Announce(uint32_t wanted, std::string_view event, const Key& key, const Hold& hold) {
   if ((wanted & kKeyspaceChannel) != 0) {
-    broker_.Publish(Space::kChannels, fmt::format("__keyspace@{}__:{}", key.db, key.name), event,
-                    hold);
+    PublishEvent(fmt::format("__keyspace@{}__:{}", key.db, key.name), event, hold);
   }
   if ((wanted & kKeyeventChannel) != 0) {
-    broker_.Publish(Space::kChannels, fmt::format("__keyevent@{}__:{}", key.db, event), key.name,
-                    hold);
+    PublishEvent(fmt::format("__keyevent@{}__:{}", key.db, event), key.name, hold);
   }
 }
 
-void PubSub::StatusChanged(const GroupStatus& status) {
-  relay_.SetWanted(status.role == Role::kPrimary && status.members.size() > 1);
+void PubSub::PublishEvent(std::string_view channel, std::string_view message, const Hold& hold) {
+  if (relay_.wanted()) relay_.Send(Space::kChannels, channel, message, hold, MessageReach::kGroup);
+  broker_.Publish(Space::kChannels, channel, message, hold);
+}
+
+void PubSub::Missed(const MissedMessages& missed) {
+  constexpr std::array kClusterWide = {Space::kChannels, Space::kPatterns};
+  // Other nodes' clocks have measured a part of the age.
+  const int64_t ago_ms = missed.ago / std::chrono::milliseconds(1) * 999 / 1000;
+  const size_t closed = broker_.Dismiss(
+      missed.reach == MessageReach::kCluster ? std::span<const Space>(kClusterWide) : kSpaces,
+      engine_.runtime().MonotonicMs() - ago_ms);
+  if (closed == 0) return;
+  LogWarning(fmt::format("Closing {} subscriber{} that may have missed messages: {}", closed,
+                         closed == 1 ? "" : "s", missed.cause));
 }
 
 }  // namespace holdfast

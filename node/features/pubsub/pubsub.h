@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
+#include <optional>
 #include <string_view>
 
 #include "node/engine/engine_observer.h"
@@ -11,43 +11,44 @@
 namespace holdfast {
 
 class Dispatcher;
-class GroupHandle;
+class Engine;
 
-// Publish and subscribe within one replica group, keyspace notifications included. Any thread.
+// Publish and subscribe, keyspace notifications included. A subscriber that may have missed a
+// message from another node is closed. Any thread.
 class PubSub final : private KeyEventSink, private EngineObserver {
  public:
-  using PublishListener = std::function<void(Space space, std::string_view channel,
-                                             std::string_view message, const Hold& hold)>;
+  explicit PubSub(Dispatcher& dispatcher);
 
-  PubSub(Dispatcher& dispatcher, GroupHandle& group);
-
-  // Before any worker runs. The listener gets what clients publish, but no keyspace notification.
-  void OnClientPublish(PublishListener listener) { listener_ = std::move(listener); }
+  // Before Connect. What clients publish then goes to the whole cluster, from any member.
+  void set_other_groups(OtherGroups& groups) { other_groups_ = &groups; }
+  // Before any worker runs.
+  void Connect(GroupMessages& others);
 
   Broker& broker() { return broker_; }
   // The Sentinel port has channels of its own, which no other node hears.
   Broker& sentinel_broker() { return sentinel_broker_; }
   Broker& BrokerFor(const Client& client);
-  // To the other members of the group.
-  Relay& relay() { return relay_; }
 
-  // As Broker::Publish, and the listener gets it too.
-  size_t PublishForClient(Space space, std::string_view channel, std::string_view message,
-                          const Hold& hold);
+  // As Broker::Publish, for the other nodes too. Nothing if the node is stopping, and they will not
+  // get it.
+  std::optional<size_t> PublishForClient(Space space, std::string_view channel,
+                                         std::string_view message, const Hold& hold);
   // Gives a packet of another node's Relay to this node's subscribers.
   void Receive(std::string_view packed);
 
  private:
-  bool MayBeHeard() const override { return broker_.MayBeHeard(); }
+  bool MayBeHeard() const override { return broker_.has_subscribers() || relay_.wanted(); }
   void Announce(uint32_t wanted, std::string_view event, const Key& key, const Hold& hold) override;
-
-  void StatusChanged(const GroupStatus& status) override;
   void Delivered(std::string_view message) override { Receive(message); }
 
+  void PublishEvent(std::string_view channel, std::string_view message, const Hold& hold);
+  void Missed(const MissedMessages& missed);
+
+  Engine& engine_;
   Relay relay_;
-  Broker broker_{&relay_};
-  Broker sentinel_broker_{nullptr};
-  PublishListener listener_;
+  Broker broker_;
+  Broker sentinel_broker_;
+  OtherGroups* other_groups_ = nullptr;
 };
 
 }  // namespace holdfast

@@ -1,5 +1,8 @@
 #include "node/features/pubsub/relay.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "node/engine/engine.h"
 #include "node/engine/shard_worker.h"
 #include "storage/effects/wire.h"
@@ -7,41 +10,59 @@
 namespace holdfast {
 namespace {
 
-// Messages are delivered at most once, so past this they are dropped.
+// Beside the longest message, which alone may be longer.
 constexpr size_t kMaxWaitingBytes = size_t{64} << 20;
 constexpr size_t kPacketBytes = size_t{64} << 10;
 
 }  // namespace
 
-void Relay::Send(Space space, std::string_view channel, std::string_view message,
-                 const Hold& hold) {
+bool Relay::wanted() const { return engine_.leading() && others_->wanted(); }
+
+bool Relay::Send(Space space, std::string_view channel, std::string_view message, const Hold& hold,
+                 MessageReach reach) {
+  if (!others_->Promise(reach)) return false;
   const std::lock_guard lock(mutex_);
-  if (waiting_bytes_ > kMaxWaitingBytes) return;
-  if (waiting_.empty() || waiting_.back().first != hold ||
-      waiting_.back().second.size() > kPacketBytes) {
-    waiting_.emplace_back(hold, std::string());
+  Parcel& parcel = ParcelFor(hold, reach);
+  ++parcel.messages;
+  if (!parcel.dropped) {
+    const size_t before = parcel.packed.size();
+    PutField(parcel.packed, static_cast<uint64_t>(space));
+    PutField(parcel.packed, channel);
+    PutField(parcel.packed, message);
+    waiting_bytes_ += parcel.packed.size() - before;
+    longest_ = std::max(longest_, parcel.packed.size() - before);
   }
-  std::string& packed = waiting_.back().second;
-  waiting_bytes_ -= packed.size();
-  PutField(packed, static_cast<uint64_t>(space));
-  PutField(packed, channel);
-  PutField(packed, message);
-  waiting_bytes_ += packed.size();
   if (!std::exchange(sending_, true)) engine_.worker(0).loop().Post([this] { SendAllowed(); });
+  return true;
+}
+
+Relay::Parcel& Relay::ParcelFor(const Hold& hold, MessageReach reach) {
+  if (waiting_bytes_ + waiting_.size() * sizeof(Parcel) > kMaxWaitingBytes + longest_) {
+    if (!waiting_.back().dropped) waiting_.push_back({.hold = {}, .reach = reach, .dropped = true});
+    if (reach == MessageReach::kCluster) waiting_.back().reach = reach;
+  } else if (waiting_.empty() || waiting_.back().dropped || waiting_.back().hold != hold ||
+             waiting_.back().reach != reach || waiting_.back().packed.size() > kPacketBytes) {
+    waiting_.push_back({hold, reach});
+  }
+  return waiting_.back();
 }
 
 void Relay::SendAllowed() {
   const uint64_t progress = engine_.progress();
   std::unique_lock lock(mutex_);
   while (!waiting_.empty()) {
-    const Fate fate = engine_.marks().FateOf(waiting_.front().first);
+    const Fate fate = engine_.marks().FateOf(waiting_.front().hold);
     if (fate == Fate::kPending) break;
-    std::string packed = std::move(waiting_.front().second);
+    Parcel parcel = std::move(waiting_.front());
     waiting_.pop_front();
-    waiting_bytes_ -= packed.size();
-    if (fate == Fate::kLost) continue;
+    waiting_bytes_ -= parcel.packed.size();
+    longest_ = std::min(longest_, waiting_bytes_);
     lock.unlock();
-    carry_(std::move(packed));
+    if (fate == Fate::kLost || parcel.dropped) {
+      others_->Abandon(parcel.messages, parcel.reach);
+    } else {
+      others_->Send(std::move(parcel.packed), parcel.messages, parcel.reach);
+    }
     lock.lock();
   }
   sending_ = !waiting_.empty();

@@ -119,7 +119,8 @@ std::string Bus::Answer(std::string_view envelope) {
   const Status meant = CheckMeantForThisNode(static_cast<Topic>(topic), cluster, to);
   if (!meant.ok()) return Marked(kNotHere, meant.message());
   const bool for_any_node = topic == static_cast<uint64_t>(Topic::kIntroduce) ||
-                            topic == static_cast<uint64_t>(Topic::kPublish);
+                            topic == static_cast<uint64_t>(Topic::kPublish) ||
+                            topic == static_cast<uint64_t>(Topic::kPackets);
   if (!for_any_node && !engine_.leading()) {
     SlotMap own;
     if (const ClusterState::View view = cluster_.view(); view->self == to)

@@ -15,8 +15,18 @@ namespace holdfast {
 
 class Engine;
 
-// What a request between groups is about. The numbers are sent.
-enum class Topic : uint8_t { kIntroduce, kGossip, kPublish, kMove, kShared, kUsage, kCount };
+// What a request between groups is about. The numbers are sent. Only a node of revision 0 needs
+// kPublish in place of kPackets.
+enum class Topic : uint8_t {
+  kIntroduce,
+  kGossip,
+  kPublish,
+  kMove,
+  kShared,
+  kUsage,
+  kPackets,
+  kCount
+};
 
 // Requests between groups. Each names its cluster and the group that it is meant for, so a node
 // that has taken over an address never answers for another. Any thread but a shard's.

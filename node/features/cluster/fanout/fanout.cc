@@ -1,7 +1,7 @@
 #include "node/features/cluster/fanout/fanout.h"
 
-#include <functional>
-#include <utility>
+#include <chrono>
+#include <string>
 
 #include "node/command/client.h"
 #include "node/engine/engine.h"
@@ -15,8 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Past this, a group that lags misses messages. Outboxes share their packets.
-constexpr size_t kMaxWaitingBytes = size_t{64} << 20;
 constexpr auto kAnswerTimeout = 3s;
 
 void EndSubscriptionsOutside(Broker& broker, const SlotSet& owned, Client& client, Reply& reply) {
@@ -34,13 +32,13 @@ void EndSubscriptionsOutside(Broker& broker, const SlotSet& owned, Client& clien
 }  // namespace
 
 Fanout::Fanout(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& bus, PubSub& pubsub)
-    : engine_(engine),
-      cluster_(cluster),
-      bus_(bus),
-      pubsub_(pubsub),
-      relay_(engine, [this](std::string packed) { Enqueue(std::move(packed)); }) {
+    : engine_(engine), cluster_(cluster), bus_(bus), pubsub_(pubsub) {
   cluster.Observe(*this);
-  pubsub.OnClientPublish(std::bind_front(&Fanout::Send, this));
+  pubsub.set_other_groups(*this);
+  bus.Serve(Topic::kPackets, [&group](GroupId, std::string_view batch) -> Result<std::string> {
+    TRY(group->messages().TakeFromGroup(batch));
+    return std::string();
+  });
   bus.Serve(Topic::kPublish, [&group, &pubsub](GroupId, std::string_view packed) {
     group->Broadcast(std::string(packed));
     pubsub.Receive(packed);
@@ -48,50 +46,21 @@ Fanout::Fanout(Engine& engine, GroupHandle& group, ClusterState& cluster, Bus& b
   });
 }
 
-void Fanout::Stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
-  }
-  for (auto& [group, outbox] : outboxes_) outbox.worker.Stop();
-}
-
-void Fanout::Send(Space space, std::string_view channel, std::string_view message,
-                  const Hold& hold) {
-  // A primary has told its replicas already.
-  if (!engine_.leading()) pubsub_.relay().Send(space, channel, message, hold);
-  if (space == Space::kChannels) relay_.Send(space, channel, message, hold);
-}
-
-void Fanout::Enqueue(std::string packed) {
-  const auto packet = std::make_shared<const std::string>(std::move(packed));
+std::vector<OtherGroups::Entry> Fanout::List() {
   const ClusterState::View view = cluster_.view();
-  const std::lock_guard lock(mutex_);
+  std::vector<Entry> groups;
   for (const GroupInfo* group : view->map.Members()) {
-    if (group->id == view->self || stopped_) continue;
-    const auto [at, is_new] = outboxes_.try_emplace(group->id);
-    Outbox& outbox = at->second;
-    if (outbox.bytes > kMaxWaitingBytes) continue;
-    outbox.packets.push_back(packet);
-    outbox.bytes += packet->size();
-    if (is_new) {
-      outbox.worker.Start("publish", 1h, [this, id = group->id, &outbox] { Deliver(id, outbox); });
-    }
-    outbox.worker.Notify();
+    if (group->id != view->self) groups.push_back({group->id, group->down});
   }
+  return groups;
 }
 
-void Fanout::Deliver(GroupId group, Outbox& outbox) {
-  std::unique_lock lock(mutex_);
-  const auto packets = std::exchange(outbox.packets, {});
-  outbox.bytes = 0;
-  lock.unlock();
-  constexpr size_t kRequestBytes = size_t{1} << 20;
-  for (auto next = packets.begin(); next != packets.end();) {
-    std::string request;
-    while (next != packets.end() && request.size() < kRequestBytes) request += **next++;
-    if (!bus_.Ask(group, Topic::kPublish, request, kAnswerTimeout).ok()) return;
-  }
+Status Fanout::Send(uint64_t group, std::string_view batch) {
+  return bus_.Ask(group, Topic::kPackets, batch, kAnswerTimeout).status();
+}
+
+Status Fanout::SendPlain(uint64_t group, std::string_view packets) {
+  return bus_.Ask(group, Topic::kPublish, packets, kAnswerTimeout).status();
 }
 
 void Fanout::SlotsLeft() {
