@@ -22,6 +22,7 @@ class LinkDispatcher {
     const Calls& calls;
     const Calls& member_calls;
     KeyTransfer& keys;
+    const Calls& packets;
   };
 
   // `listed` is Group::NoteListed.

@@ -11,6 +11,7 @@
 #include "replication/group/status_reporter.h"
 #include "replication/group/ticker.h"
 #include "replication/membership/key_transfer.h"
+#include "replication/messages/message_exchange.h"
 
 namespace holdfast {
 
@@ -38,6 +39,7 @@ class ReplicaGroup final : public Group {
   }
   void SetLogging(bool logging, Done done) override;
   void SetDurability(Durability durability) override { primary_.SetDurability(durability); }
+  GroupMessages& messages() override { return messages_; }
   void Broadcast(std::string message) override;
   CallOutcome Call(const Address& node, std::string_view request,
                    std::chrono::nanoseconds timeout) override {
@@ -104,6 +106,7 @@ class ReplicaGroup final : public Group {
   LocalMember local_;
   Mesh mesh_;
   KeyTransfer keys_;
+  MessageExchange messages_;
   Feeds feeds_;
   Upstream upstream_;
   Placement placement_;

@@ -44,6 +44,8 @@ class Primary {
   // Nothing if the machine holds writes that were never meant for the log, and must be rebuilt.
   std::optional<Ending> End();
   bool active() const { return active_; }
+  // The newest entry that it has acknowledged ahead of its commit. For use under the driver's lock.
+  consensus::Position released() const { return {released_, term_}; }
   // The driver's `changed` hook.
   void Observe(const LogView& view, const consensus::Core& core);
 

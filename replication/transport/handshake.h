@@ -46,6 +46,7 @@ enum class Purpose : uint8_t {
   kCall = 5,
   kMemberCall = 6,
   kKeys = 40,
+  kPackets = 50,
 };
 
 struct Hello {
