@@ -30,6 +30,8 @@ def test_a_group_keeps_its_promises_through_each_fault(tmp_path):
     assert run.stdout.count("PASS ") == len(scenarios)
     assert "failover: median" in run.stdout
     assert "handover: median" in run.stdout
+    assert re.search(r"stale replica reads: 0 of [1-9]\d* after WAIT", run.stdout)
+    assert re.search(r"messages heard, [1-9]\d* followed by a read", run.stdout)
     page = (tmp_path / "report.html").read_text()
     assert page.count("<svg") == len(scenarios)
     assert re.search(r"On \d{4}-.* tested <b>holdfast-server \d", page)
@@ -94,6 +96,13 @@ def test_redis_with_sentinel_is_caught_breaking_promises(tmp_path, make_server):
     assert "BROKEN  Registers are linearizable" in run.stdout
     assert '<rect class="broken"' in (tmp_path / "report.html").read_text()
     assert (tmp_path / "isolate/operations.jsonl").stat().st_size > 0
+
+
+def test_redis_passes_the_checks_of_replicas_and_subscribers_if_none_fails(tmp_path, make_server):
+    redis = make_server(kind=Redis).program()
+    run = chaos("delay", "--against", "redis", "--server", redis, "--out", tmp_path)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert re.search(r"stale replica reads: 0 of [1-9]\d* after WAIT", run.stdout)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,24 @@ class Promise(Enum):
         "Conflicting holds must not overlap, tokens must rise, and a write under LOCK.GUARD must "
         "not run once the lock has gone to another.",
     )
+    FRESH_AFTER_WAIT = (
+        "No replica is stale after WAIT",
+        "Once WAIT has counted every replica, a read on any of them must show the write.",
+    )
+    ONLY_COMMITTED = (
+        "Replicas show only what commits",
+        "Whatever a replica shows of a list must be in that list at the end, in the same order.",
+    )
+    MESSAGE_AFTER_WRITE = (
+        "A message comes after its write",
+        "Clients write a key and then publish. A subscriber that hears of it, and reads the key on "
+        "its own node, must find the write.",
+    )
+    NO_SILENT_GAP = (
+        "Subscribers miss nothing silently",
+        "A subscriber on each node must get every acknowledged message, once and in order, until "
+        "the node closes its connection.",
+    )
     ONE_OWNER = (
         "No slot has two owners",
         "Clients count up on every group, whatever the slot map says. No number may be handed out "
