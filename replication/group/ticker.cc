@@ -33,6 +33,10 @@ Ticker::Ticker(Driver& driver, const Persister& persister, const DiskWatch& disk
 
 void Ticker::Start(std::function<void()> ticked) {
   ticked_ = std::move(ticked);
+  // The log may be repaired before that thread first runs.
+  const std::string news = driver_.Inspect(
+      [this](const LogView&, const Core& core) { return election_log_.Explain(core, BootTime()); });
+  if (!news.empty()) spdlog::info("{}", news);
   worker_.Start("tick", 0s, [this] { Tick(); });
 }
 

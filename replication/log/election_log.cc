@@ -22,8 +22,8 @@ std::string ElectionLog::Explain(const consensus::Core& core, consensus::Time no
   } else if (damaged_ != core.damaged()) {
     line = damaged_ ? "The log is whole again"
                     : "The log lacks entries that it had synced, and waits for their repair";
+    damaged_ = core.damaged();
   }
-  damaged_ = core.damaged();
   term_ = core.term();
   leading_ = core.leading();
   campaigning_ = core.campaigning();

@@ -63,8 +63,9 @@ void Primary::Begin(const LogView& view) {
     released_ = weakly_released_ = 0;
     Observe(now, core);
   });
-  active_ = true;
+  // In this order, so that a client that is told of the new role can write.
   machine_.BeginLeading(logging);
+  active_ = true;
   worker_.Notify();
 }
 
