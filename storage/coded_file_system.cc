@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <memory>
+#include <utility>
 
 namespace holdfast {
 namespace {
@@ -16,12 +17,15 @@ using rocksdb::Slice;
 using Debug = rocksdb::IODebugContext;
 using Path = const std::string&;
 
+thread_local ErrorCode last_failure = ErrorCode::kOther;
+
 template <typename Call>
 IOStatus Coded(const Call& call) {
   errno = 0;
   IOStatus status = call();
   const ErrorCode code = CodeOfErrno(errno);
   if (!status.IsIOError() || status.subcode() != IOStatus::kNone) return status;
+  last_failure = code;
   if (code == ErrorCode::kNoSpace) return IOStatus::NoSpace(status.getState());
   status.SetRetryable(code == ErrorCode::kShortage);
   return status;
@@ -156,6 +160,8 @@ ErrorCode CodeOfErrno(int number) {
       return ErrorCode::kOther;
   }
 }
+
+ErrorCode TakeFileErrorCode() { return std::exchange(last_failure, ErrorCode::kOther); }
 
 rocksdb::Env& CodedFileSystem() {
   // Never destroyed, like RocksDB's own, since its threads may outlast main.

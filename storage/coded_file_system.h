@@ -15,4 +15,7 @@ ErrorCode CodeOfErrno(int number);
 // becomes retryable. Any thread may call it.
 rocksdb::Env& CodedFileSystem();
 
+// The code of the calling thread's last failure there since the previous call, or kOther.
+ErrorCode TakeFileErrorCode();
+
 }  // namespace holdfast

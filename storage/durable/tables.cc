@@ -8,6 +8,7 @@
 
 #include "base/byte_order.h"
 #include "base/descriptor_budget.h"
+#include "storage/coded_file_system.h"
 
 namespace holdfast {
 namespace {
@@ -83,8 +84,13 @@ Result<std::shared_ptr<Tables>> Tables::Open(Disk& disk, const std::string& path
       rocksdb::NewCompositeEnv(std::make_shared<OrderedRenames>(disk.env()->GetFileSystem()));
   const rocksdb::Options options = OptionsFor(*opened->env_, access);
   rocksdb::DB* db = nullptr;
-  TRY(FromRocks(access == Access::kRead ? rocksdb::DB::OpenForReadOnly(options, path, &db)
-                                        : rocksdb::DB::Open(options, path, &db)));
+  TakeFileErrorCode();
+  const rocksdb::Status status = access == Access::kRead
+                                     ? rocksdb::DB::OpenForReadOnly(options, path, &db)
+                                     : rocksdb::DB::Open(options, path, &db);
+  // If it cannot open a file for its trial of the options, it blames those.
+  if (status.IsInvalidArgument()) return Error(TakeFileErrorCode(), status.ToString());
+  TRY(FromRocks(status));
   opened->db_.reset(db);
   opened->writable_ = access != Access::kRead;
   return opened;
