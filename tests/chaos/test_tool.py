@@ -59,6 +59,7 @@ def test_an_interrupted_run_is_not_headed_pass(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
         assert any(line.startswith("PASS handover") for line in run.stdout)
         run.send_signal(signal.SIGINT)
+        run.communicate()
     assert run.returncode == 130
     page = (tmp_path / "report.html").read_text()
     assert "<title>holdfast-chaos: INCOMPLETE" in page

@@ -30,7 +30,7 @@ def read_keyspace(server, readers=None, databases=DATABASES):
         for database in range(databases):
             client.must("SELECT", database)
             keys = client.must("KEYS", "*")
-            assert len(set(keys)) == len(keys) == client.must("DBSIZE")
+            assert len(set(keys)) == len(keys) == (size := client.must("DBSIZE")), (len(keys), size)
             for key in keys:
                 kind = client.must("TYPE", key).text
                 contents[database, key, "expiry"] = client.must("PEXPIRETIME", key), same_deadline

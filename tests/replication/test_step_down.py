@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from differential.family import family_names, load_family
-from differential.keyspace import keyspace_differences, read_keyspace
+from differential.keyspace import DATABASES, keyspace_differences, read_keyspace
 from differential.workload import Workload
 from harness import OK, Group, Server, encode, is_error, wait_until
 from harness.group import role_of
@@ -24,6 +24,7 @@ FIRST_SEED, _, LAST_SEED = os.environ.get("HOLDFAST_REPAIR_SEEDS", "1-2").partit
 KEYS = int(os.environ.get("HOLDFAST_STEP_DOWN_KEYS", "1500000"))
 RELEASED = os.environ.get("HOLDFAST_RELEASED")
 HOUR = 3_600_000
+BRIEF_KEYS = [f"brief:{number}" for number in range(9)]
 REPAIRED, RELOADED = "without a reload", "Reloading to undo"
 # Time enough for a primary to run a long tail after it has lost the others.
 PATIENT = "--failover-timeout", 1200
@@ -85,6 +86,8 @@ def everything(node):
 def assert_same(group, node):
     def settled():
         with contextlib.suppress(OSError), group.primary().client() as client:
+            for database in range(DATABASES):  # Deletes what has expired.
+                client.pipeline([["SELECT", database], ["EXISTS", *BRIEF_KEYS]])
             wanted = len(group.nodes) - 1
             return client("WAIT", wanted, 1000) == wanted and all(map(serves, group.nodes))
 
@@ -304,7 +307,7 @@ def random_commands(draw, count, without=()):
             ["LTRIM", big(), 1, 300],
             ["LOCK.ACQUIRE", *lock, HOUR],
             ["LOCK.RELEASE", *lock],
-            ["SET", f"brief:{draw.randrange(9)}", "v", "PX", 1],
+            ["SET", draw.choice(BRIEF_KEYS), "v", "PX", 1],
         ]
         commands.insert(draw.randrange(len(commands)), draw.choice(extra))
     return commands
@@ -330,6 +333,7 @@ def test_after_random_histories_it_has_the_primarys_keyspace(make_server, seed):
             client.pipeline(meanwhile[at : at + 20])
         if upset == "failover":
             client("FAILOVER")
+            wait_until(lambda n=new: group.primary() is not n)
         elif upset == "kill":
             new.restart()
         assert_same(group, old)
