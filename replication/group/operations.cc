@@ -93,8 +93,7 @@ void Operations::RemoveMember(const std::string& member, Done done) {
 void Operations::Follow(const std::optional<Address>& source, Done done) {
   queue_.Post(
       [this, source](const Started&) {
-        return source ? group_changes_.StartFollowing(*source)
-                      : group_changes_.StopFollowing();
+        return source ? group_changes_.StartFollowing(*source) : group_changes_.StopFollowing();
       },
       ForClient(std::move(done)));
 }
