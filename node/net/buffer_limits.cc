@@ -79,7 +79,7 @@ void BufferLimits::Report() {
   report.input_size = input_.unread().size();
   report.input_capacity = input_.capacity();
   report.output_size = output_.size();
-  report.output_chunks = output_.chunks();
+  report.output_chunks = output_.size() == 0 ? 0 : output_.chunks();
   report.bytes_out = output_.sent();
 
   const size_t bytes = report.memory() / kReportStep * kReportStep;

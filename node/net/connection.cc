@@ -184,7 +184,7 @@ void Connection::Flush() {
   using enum OutputQueue::State;
   const bool with_staged = !reader_.running();
   if (closed_ || (with_staged && withholds_replies())) return;
-  in_burst_ = false;
+  const bool was_in_burst = std::exchange(in_burst_, false);
   if (const Reply& staged = writer_.staged();
       with_staged && (staged.overflowed() || staged.size() > staged.limit())) {
     limits_.NoteReplyPassed();
@@ -197,7 +197,8 @@ void Connection::Flush() {
   if (state == kBroken) DropReplies();
   if (state == kHeld) AwaitProgress(progress);
   if (state == kSocketFull) socket_->AwaitWritable(Self());
-  limits_.Report();
+  // A burst is followed by the end of the round, which reports.
+  if (!was_in_burst || state != kEmpty) limits_.Report();
 }
 
 void Connection::AwaitProgress(uint64_t seen) {

@@ -1,5 +1,6 @@
 #include "node/net/reply_writer.h"
 
+#include <optional>
 #include <utility>
 
 #include "node/command/stats.h"
@@ -8,9 +9,10 @@ namespace holdfast {
 
 OutputQueue::State ReplyWriter::Send(bool with_staged) {
   using enum OutputQueue::State;
-  Reply nothing;
-  Reply& ready = with_staged ? staged_ : nothing;
   const Hold hold = with_staged ? std::exchange(staged_hold_, {}) : Hold();
+  if (queue_.size() == 0 && (!with_staged || staged_.empty())) return kEmpty;
+  std::optional<Reply> nothing;
+  Reply& ready = with_staged ? staged_ : nothing.emplace();
   if (drops_) {
     ready.Clear();
     return kEmpty;

@@ -27,7 +27,7 @@ class Sample:
 
 
 def bound(maxmemory: int) -> int:
-    """That of docs/architecture.md."""
+    """That of docs/memory.md."""
     return round(1.2 * maxmemory) + 80 * MB + _CLIENT_BUFFERS
 
 
