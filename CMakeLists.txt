@@ -35,11 +35,21 @@ find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 
+# Only a sanitizer's build does so, since it hides missing includes.
+function(holdfast_precompile target)
+  if(HOLDFAST_SANITIZERS AND NOT HOLDFAST_FUZZ)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <atomic> <chrono> <deque> <functional> <map> <memory> <mutex> <optional> <span>
+      <string> <thread> <vector> ${ARGN})
+  endif()
+endfunction()
+
 # A library of every .cc file below the calling folder, but for a program's main.cc.
 function(holdfast_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
+  holdfast_precompile(${name})
 endfunction()
 
 enable_testing()

@@ -114,12 +114,12 @@ Status RecoverDirectory(const std::string& dir, const Arguments& arguments) {
 // A node that doubts the password names a file, whose creation shows access to its disk.
 Status AskToRecover(const Remote& node) {
   const std::vector<std::string> request{"HOLDFAST", "RECOVER"};
-  const Status asked = node.Call(request).status();
+  Status asked = node.Call(request).status();
   const std::string_view refusal = asked.message();
   if (!refusal.ends_with("/allow-recover")) return asked;
   const std::string permit(refusal.substr(refusal.find(" /") + 1));
   if (!std::ofstream(permit, std::ios::app)) return asked;
-  const Status permitted = node.Call(request).status();
+  Status permitted = node.Call(request).status();
   std::remove(permit.c_str());  // It is left if the node runs on another machine.
   return permitted;
 }
