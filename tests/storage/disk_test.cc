@@ -33,6 +33,9 @@ TEST(DiskErrors, AFullDiskOrQuotaIsOutOfSpace) {
 
 // Wherever the descriptors run out, also deep inside RocksDB.
 TEST(DiskErrors, ALackOfDescriptorsIsAShortage) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan opens a pipe to check a virtual call, and fails the call if it cannot";
+#endif
   Disk disk;
   const std::string path = testing::TempDir() + "holdfast-" + IdText(RandomId());
   ASSERT_TRUE(Tables::Open(disk, path, Tables::Access::kCreate).ok());
