@@ -47,7 +47,7 @@ void Operations::PostFailover(FailoverRequest request, Done done) {
     return done(Error("FAILOVER already in progress."));
   }
   queue_.Post(
-      [this, request](const Started& started) {
+      [this, request = std::move(request)](const Started& started) {
         if (!driver_.view().leading) {
           return AskForHandover(driver_, local_, mesh_,
                                 request.target ? AddressText(*request.target) : "");

@@ -33,6 +33,13 @@ UsageRestorer::UsageRestorer(Engine& engine, std::filesystem::path folder)
   engine.Observe(*this);
 }
 
+// A replica that has begun by itself counts as ready, so a failover must not wait for the rest.
+void UsageRestorer::PrepareToLead() {
+  if (!restoring_.try_lock()) return;
+  restoring_.unlock();
+  Restore();
+}
+
 void UsageRestorer::Restore() {
   const std::lock_guard lock(restoring_);
   const uint64_t load = load_;

@@ -27,7 +27,7 @@ class UsageRestorer final : private EngineObserver {
   void AskToStop() { stopping_ = true; }
 
  private:
-  void PrepareToLead() override { Restore(); }
+  void PrepareToLead() override;
   void Unloaded() override { ++load_; }
 
   Engine& engine_;
