@@ -27,6 +27,7 @@ if(HOLDFAST_SANITIZERS STREQUAL thread)
   # Otherwise Debian's libraries would call our instrumented copies of the standard templates, and
   # ThreadSanitizer would see their accesses without their locks.
   add_link_options(LINKER:--exclude-libs,ALL)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)  # Asio uses fences.
 endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
