@@ -47,8 +47,12 @@ void Upstream::Start() {
 void Upstream::SetSource(std::optional<Address> source) {
   changing_ = true;
   std::unique_lock session(session_mutex_, std::defer_lock);
-  // A source that answers gets a farewell.
-  if (!state().link_up || !session.try_lock_for(kFarewellWithin)) {
+  // A source that answers gets a farewell. GCC 12's ThreadSanitizer cannot follow try_lock_for.
+  const auto deadline = BootTime() + kFarewellWithin;
+  while (!session.try_lock() && state().link_up && BootTime() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  if (!session.owns_lock()) {
     {
       const std::lock_guard lock(mutex_);
       if (link_) link_->Cancel();

@@ -52,8 +52,8 @@ class Upstream {
   PacketInbox& inbox_;
   const std::function<void(std::string)> deliver_;
 
-  std::timed_mutex session_mutex_;  // Held by the worker for a round. Guards the next three.
-  bool ordered_ = false;            // An operator named the source, and it has not been copied yet.
+  std::mutex session_mutex_;  // Held by the worker for a round. Guards the next three.
+  bool ordered_ = false;      // An operator named the source, and it has not been copied yet.
   size_t attempts_ = 0;
   std::string last_complaint_;
 
