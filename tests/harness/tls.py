@@ -9,6 +9,8 @@ from pathlib import Path
 from harness.server import Server
 
 NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256")
+# Python 3.13 insists on it.
+SIGNS = "keyUsage=critical,keyCertSign"
 
 
 def openssl(*words, given=None):
@@ -35,7 +37,7 @@ class Authority:
         self._numbers = itertools.count()
         if parent is None:
             self._own = Pair(self._folder / "ca.crt", self._folder / "ca.key")
-            files = ("-keyout", self._own.key, "-out", self._own.cert)
+            files = ("-keyout", self._own.key, "-out", self._own.cert, "-addext", SIGNS)
             openssl("req", "-x509", *NEW_KEY, "-nodes", "-subj", f"/CN={name}", *files)
         else:
             self._own = parent.issue(name, extension="basicConstraints=critical,CA:TRUE")
@@ -48,6 +50,7 @@ class Authority:
         request += ["-passout", f"pass:{passphrase}"] if passphrase else ["-nodes"]
         request += ["-addext", f"subjectAltName={hosts}"]
         request += ["-addext", extension] if extension else []
+        request += ["-addext", SIGNS] if "CA:TRUE" in (extension or "") else []
         sign = ["x509", "-req", "-CA", self._own.cert, "-CAkey", self._own.key, "-days", days]
         signed = openssl(*sign, "-copy_extensions", "copy", given=openssl(*request))
         chain = b"" if self._own.cert == self.root else self._own.cert.read_bytes()

@@ -75,7 +75,7 @@ def test_a_client_that_leaves_is_noticed_even_while_it_is_blocked(tls_server):
 def test_tls_auth_clients_decides_who_gets_in(tls_server, authority, stranger, pair, tmp_path):
     admin = tls_server.client()
     chained = Authority(tmp_path, "intermediate", authority).issue("chained")
-    shown = [pair, chained, None, stranger.issue("foreign"), authority.issue("old", days=-1)]
+    shown = [pair, chained, None, stranger.issue("foreign"), authority.issue("old", days=0)]
     contexts = [authority.context(each) for each in shown]
     assert [serves(tls_server, each) for each in contexts] == [True, True, False, False, False]
     for cause in ("it has no certificate", "unable to get local issuer", "certificate has expired"):
@@ -201,7 +201,7 @@ def test_bad_settings_stop_the_start_and_name_the_cause(make_tls_server, authori
         (["--tls-cert-file", "missing"], 'missing": No such file'),
         (["--tls-cert-file", pair.key], "nothing of that kind in PEM form"),
         (["--tls-key-file", pair.cert], "no private key"),
-        (authority.issue("old", days=-1).flags(), "expired at"),
+        (authority.issue("old", days=0).flags(), "expired at"),
         (["--tls-client-cert-file", pair.cert], "'tls-client-key-file'"),
         (["--tls-ca-cert-file", ""], "'tls-auth-clients no' asks for none"),
         (["--tls-ca-cert-file", "", "--tls-replication", "yes"], "TLS between nodes needs"),
