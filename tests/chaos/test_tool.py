@@ -55,7 +55,9 @@ def test_a_group_on_distant_sites_survives_the_loss_of_one(tmp_path):
 
 def test_an_interrupted_run_is_not_headed_pass(tmp_path):
     scenarios = "handover", "storm"
-    command = [PROGRAM, *scenarios, "--duration", "0", "--rate", "50", "--out", tmp_path]
+    # A shell starts a job in the background with SIGINT ignored, and children inherit that.
+    command = ["env", "--default-signal=INT", PROGRAM, *scenarios]
+    command += ["--duration", "0", "--rate", "50", "--out", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
         assert any(line.startswith("PASS handover") for line in run.stdout)
         run.send_signal(signal.SIGINT)
