@@ -48,6 +48,8 @@ Status PacketInbox::TakeFromMember(std::string_view bytes) {
       return interrupted_ || batch.packets.empty() ||
              !watch_.AwaitsPrimaryBefore(batch.sender.led_term);
     });
+    const bool from_primary = batch.sender.led_term != 0 && !batch.packets.empty();
+    if (from_primary && watch_.GiveUpOnSilentPrimaries()) MissMember(false);
     Accept(batch, {kToReaders});
   }
   DeliverDue();

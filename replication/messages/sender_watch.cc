@@ -1,6 +1,7 @@
 #include "replication/messages/sender_watch.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace holdfast {
 namespace {
@@ -72,6 +73,15 @@ bool SenderWatch::GivesUpOnFormerPrimary(Sender& sender, bool leads, Clocks now)
   if (!busy || !sender.watched) return false;
   sender.watched = false;
   return true;
+}
+
+bool SenderWatch::GiveUpOnSilentPrimaries() {
+  bool missed = false;
+  for (auto& [id, sender] : senders_) {
+    const bool overdue = sender.superseded_at && sender.state.led_term == 0;
+    if (overdue) missed |= std::exchange(sender.watched, false);
+  }
+  return missed;
 }
 
 bool SenderWatch::AwaitsPrimaryBefore(consensus::Term led_term) const {

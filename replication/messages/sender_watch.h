@@ -27,6 +27,9 @@ class SenderWatch {
   void Expect(consensus::NodeId leader, consensus::Term term, Clocks now);
   // Whether the primary of an earlier term may have more to send, which comes first.
   bool AwaitsPrimaryBefore(consensus::Term led_term) const;
+  // For when a successor's packets are taken. Whether a former primary, idle when last heard, is
+  // still silent: it may have published since, and those messages would have to come first.
+  bool GiveUpOnSilentPrimaries();
 
  private:
   struct Sender {

@@ -53,6 +53,14 @@ TEST_F(SenderWatchTest, AnIdlePrimaryIsMissedOnlyIfItStaysAway) {
   EXPECT_EQ(Pass(1min, 2, kSelf), 1);
 }
 
+TEST_F(SenderWatchTest, AnIdlePrimaryIsMissedOnceItsSuccessorPublishes) {
+  Hear(Leading(false));
+  EXPECT_FALSE(watch_.GiveUpOnSilentPrimaries());
+  EXPECT_EQ(Pass(1s, 2, kSelf), 0);
+  EXPECT_TRUE(watch_.GiveUpOnSilentPrimaries());
+  EXPECT_EQ(Pass(1min, 2, kSelf), 0);
+}
+
 TEST_F(SenderWatchTest, APrimaryThatWasNeverHeardIsMissedToo) {
   watch_.Expect(kPrimary, 1, now_);
   EXPECT_EQ(Pass(1min, 2, kSelf), 1);
