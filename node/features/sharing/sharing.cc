@@ -147,13 +147,14 @@ void Sharing::StatusChanged(const GroupStatus& status) {
 
 Status Sharing::Change(Call& call, Plan plan, Answer answer) {
   const bool in_group = ReachOf(group_->status(), call.settings()) == Reach::kGroup;
-  const auto change_here = [&]() -> Status {
-    TRY(const SharedValues values, plan({call.ArgsFrom(0), acl_.users(), in_group}));
+  const auto change_here = [&]() -> Result<SharedValues> {
+    TRY(SharedValues values, plan({call.ArgsFrom(0), acl_.users(), in_group}));
     state_.Override(values, &call.client());
     commands_.Notify();
-    return answer(call.reply());
+    TRY(answer(call.reply()));
+    return values;
   };
-  if (!in_group) return change_here();
+  if (!in_group) return change_here().status();
   if (!call.CanWait()) return ChangeInTransaction(call, change_here);
 
   Post([this, request = std::make_shared<Request>(call.command(), call.ArgsFrom(0)),
@@ -174,16 +175,30 @@ Status Sharing::Change(Call& call, Plan plan, Answer answer) {
 
 // The commands that follow must see the change, so the node makes it first, and holds EXEC's reply
 // until the group has it too. Another member's change to the same item may come first and undo it.
-Status Sharing::ChangeInTransaction(Call& call, const std::function<Status()>& change) {
+Status Sharing::ChangeInTransaction(Call& call,
+                                    const std::function<Result<SharedValues>()>& change) {
   if (!IsInTouch(group_->status())) return NoMajority();
   const auto overruled = [](const Precedence& now) { return now.overruled(); };
   const uint64_t before = state_.With(overruled);
-  TRY(change());
+  TRY(const SharedValues values, change());
   Post([=, this, release = call.client().WithholdReplies()](Deadline deadline) {
-    release(ShareOverrides(deadline).ok() && ShareScripts(deadline).ok() &&
+    release(ShareOverrides(deadline).ok() && ShareScripts(deadline).ok() && ClusterHas(values) &&
             state_.With(overruled) == before);
   });
   return Ok();
+}
+
+// An earlier task may have stored these values, so it goes by the record, and asks every group.
+bool Sharing::ClusterHas(const SharedValues& values) {
+  if (exchange_ == nullptr || values.empty()) return true;
+  SharedItems items;
+  state_.With([&](const Precedence& now) {
+    for (const auto& [name, value] : values) {
+      const auto stored = now.record().items.find(name);
+      if (stored != now.record().items.end()) items.insert(*stored);
+    }
+  });
+  return exchange_->Spread(items).ok() && AllStand(items, state_.record());
 }
 
 Status Sharing::LoadScript(Call& call, std::string_view source) {
@@ -211,7 +226,12 @@ Status Sharing::FlushScripts(Call& call) {
   const bool shared = CanShare(status, call.settings());
   state_.scripts().Flushed(shared);
   if (!shared) return call.ReplyOk();
-  if (!call.CanWait()) return ChangeInTransaction(call, [&] { return call.ReplyOk(); });
+  if (!call.CanWait()) {
+    return ChangeInTransaction(call, [&]() -> Result<SharedValues> {
+      TRY(call.ReplyOk());
+      return SharedValues();
+    });
+  }
   Post([this, resume = call.Suspend()](Deadline deadline) {
     resume([flushed = ShareScripts(deadline)](Reply& reply) {
       if (flushed.ok()) reply.Simple("OK");
@@ -284,16 +304,15 @@ Status Sharing::StoreChange(Deadline deadline, const std::function<Result<Shared
 
 Status Sharing::ShareOverrides(Deadline deadline) {
   if (!state_.With([](const Precedence& now) { return now.has_unshared(); })) return Ok();
-  SharedItems items;
-  TRY(Persist(deadline, [&]() -> Result<bool> {
+  return Persist(deadline, [&]() -> Result<bool> {
+    SharedItems items;
     const uint64_t serial = state_.With([&](Precedence& now) {
       items = Stamped(now.Unshared(), now.record());
       if (!items.empty()) now.Offered(items.begin()->second.version);
       return now.record().serial;
     });
     return items.empty() ? true : log_.Store(items, serial);
-  }));
-  return exchange_ == nullptr ? Ok() : exchange_->Spread(items);
+  });
 }
 
 Status Sharing::ShareScripts(Deadline deadline) {

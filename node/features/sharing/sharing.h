@@ -76,7 +76,8 @@ class Sharing final : private EngineObserver {
   Status StoreChange(Deadline deadline, const std::function<Result<SharedValues>()>& plan);
   Status ShareOverrides(Deadline deadline);
   Status ShareScripts(Deadline deadline);
-  Status ChangeInTransaction(Call& call, const std::function<Status()>& change);
+  Status ChangeInTransaction(Call& call, const std::function<Result<SharedValues>()>& change);
+  bool ClusterHas(const SharedValues& values);
 
   void Upkeep();
   void SettleAfterReplay();

@@ -296,6 +296,23 @@ def test_a_cluster_has_one_set_of_users_and_settings(start_cluster):
     assert not lets_in(third, "app", "old") and setting(fourth, "maxmemory") == str(1 << 30)
 
 
+def test_a_transaction_is_acknowledged_only_once_every_group_has_its_change(start_cluster):
+    first, second = start_cluster().nodes
+
+    def change(password):
+        client = first.client()
+        client.must("MULTI")
+        client.must("ACL", "SETUSER", "app", "resetpass", f">{password}", *APP)
+        client.send("EXEC")
+        return client
+
+    assert change("old").read() == [OK] and lets_in(second, "app", "old")
+    second.kill()
+    # The first to be stored takes the others' changes along, which must not pass for confirmed.
+    for client in [change(number) for number in range(20)]:
+        assert client.is_closed()
+
+
 def test_changes_to_one_user_in_two_groups_at_once_all_count(start_cluster):
     cluster = start_cluster(size=3)
     nodes = [group.replicas()[0] for group in cluster.groups]
