@@ -1,6 +1,7 @@
 """The servers that data comes from and goes to, what to fill them with, and how to compare them."""
 
 import contextlib
+import platform
 import shutil
 import signal
 import subprocess
@@ -21,12 +22,14 @@ from testbed.dependencies import TOOLS_DIR
 LIBRARY = "#!lua name=greetings\nredis.register_function('greet', function() return 'hello' end)"
 FOLLOWING = "Following the source's writes"
 AT_ONCE = "--repl-diskless-sync-delay", 0
+ON_DEBIAN_12 = platform.freedesktop_os_release().get("VERSION_ID") == "12"
 
 
-class Redis70(Redis):
-    """Debian's, whose one program acts by the name that it is started under."""
+class DebianRedis(Redis):
+    """7.0 on Debian 12 and 8.0 on 13. Its one program acts by the name that it is started under."""
 
-    release = "redis-7.0"
+    # For `export --for`. Redis 8.0 stores what 7.4 does.
+    release = "redis-7.0" if ON_DEBIAN_12 else "redis-7.4"
 
     def program(self):
         link = self.dir.parent / "redis-server"
@@ -54,7 +57,9 @@ class Valkey(Redis):
         )
 
 
-every_peer = pytest.mark.parametrize("peer", [Redis70, Redis88, Valkey], ids=lambda k: k.release)
+every_peer = pytest.mark.parametrize(
+    "peer", [DebianRedis, Redis88, Valkey], ids=lambda k: k.release
+)
 
 
 def url(source):

@@ -6,7 +6,7 @@ from differential.peers import (
     AT_ONCE,
     FOLLOWING,
     LIBRARY,
-    Redis70,
+    DebianRedis,
     assert_equal,
     contents,
     refuse_writes,
@@ -29,7 +29,7 @@ def contents_of(cluster):
 def test_data_goes_through_a_cluster_and_its_backup(
     start_server, make_server, start_cluster, tmp_path
 ):
-    source = start_server(kind=Redis70)
+    source = start_server(kind=DebianRedis)
     writer = source.client()
     writer.must("FUNCTION", "LOAD", LIBRARY)
     writer.pipeline(["SET", f"string:{n}", n, "PXAT", DEADLINE + n] for n in range(40))
@@ -45,7 +45,7 @@ def test_data_goes_through_a_cluster_and_its_backup(
     assert all(n.client()("FCALL", "greet", 0) == b"hello" for n in cluster.nodes)
     assert "keys: 80" in fails("import", saved(source), "--skip-unsupported", node=node)
 
-    back = make_server(kind=Redis70)
+    back = make_server(kind=DebianRedis)
     succeeds("export", back.dir / "dump.rdb", node=node)
     assert_equal(contents(back.start()), expected)
 
@@ -75,7 +75,7 @@ def test_writes_to_several_slots_are_split_or_named(start_cluster, tmp_path):
 
 
 def test_a_live_import_follows_slots_that_move(start_server, start_cluster, in_background):
-    source = start_server("--repl-diskless-sync-delay", 0, kind=Redis70)
+    source = start_server("--repl-diskless-sync-delay", 0, kind=DebianRedis)
     cluster, writer = start_cluster(), source.client()
     running = in_background("import", "--from", f"redis://{source.address}", node=cluster.nodes[0])
     running.wait_for("Following")
@@ -95,7 +95,7 @@ def test_a_live_import_follows_slots_that_move(start_server, start_cluster, in_b
 
 
 def test_a_live_import_fails_if_a_group_joins(start_server, start_cluster, in_background):
-    source, cluster = start_server(*AT_ONCE, kind=Redis70), start_cluster()
+    source, cluster = start_server(*AT_ONCE, kind=DebianRedis), start_cluster()
     running = in_background("import", "--from", url(source), node=cluster.nodes[0])
     running.wait_for(FOLLOWING)
     cluster.add_group()

@@ -10,7 +10,7 @@ import pytest
 from differential.peers import (
     AT_ONCE,
     FOLLOWING,
-    Redis70,
+    DebianRedis,
     Redis88,
     assert_equal,
     contents,
@@ -244,7 +244,7 @@ def test_a_source_that_no_sentinel_reaches_is_not_safe_if_one_was_named(
 def test_an_idle_source_is_not_safe_while_it_may_take_writes(
     start_server, server, in_background, wanted
 ):
-    source = start_server(*AT_ONCE, "--min-replicas-to-write", wanted, kind=Redis70)
+    source = start_server(*AT_ONCE, "--min-replicas-to-write", wanted, kind=DebianRedis)
     running = in_background("import", "--from", url(source), "--until-safe", node=server)
     running.wait_for("the source still takes writes")
     printed = running.interrupt(code=1)
@@ -254,7 +254,7 @@ def test_an_idle_source_is_not_safe_while_it_may_take_writes(
 def test_a_user_that_cannot_see_the_refusal_is_told_what_it_needs(
     start_server, server, in_background
 ):
-    source = start_server(*AT_ONCE, kind=Redis70)
+    source = start_server(*AT_ONCE, kind=DebianRedis)
     source.client().must(*MOVER)
     words = "--from", f"redis://mover:secret@{source.address}", "--until-safe"
     running = in_background("import", *words, node=server)
@@ -269,7 +269,7 @@ def test_a_user_that_cannot_see_the_refusal_is_told_what_it_needs(
 def test_writes_that_the_new_primary_never_had_are_taken_back(
     start_pair, server, in_background, existing
 ):
-    old, new = start_pair(Redis70)
+    old, new = start_pair(DebianRedis)
     writer, reader = old.client(), server.client()
     writer.pipeline([["MSET", "changed", 1, "deleted", 1, "moved", 1], ["WAIT", 1, 0]])
     if existing == "replace":
@@ -295,7 +295,7 @@ def test_writes_that_the_new_primary_never_had_are_taken_back(
 def test_a_source_that_is_or_becomes_a_replica_leads_to_its_primary(
     start_pair, server, in_background
 ):
-    primary, replica = start_pair(Redis70)
+    primary, replica = start_pair(DebianRedis)
     writer = primary.client()
     writer.pipeline([["SELECT", 5], ["SET", "before", 1], ["WAIT", 1, 0]])
     running = in_background("import", "--from", url(replica), node=server)
@@ -314,7 +314,7 @@ def test_a_source_that_is_or_becomes_a_replica_leads_to_its_primary(
 def test_a_new_primary_is_not_called_idle_before_its_writers_can_find_it(
     start_pair, server, in_background
 ):
-    old, new = start_pair(Redis70)
+    old, new = start_pair(DebianRedis)
     with Writers([old]):
         running = in_background("import", "--from", url(old), "--until-safe", node=server)
         running.wait_for("To cut over:")
@@ -332,7 +332,7 @@ def test_a_new_primary_is_not_called_idle_before_its_writers_can_find_it(
 def test_a_replica_does_not_vouch_for_a_primary_that_is_out_of_reach(
     start_pair, server, in_background
 ):
-    primary, replica = start_pair(Redis70)
+    primary, replica = start_pair(DebianRedis)
     replica.client().must(*MOVER)
     words = "--from", f"redis://mover:secret@{replica.address}", "--until-safe"
     running = in_background("import", *words, node=server)
@@ -342,7 +342,7 @@ def test_a_replica_does_not_vouch_for_a_primary_that_is_out_of_reach(
 
 
 def test_a_stop_amid_writes_is_a_failure(start_server, server, in_background):
-    source = start_server(*AT_ONCE, kind=Redis70)
+    source = start_server(*AT_ONCE, kind=DebianRedis)
     with Writers([source]):
         running = in_background("import", "--from", url(source), node=server)
         running.wait_for(FOLLOWING)

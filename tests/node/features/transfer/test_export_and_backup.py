@@ -6,7 +6,7 @@ import stat
 import threading
 
 from differential.peers import (
-    Redis70,
+    DebianRedis,
     Redis88,
     assert_equal,
     contents,
@@ -39,7 +39,7 @@ def test_data_comes_from_a_peer_and_goes_back(start_server, make_server, server,
 
 
 def test_export_names_what_redis_cannot_hold(server, client, make_server):
-    redis = make_server(kind=Redis70)
+    redis = make_server(kind=DebianRedis)
     path = redis.dir / "dump.rdb"
     client.must("SET", "plain", "v")
     assert "for Redis 7.0 or later" in succeeds("export", path, node=server)
@@ -90,7 +90,7 @@ def test_both_are_of_one_moment_under_write_load(server, client, make_server, tm
     accounts = [f"account:{n}" for n in range(20_000)]
     client.must("MSET", *(word for account in accounts for word in (account, 0)), "count", 4000)
     client.must("RPUSH", "history", *[bytes(500)] * 4000)
-    redis, restored = make_server(kind=Redis70), make_server()
+    redis, restored = make_server(kind=DebianRedis), make_server()
     with transfers_among(accounts, server):
         wait_until(lambda: client("GET", "count") != b"4000")
         succeeds("export", redis.dir / "dump.rdb", node=server)

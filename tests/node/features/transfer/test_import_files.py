@@ -12,7 +12,7 @@ import pytest
 
 from differential.peers import (
     LIBRARY,
-    Redis70,
+    DebianRedis,
     Redis88,
     assert_equal,
     contents,
@@ -79,7 +79,7 @@ def test_a_file_of_redis_6_loads_as_it_does_in_redis(server, make_server):
         b"\xfc" + struct.pack("<q", 1000) + record(b"expired"),
         b"\xfe\x03\xfc" + struct.pack("<q", DEADLINE) + record(b"elsewhere"),
     )
-    redis = make_server(kind=Redis70)
+    redis = make_server(kind=DebianRedis)
     (redis.dir / "dump.rdb").write_bytes(data)
     printed = succeeds("import", redis.dir / "dump.rdb", node=server)
     assert "Imported 6 keys" in printed
@@ -229,7 +229,7 @@ def test_the_first_pass_blames_no_write_for_keys_that_it_lacks(start_server, fil
 
 
 def test_a_value_may_be_larger_than_an_argument(start_server):
-    redis = start_server(kind=Redis70)
+    redis = start_server(kind=DebianRedis)
     members = [random.Random(n).randbytes(100_000) for n in range(35)]
     redis.client().must("RPUSH", "list", *members)
     server = start_server("--proto-max-bulk-len", "1mb", "--client-query-buffer-limit", "2mb")
@@ -253,7 +253,7 @@ def test_a_full_target_ends_the_import_or_is_said_to_evict(start_server, tmp_pat
 
 @every_peer
 def test_an_aof_directory_loads_as_it_does_in_its_server(start_server, server, peer):
-    preamble = "no" if peer is Redis70 else "yes"
+    preamble = "no" if peer is DebianRedis else "yes"
     flags = "--aof-use-rdb-preamble", preamble, "--aof-timestamp-enabled", "yes"
     source = start_server("--appendonly", "yes", *flags, kind=peer)
     fill(source)
@@ -367,7 +367,7 @@ def test_the_tools_memory_does_not_grow_with_the_keys(start_server, tmp_path):
     ids=" ".join,
 )
 def test_a_server_among_redis_files_gives_the_command_to_run(start_server, make_server, flags):
-    redis = start_server(*flags, kind=Redis70)
+    redis = start_server(*flags, kind=DebianRedis)
     redis.client().pipeline([["SET", "k", "saved"], ["SAVE"], ["SET", "k", "logged"]])
     redis.stop()
     before = sorted(redis.dir.rglob("*"))

@@ -8,7 +8,7 @@ import pytest
 from differential.peers import (
     AT_ONCE,
     FOLLOWING,
-    Redis70,
+    DebianRedis,
     Redis88,
     assert_equal,
     contents,
@@ -26,12 +26,12 @@ from harness.rdb import DEADLINE
 
 @pytest.fixture
 def source(start_server):
-    return start_server(*AT_ONCE, kind=Redis70)
+    return start_server(*AT_ONCE, kind=DebianRedis)
 
 
 @every_peer
 def test_an_import_under_write_load_ends_equal(request, start_server, server, in_background, peer):
-    diskless = "no" if peer is Redis70 else "yes"
+    diskless = "no" if peer is DebianRedis else "yes"
     source = start_server(*AT_ONCE, "--repl-diskless-sync", diskless, kind=peer)
     fill(source)
     workload = random_writes(source, request.config.option.seeds)
