@@ -25,19 +25,50 @@ using Protocol = asio::generic::stream_protocol;
 using Executor = asio::io_context::executor_type;
 using Stream = asio::basic_stream_socket<Protocol, Executor>;
 
+constexpr size_t kPendingReadBytes = 160;
+
+// Has Asio keep a pending read in its socket. Asio's own cache is too small for a burst of replies,
+// so each request would allocate.
+template <typename T>
+struct InSocket {
+  using value_type = T;
+
+  explicit InSocket(void* its_room) : room(its_room) {}
+  template <typename Other>
+  explicit InSocket(const InSocket<Other>& other) : room(other.room) {}
+
+  T* allocate(size_t count) {
+    static_assert(sizeof(T) <= kPendingReadBytes);
+    INVARIANT(count == 1);
+    return static_cast<T*>(room);
+  }
+  void deallocate(T* /*block*/, size_t /*count*/) {}
+  bool operator==(const InSocket&) const = default;
+
+  void* room;
+};
+
+// The handler owns the socket, and so keeps the room alive.
+struct ReadDone {
+  using allocator_type = InSocket<char>;
+  allocator_type get_allocator() const noexcept { return allocator_type(room); }
+
+  void operator()(const error_code& error, size_t size) const {
+    if (error == asio::error::operation_aborted) return handler->OnReadCancelled();
+    handler->OnRead(error ? 0 : size);
+  }
+
+  std::shared_ptr<Socket::Handler> handler;
+  void* room;
+};
+
 class PlainSocket final : public Socket {
  public:
   explicit PlainSocket(Stream stream) : stream_(std::move(stream)) {}
 
   void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) override {
     stream_.async_read_some(asio::buffer(buffer.data(), buffer.size()),
-                            [handler = std::move(handler)](const error_code& error, size_t size) {
-                              if (error == asio::error::operation_aborted) {
-                                handler->OnReadCancelled();
-                              } else {
-                                handler->OnRead(error ? 0 : size);
-                              }
-                            });
+                            ReadDone{std::move(handler), pending_read_});
   }
 
   void CancelRead() override {
@@ -73,6 +104,7 @@ class PlainSocket final : public Socket {
 
  private:
   Stream stream_;
+  alignas(std::max_align_t) std::byte pending_read_[kPendingReadBytes];
 };
 
 class WatchedDescriptor final : public Descriptor {

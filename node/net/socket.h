@@ -29,6 +29,7 @@ class Socket {
 
   virtual ~Socket() = default;
 
+  // One at a time. The handler must keep this socket alive.
   virtual void Read(std::span<char> buffer, std::shared_ptr<Handler> handler) = 0;
   // Ends the pending Read soon: by OnRead if it has bytes by then. A wait to write may end early.
   virtual void CancelRead() = 0;
