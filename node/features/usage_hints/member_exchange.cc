@@ -1,15 +1,15 @@
 // A request is kMark, what is asked, and a body. An answer is empty if it is a refusal.
 //
-//   trade   the primary's process and next batch, as last heard; the replica's batches
-//   answer  the process, the numbers of the first and the next batch, whether there are more;
-//   batches copy    nothing, or the place from the last answer answer  the next place, or an empty
-//   one at the end; batches
+// - Trade: the primary's process and next batch, as last heard, and the replica's batches. The
+//   answer is the process, the first and the next batch's number, whether more follow, and batches.
+// - Knowledge: no body. The answer is one byte.
+// - Copy: nothing, or the place from the last answer. The answer is the next place, which is empty
+//   at the end, and batches. A member that is not complete gives only a copy "as it is".
 #include "node/features/usage_hints/member_exchange.h"
 
 #include <algorithm>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "base/clock.h"
 #include "node/config/live_settings.h"
@@ -34,6 +34,8 @@ constexpr auto kShortestCopyRest = 1ms;
 constexpr int64_t kLongestSilenceMs = 10'000;
 // A replica that cannot keep up must not make its primary go over all keys all the time.
 constexpr int64_t kCopyAgainAfterMs = 60'000;
+// For a member that is still loading its data or its files.
+constexpr int64_t kLongestWaitForSourceMs = 60'000;
 
 bool TakesPart(const MemberStatus& member) {
   return !member.self && !member.read_replica && member.reachable && member.revision >= 1;
@@ -67,6 +69,12 @@ bool MemberExchange::ready() const {
 
 bool MemberExchange::complete() const { return ready() && complete_load_ == restorer_.load(); }
 
+MemberExchange::Knowledge MemberExchange::knowledge() const {
+  if (complete()) return Knowledge::kComplete;
+  const bool dated = restorer_.found_hints() || dated_load_ == restorer_.load();
+  return dated ? Knowledge::kDated : Knowledge::kNone;
+}
+
 void MemberExchange::LetMembersCatchUp() const {
   constexpr auto kLongEnough = 2 * kTradeInterval;
   if (backlog_.AddedWithin(kLongEnough.count())) std::this_thread::sleep_for(kLongEnough);
@@ -77,7 +85,9 @@ std::string MemberExchange::Answer(std::string_view request) {
   const auto asked = in.Fixed<Asked>();
   Result<std::string> answer = std::string();
   if (asked == Asked::kTrade && ready()) answer = AnswerTrade(in);
+  if (asked == Asked::kKnowledge && ready()) answer = std::string{static_cast<char>(knowledge())};
   if (asked == Asked::kCopy && complete()) answer = AnswerCopy(in);
+  if (asked == Asked::kCopyAsItIs && ready()) answer = AnswerCopy(in);
   if (!answer.ok()) return {};
   traffic_.received += request.size();
   traffic_.sent += answer->size();
@@ -127,25 +137,41 @@ MemberExchange::Rest MemberExchange::Round() {
   if (!ready()) return kUntilNotified;
   const GroupStatus status = group_->status();
   if (status.role == Role::kPrimary) return Lead(status);
+  waiting_since_ms_.reset();
   for (const MemberStatus& member : status.members) {
     if (TakesPart(member) && member.address == status.primary) return Follow(member.address);
   }
   return kUntilNotified;
 }
 
-// A member that is elected just after it has loaded its data asks the others.
+// A member that is elected before it is complete copies from the one that knows most. If it knows
+// nothing, it waits for those that cannot say yet: once it is complete, they copy from it.
 MemberExchange::Rest MemberExchange::Lead(const GroupStatus& status) {
   primary_process_ = 0;
   in_step_ms_ = INT64_MAX;
   missed_hints_ = false;
   if (complete()) return kUntilNotified;
-  std::vector<MemberStatus> members = status.members;
-  std::partition(members.begin(), members.end(), [&](const MemberStatus& member) {
-    return copy_ && member.address == copy_->source;
-  });
-  for (const MemberStatus& member : members) {
-    if (!TakesPart(member)) continue;
-    if (const Result<Rest> rest = CopySome(member.address); rest.ok()) return *rest;
+  const Address* source = nullptr;
+  Knowledge best = knowledge();
+  bool all_answered = true;
+  for (const MemberStatus& member : status.members) {
+    if (TakesPart(member) && copy_ && member.address == copy_->source) source = &member.address;
+  }
+  const bool resumes = source != nullptr;
+  for (const MemberStatus& member : status.members) {
+    if (resumes || !TakesPart(member)) continue;
+    const Result<std::string> answer = Ask(member.address, Asked::kKnowledge, {});
+    all_answered = all_answered && answer.ok();
+    if (!answer.ok() || static_cast<Knowledge>(answer->front()) <= best) continue;
+    best = static_cast<Knowledge>(answer->front());
+    source = &member.address;
+  }
+  if (source != nullptr) {
+    if (const Result<Rest> rest = CopySome(*source, Asked::kCopyAsItIs); rest.ok()) return *rest;
+  }
+  if (source != nullptr || (best == Knowledge::kNone && !all_answered)) {
+    waiting_since_ms_ = waiting_since_ms_.value_or(MonotonicMs());
+    if (MonotonicMs() - *waiting_since_ms_ < kLongestWaitForSourceMs) return kTradeInterval;
   }
   complete_load_ = restorer_.load();
   return kUntilNotified;
@@ -154,9 +180,12 @@ MemberExchange::Rest MemberExchange::Lead(const GroupStatus& status) {
 MemberExchange::Rest MemberExchange::Follow(const Address& primary) {
   const Result<Rest> after_trade = Trade(primary);
   if (!after_trade.ok()) return 2 * kTradeInterval;
-  if (missed_hints_ && MonotonicMs() - copied_ms_ > kCopyAgainAfterMs) complete_load_ = 0;
+  if (missed_hints_ && MonotonicMs() - copied_ms_ > kCopyAgainAfterMs && complete()) {
+    dated_load_ = complete_load_.load();
+    complete_load_ = 0;
+  }
   if (complete()) return *after_trade;
-  const Result<Rest> after_copy = CopySome(primary);
+  const Result<Rest> after_copy = CopySome(primary, Asked::kCopy);
   return after_copy.ok() ? *after_copy : *after_trade;
 }
 
@@ -188,7 +217,7 @@ Result<MemberExchange::Rest> MemberExchange::Trade(const Address& primary) {
   return Rest(more || given.more ? 0ms : kTradeInterval);
 }
 
-Result<MemberExchange::Rest> MemberExchange::CopySome(const Address& source) {
+Result<MemberExchange::Rest> MemberExchange::CopySome(const Address& source, Asked asked) {
   const Rest began = BootTime();
   // After an error it starts again.
   Copy copy = std::exchange(copy_, std::nullopt).value_or(Copy{source, 0});
@@ -196,7 +225,7 @@ Result<MemberExchange::Rest> MemberExchange::CopySome(const Address& source) {
     copy = {source, restorer_.load()};
     missed_hints_ = false;
   }
-  TRY(const std::string answer, Ask(source, Asked::kCopy, copy.place));
+  TRY(const std::string answer, Ask(source, asked, copy.place));
   FieldReader in(answer);
   copy.place = in.Bytes();
   if (!in.ok()) return Malformed();

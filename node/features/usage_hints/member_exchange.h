@@ -51,7 +51,13 @@ class MemberExchange {
 
  private:
   using Rest = std::chrono::nanoseconds;
-  enum class Asked : char { kTrade = 'T', kCopy = 'C' };
+  enum class Asked : char { kTrade = 'T', kKnowledge = 'K', kCopy = 'C', kCopyAsItIs = 'A' };
+  // Of the keys' usage, from worst to best.
+  enum class Knowledge : char {
+    kNone = '0',
+    kDated = '1',  // It is from the files, or hints have been missed.
+    kComplete = '2',
+  };
   struct Copy {
     Address source;
     uint64_t load;
@@ -59,6 +65,7 @@ class MemberExchange {
   };
 
   bool ready() const;
+  Knowledge knowledge() const;
   Result<std::string> AnswerTrade(FieldReader& in);
   Result<std::string> AnswerCopy(FieldReader& in);
 
@@ -67,7 +74,7 @@ class MemberExchange {
   Rest Lead(const GroupStatus& status);
   Rest Follow(const Address& primary);
   Result<Rest> Trade(const Address& primary);
-  Result<Rest> CopySome(const Address& source);
+  Result<Rest> CopySome(const Address& source, Asked asked);
   Result<std::string> Ask(const Address& member, Asked asked, std::string_view body);
 
   Engine& engine_;
@@ -78,6 +85,7 @@ class MemberExchange {
   const uint64_t process_;
   HintBacklog backlog_;
   std::atomic<uint64_t> complete_load_ = 0;
+  std::atomic<uint64_t> dated_load_ = 0;  // It was complete, and then missed hints.
   std::atomic<bool> policy_changed_ = false;
 
   uint64_t primary_process_ = 0;
@@ -86,6 +94,7 @@ class MemberExchange {
   int64_t in_step_ms_ = 0;  // When it last led or traded.
   bool missed_hints_ = false;
   int64_t copied_ms_ = 0;
+  std::optional<int64_t> waiting_since_ms_;  // As a primary, for a member to copy from.
   std::optional<Copy> copy_;
   Worker worker_;
 };

@@ -21,6 +21,8 @@ class UsageRestorer final : private EngineObserver {
   // Numbers the times that the data was loaded, from 1.
   uint64_t load() const { return load_; }
   bool done() const { return restored_load_ == load_; }
+  // Once it is done: whether the files had hints for most of the keys.
+  bool found_hints() const { return found_hints_; }
   // Unless it is done. It blocks, so it is not for a worker's thread.
   void Restore();
   // Ends that call early, and all later ones.
@@ -35,6 +37,7 @@ class UsageRestorer final : private EngineObserver {
   std::mutex restoring_;
   std::atomic<uint64_t> load_ = 1;
   std::atomic<uint64_t> restored_load_ = 0;
+  std::atomic<bool> found_hints_ = false;
   std::atomic<bool> stopping_ = false;
 };
 

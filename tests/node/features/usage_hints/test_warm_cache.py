@@ -199,6 +199,23 @@ def test_a_whole_group_that_crashes_and_is_led_by_a_former_replica(warm_group):
 
 
 @each_kind
+def test_a_whole_group_that_crashes_and_is_led_by_a_member_without_a_file(warm_group):
+    primary, (behind, other) = warm_group.primary(), warm_group.replicas()
+    read_hot(primary)
+    settle(*warm_group.nodes)
+    behind.kill()
+    primary.client().must("SET", "only the primary can be elected", 1)
+    primary.client().must("SAVE")
+    for node in primary, other:
+        node.kill()
+    for file in list(primary.dir.glob("holdfast-data/USAGE*")):
+        file.unlink()
+    for node in primary, behind:
+        node.start(wait=False)
+    assert hot_share_after_writes(complete(warm_group.primary())) > 0.95
+
+
+@each_kind
 def test_a_clean_restart_right_after_the_reads(warm_server):
     read_hot(warm_server)
     warm_server.stop()
