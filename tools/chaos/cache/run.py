@@ -27,6 +27,7 @@ from .memory import MB
 _KEYS_PER_BATCH = 5000
 _FILL_TIMEOUT = 60
 _POINTS = 240
+_WARM_UP_SECONDS_PER_MILLION = 8
 
 
 class CacheRun(Run):
@@ -63,6 +64,7 @@ class CacheRun(Run):
             )
         await super().set_up()
         await group.insist(self._fill)
+        await self._warm_up()
 
     async def _fill(self) -> None:
         """Adds keys, and near the end reads the hot ones too, until the first is evicted."""
@@ -76,6 +78,19 @@ class CacheRun(Run):
                 if int(info["used_memory"]) > 0.85 * self._maxmemory:
                     await load.read_hot_keys(connection, _KEYS_PER_BATCH, _FILL_TIMEOUT)
                 await load.add_keys(connection, _KEYS_PER_BATCH, _FILL_TIMEOUT)
+
+    async def _warm_up(self) -> None:
+        """The promise is for keys in steady use. A crash may lose the news of a first read."""
+        (group,), hot_keys = self._groups, self._traffic.hot_keys
+        rounds, batches = 2, math.ceil(hot_keys / _KEYS_PER_BATCH)
+        rest = _WARM_UP_SECONDS_PER_MILLION * self._plan.millions_of_keys / (rounds * batches)
+        for _ in range(rounds * batches):
+            await asyncio.gather(group.insist(self._read_batch), asyncio.sleep(rest))
+
+    async def _read_batch(self) -> None:
+        site = self._groups[0].primary.site
+        with await Connection.open(site, site, DATA_PORT, _FILL_TIMEOUT) as connection:
+            await self._traffic.read_hot_keys(connection, _KEYS_PER_BATCH, _FILL_TIMEOUT)
 
     def client_loops(self) -> Iterator[Coroutine[None, None, None]]:
         yield from super().client_loops()
