@@ -108,6 +108,15 @@ SLOW_ROWS = (
     Row("release", "Resident memory after a flush, and after a wave of expiry", kind="release"),
     Row("lru", "A skewed trace under allkeys-lru", kind="misses", flags=evicting("lru")),
     Row("lfu", "A skewed trace under allkeys-lfu", kind="misses", flags=evicting("lfu")),
+    Row("group-get", "GET, pipeline 32, 3 nodes", GET, SET, flags=EVERY_SECOND, nodes=3),
+    Row(
+        "group-get-lru",
+        "GET, pipeline 32, 3 nodes, with usage hints",
+        GET,
+        SET,
+        flags=evicting("lru", EVERY_SECOND),
+        nodes=3,
+    ),
     Row("bullmq", "BullMQ", kind="jobs"),
     Row("bullmq-2", "BullMQ, 2 shards", kind="jobs", holdfast_flags=TWO_SHARDS),
     Row(
