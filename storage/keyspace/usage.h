@@ -9,7 +9,8 @@ namespace holdfast {
 
 // Reads and writes the 24 bits in which an entry remembers its use. Under an LFU policy they are
 // the minute of the last use and a logarithmic counter, as in Redis. Otherwise they are the time of
-// the last use in steps of 128 ms, which wraps after 24 days.
+// the last use in steps of 128 ms, which wraps after 24 days. `now_ms` is monotonic: a step of
+// the wall clock would make the keys that were used around it the coldest of all.
 class Usage {
  public:
   Usage() = default;

@@ -47,6 +47,13 @@ def test_a_full_cache_is_judged_too(tmp_path):
         assert f"ok      {promise.title}" in run.stdout
 
 
+def test_jumps_of_the_wall_clock_leave_the_cache_warm(tmp_path):
+    """The keys that are read during one jump are judged in the round after a later one."""
+    cache = "--cache-keys", 100_000, "--cache-rate", 4000
+    run = chaos("clock-jump", *cache, "--duration", 8, "--seed", 3, "--out", tmp_path)
+    assert f"ok      {Promise.WARM.title}" in run.stdout, run.stdout + run.stderr
+
+
 def test_a_group_on_distant_sites_survives_the_loss_of_one(tmp_path):
     run = chaos("isolate", "--delay", 80, "--jitter", 10, "--rate", 100, "--out", tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
