@@ -24,10 +24,16 @@ ShardWorker::ShardWorker(Engine& engine, int index, uint64_t seed)
 
 void ShardWorker::Tick() {
   coarse_ms_ = engine_.runtime().MonotonicMs();
+  coarse_unix_ms_ = engine_.runtime().UnixMs();
   engine_.shard(index_).background().Tick();
   if (index_ == 0) engine_.Tick();
   if (++ticks_ % (1000 / kTickMs) == 0) ForEachSession(&Session::EverySecond);
   tick_timer_ = loop_.After(kTickMs, [this] { Tick(); });
+}
+
+int64_t ShardWorker::MonotonicMsAt(int64_t unix_ms) const {
+  const int64_t since = unix_ms - coarse_unix_ms_;
+  return since >= 0 && since <= 2 * kTickMs ? coarse_ms_ + since : engine_.runtime().MonotonicMs();
 }
 
 const std::shared_ptr<const Settings>& ShardWorker::settings() {

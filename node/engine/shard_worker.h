@@ -39,6 +39,8 @@ class ShardWorker {
   uint64_t settings_version() const { return settings_version_; }
   // Monotonic, and up to a tick old.
   int64_t coarse_ms() const { return coarse_ms_; }
+  // Monotonic time, given the Unix time now. It reads a clock only after a step or a stall.
+  int64_t MonotonicMsAt(int64_t unix_ms) const;
 
   void Adopt(std::shared_ptr<Session> session);
   void Forget(const Session& session);
@@ -67,6 +69,7 @@ class ShardWorker {
   std::shared_ptr<const Settings> settings_;
   uint64_t settings_version_ = 0;
   int64_t coarse_ms_;
+  int64_t coarse_unix_ms_ = 0;
   uint64_t ticks_ = 0;
   EventLoop::Timer tick_timer_;
   bool log_wake_posted_ = false;

@@ -43,7 +43,7 @@ void Work::BeginTurns(bool replaying) {
                             : DeletesKeys() ? kDelete
                                             : kHide,
                   .usage = Usage(settings.maxmemory_policy, settings.lfu_log_factor,
-                                 settings.lfu_decay_minutes, now_ms_),
+                                 settings.lfu_decay_minutes, worker_.MonotonicMsAt(now_ms_)),
                   .epoch = ticket_.epoch,
                   .settled_epoch = engine_.marks().settled_for_replies()};
   spares_expired_ = turn.expiry == kDelete && now_ms_ < engine_.expiry_put_off_ms();
