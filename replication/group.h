@@ -138,7 +138,7 @@ class Group : public MachineLog {
   // and waits for its answer. The timeout is for each step, after at most some seconds to connect.
   virtual CallOutcome Call(const Address& node, std::string_view request,
                            std::chrono::nanoseconds timeout) = 0;
-  // The same for another member of this group, whose revision is 1 or more.
+  // The same for another member of this group, whose revision IsPastFirstRelease.
   virtual CallOutcome CallMember(const Address& member, std::string_view request,
                                  std::chrono::nanoseconds timeout) = 0;
   virtual void SetPriority(int priority) = 0;

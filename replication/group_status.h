@@ -11,8 +11,9 @@
 namespace holdfast {
 
 // Rises when members learn something that others may only rely on once all have it. From 1 on, they
-// answer Group::CallMember and take any of several secrets.
+// answer Group::CallMember, take any of several secrets, send packets and copy keys for a repair.
 constexpr uint32_t kRevision = 1;
+constexpr bool IsPastFirstRelease(uint32_t revision) { return revision >= 1; }
 
 enum class Role : uint8_t {
   kForming,  // Not yet part of a group.

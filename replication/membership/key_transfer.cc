@@ -43,7 +43,7 @@ class KeyTransfer::Incoming final : public KeyCopy {
 
 bool KeyTransfer::CanAsk(consensus::NodeId member) const {
   const std::optional<Card> card = mesh_.ContactOf(member).card;
-  return !card || card->revision >= 1;
+  return !card || IsPastFirstRelease(card->revision);
 }
 
 Result<KeySource::Fetched> KeyTransfer::Fetch(const LogView& view, std::string keys) {

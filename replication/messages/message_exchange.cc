@@ -20,7 +20,6 @@ constexpr auto kReviewPeriod = 100ms;
 constexpr auto kHeartbeat = 1s;
 constexpr auto kAnswerTimeout = 3s;
 constexpr auto kFinishTimeout = 1s;
-constexpr uint32_t kFirstRevisionWithPackets = 1;
 
 }  // namespace
 
@@ -128,7 +127,7 @@ void MessageExchange::Review() {
     around.term = view.term;
     around.leader = view.leader;
     around.leads = view.leading;
-    around.leader_sends = leader && leader->revision >= kFirstRevisionWithPackets;
+    around.leader_sends = leader && IsPastFirstRelease(leader->revision);
     around.in_touch =
         view.group_id == 0 || view.alone || view.leading || parts_.mesh.Reachable(view.leader);
   }
@@ -164,7 +163,7 @@ Status MessageExchange::SendToMember(NodeId member, PacketSenders::Told& told) {
   const bool promised = outbox_.has_promises();
   PacketBacklog::Slice slice = outbox_.Read(kToMembers, member);
 
-  if (contact.card && contact.card->revision < kFirstRevisionWithPackets) {
+  if (contact.card && !IsPastFirstRelease(contact.card->revision)) {
     for (const Packet& packet : slice.packets) {
       if (packet.kind == Packet::Kind::kMessages) parts_.mesh.BroadcastTo(member, packet.data);
     }

@@ -33,7 +33,8 @@ constexpr char kEditedToo = '2';
 Status Malformed() { return Error("ERR a member's request is malformed"); }
 
 bool TakesCalls(const MemberStatus& member) {
-  return !member.self && !member.read_replica && member.reachable && member.revision != 0;
+  return !member.self && !member.read_replica && member.reachable &&
+         IsPastFirstRelease(member.revision);
 }
 
 // Whatever makes the record grow past its limit is refused. ACL LOAD starts it afresh.

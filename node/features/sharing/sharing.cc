@@ -43,7 +43,7 @@ bool IsOtherMember(const MemberStatus& member) { return !member.self && !member.
 bool HasOldPrimary(const GroupStatus& status) {
   return std::ranges::any_of(status.members, [&](const MemberStatus& member) {
     return IsOtherMember(member) && member.reachable && member.address == status.primary &&
-           member.revision == 0;
+           !IsPastFirstRelease(member.revision);
   });
 }
 
@@ -348,7 +348,7 @@ void Sharing::ShareAgreedEdits(const GroupStatus& status) {
 void Sharing::MakePeerKey(const GroupStatus& status) {
   const std::shared_ptr<const Settings> settings = engine_.settings().Get();
   const auto knows_keys = [](const MemberStatus& member) {
-    return !IsOtherMember(member) || member.revision != 0;
+    return !IsOtherMember(member) || IsPastFirstRelease(member.revision);
   };
   if (status.role != Role::kPrimary || !settings->peer_secret.empty() ||
       !settings->peer_secret_file.empty() || !std::ranges::all_of(status.members, knows_keys) ||

@@ -36,7 +36,8 @@ constexpr int64_t kLongestSilenceMs = 10'000;
 constexpr int64_t kCopyAgainAfterMs = 60'000;
 
 bool TakesPart(const MemberStatus& member) {
-  return !member.self && !member.read_replica && member.reachable && member.revision >= 1;
+  return !member.self && !member.read_replica && member.reachable &&
+         IsPastFirstRelease(member.revision);
 }
 
 Status Malformed() { return Error("the message is malformed"); }
