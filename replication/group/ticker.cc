@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace holdfast {
 namespace {
@@ -34,9 +35,7 @@ Ticker::Ticker(Driver& driver, const Persister& persister, const DiskWatch& disk
 void Ticker::Start(std::function<void()> ticked) {
   ticked_ = std::move(ticked);
   // The log may be repaired before that thread first runs.
-  const std::string news = driver_.Inspect(
-      [this](const LogView&, const Core& core) { return election_log_.Explain(core, BootTime()); });
-  if (!news.empty()) spdlog::info("{}", news);
+  driver_.Inspect([this](const LogView&, const Core& core) { NoteNews(core); });
   worker_.Start("tick", 0s, [this] { Tick(); });
 }
 
@@ -46,7 +45,6 @@ void Ticker::Tick() {
   readiness_.Review();
   const consensus::Duration stalled = persister_.stalled_for();
   bool resigned = false;
-  std::string news;
   consensus::Time next_duty{};
   const bool running = driver_.Step([&](Core& core, const LogView& view) {
     const bool others_have_it = view.commit > view.synced;
@@ -57,11 +55,11 @@ void Ticker::Tick() {
     if (!primary_.active()) core.HandOverIfUnready(BootTime());
     core.Tick(BootTime());
     next_duty = core.next_duty();
-    news = election_log_.Explain(core, BootTime());
+    NoteNews(core);
   });
   if (!running) driver_.Poke();
   if (resigned) spdlog::warn("Stepping down: the disk has stalled for {} ms", stalled / 1ms);
-  if (!news.empty()) spdlog::info("{}", news);
+  for (const std::string& line : std::exchange(news_, {})) spdlog::info("{}", line);
   const LogView view = driver_.view();
   YieldIfUnfit(view);
   copies_.Check();
@@ -72,6 +70,11 @@ void Ticker::Tick() {
   }
   const consensus::Duration until_duty = view.alone ? kIdleTick : next_duty - BootTime();
   worker_.Sleep(std::clamp<consensus::Duration>(until_duty, kTick, kIdleTick));
+}
+
+void Ticker::NoteNews(const Core& core) {
+  std::string line = election_log_.Explain(core, BootTime());
+  if (!line.empty()) news_.push_back(std::move(line));
 }
 
 void Ticker::YieldIfUnfit(const LogView& view) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "base/worker.h"
 #include "replication/group/copy_counter.h"
@@ -27,6 +29,7 @@ class Ticker {
 
  private:
   void Tick();
+  void NoteNews(const consensus::Core& core);
   void YieldIfUnfit(const LogView& view);
 
   Driver& driver_;
@@ -39,6 +42,7 @@ class Ticker {
   CopyCounter& copies_;
   std::function<void()> ticked_;
   ElectionLog election_log_;
+  std::vector<std::string> news_;  // Noted under the driver's lock, and logged outside it.
   Worker worker_;
 };
 
