@@ -40,6 +40,8 @@ struct Timing {
   Duration quorum_timeout() const { return timeout * 3 / 2; }
   // For a transfer's target to catch up, and then again for it to win.
   Duration transfer_timeout() const { return timeout; }
+  // A node is busy if it takes longer to apply what has committed, or as a winner to begin.
+  Duration lag_limit() const { return timeout / 2; }
   // For the driver: a peer or a step that takes longer than this is given up.
   Duration patience() const { return std::max<Duration>(timeout * 5 / 2, std::chrono::seconds(1)); }
 };

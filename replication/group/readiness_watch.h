@@ -1,7 +1,9 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
+#include "replication/group/apply_lag.h"
 #include "replication/log/applier.h"
 #include "replication/log/driver.h"
 #include "replication/log/primary.h"
@@ -23,6 +25,8 @@ class ReadinessWatch {
 
  private:
   Readiness Judge();
+  // Under the driver's lock. Nothing if it is for the machine to say.
+  std::optional<Readiness> JudgeByLog(const LogView& view, const consensus::Core& core);
 
   Driver& driver_;
   const Primary& primary_;
@@ -31,6 +35,7 @@ class ReadinessWatch {
   Mesh& mesh_;
 
   std::mutex mutex_;  // Before the driver's lock.
+  ApplyLag lag_;
   Readiness announced_ = Readiness::kLoading;
 };
 

@@ -41,6 +41,11 @@ struct TestNode {
     State state = machine->state();
     return !state.loading && state.data[key] == value;
   }
+  bool Is(Readiness readiness) const {
+    return std::ranges::any_of(group->status().members, [&](const MemberStatus& member) {
+      return member.self && member.readiness == readiness;
+    });
+  }
 
   FaultyDisk disk;
   GroupOptions options;
@@ -71,7 +76,10 @@ class FaultyGroup : public testing::Test {
     }
   }
   void TearDown() override {
-    for (TestNode& node : nodes_) node.disk.EndStall();
+    for (TestNode& node : nodes_) {
+      node.disk.EndStall();
+      if (node.machine) node.machine->Stall(false);
+    }
     for (TestNode& node : nodes_) node.group.reset();
     std::filesystem::remove_all(dir_);
   }
@@ -120,6 +128,44 @@ TEST_F(FaultyGroup, APrimaryWhoseDiskStallsStepsDownAndLaterCatchesUp) {
   EXPECT_FALSE(first.group->HoldsLease());
   first.disk.EndStall();
   EXPECT_TRUE(AllHave("k", "after"));
+}
+
+TEST_F(FaultyGroup, AWinnerThatIsSlowToBeginHandsOverAndStaysBusyUntilItIsFree) {
+  TestNode& first = Commit("k", "before");
+  ASSERT_TRUE(AllHave("k", "before"));
+  TestNode& slow = nodes_[&first == nodes_.data() ? 1 : 0];
+  slow.machine->Stall(true);
+  FailoverRequest request;
+  request.target = Address{"127.0.0.1", slow.options.port};
+  request.timeout_ms = 30'000;
+  first.group->Failover(request, [](const Status&) {});
+  ASSERT_TRUE(slow.machine->Await([](const State& s) { return s.met_stall; }));
+  EXPECT_NE(&Commit("k", "after"), &slow);
+  EXPECT_TRUE(slow.Is(Readiness::kBusy));
+  slow.machine->Stall(false);
+  EXPECT_TRUE(AllHave("k", "after"));
+  EXPECT_TRUE(Eventually([&] { return slow.Is(Readiness::kReady); }));
+}
+
+TEST_F(FaultyGroup, ADeposedPrimaryThatCannotStepDownIsBusy) {
+  TestNode& first = Commit("k", "before");
+  ASSERT_TRUE(AllHave("k", "before"));
+  // The others stop answering once a write has been stuck for long enough.
+  for (TestNode& node : nodes_) node.disk.stalled = &node != &first;
+  const uint64_t last = first.group->status().last_index;
+  first.machine->Set(*first.group, "k", "logged");
+  ASSERT_TRUE(Eventually([&] { return first.group->status().last_index > last; }));
+  first.machine->Stall(true);
+  first.machine->Set(*first.group, "k", "never cut");
+  ASSERT_TRUE(first.machine->Await([](const State& s) { return s.met_stall; }));
+  ASSERT_TRUE(Eventually([&] { return first.Is(Readiness::kBusy); }));
+  EXPECT_TRUE(first.machine->state().leading);
+  for (TestNode& node : nodes_) node.disk.EndStall();
+  EXPECT_TRUE(Eventually([&] {
+    return std::ranges::any_of(nodes_, [&](const TestNode& node) {
+      return &node != &first && node.machine->state().leading;
+    });
+  }));
 }
 
 TEST_F(FaultyGroup, NothingCommitsWhileOnlyThePrimaryCanSync) {

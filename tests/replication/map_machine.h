@@ -21,6 +21,8 @@ class MapMachine : public StateMachine {
     bool leading = false;
     bool logging = true;
     bool paused = false;
+    bool stalled = false;
+    bool met_stall = false;
     uint64_t epoch = 1;
     uint64_t written = 0;
     uint64_t committed = 0;
@@ -51,6 +53,10 @@ class MapMachine : public StateMachine {
     lock.unlock();
     group.Wake();
     return epoch;
+  }
+  // While stalled, it can neither prepare to lead nor cut an epoch.
+  void Stall(bool stalled) {
+    Change([&] { state_.stalled = stalled; });
   }
 
   void BeginLoading() override {
@@ -85,6 +91,7 @@ class MapMachine : public StateMachine {
   Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string /*keys*/) override {
     return Error("no repairs");
   }
+  void PrepareToLead() override { SitOutStall(); }
   void BeginLeading(bool logging) override {
     Change([&] {
       state_.leading = true;
@@ -92,6 +99,7 @@ class MapMachine : public StateMachine {
     });
   }
   Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) override {
+    SitOutStall();
     const std::lock_guard lock(mutex_);
     if (sink) Save(*sink);
     state_.logging = logging;
@@ -138,6 +146,13 @@ class MapMachine : public StateMachine {
     const std::lock_guard lock(mutex_);
     action();
     changed_.notify_all();
+  }
+  void SitOutStall() {
+    std::unique_lock lock(mutex_);
+    if (!state_.stalled) return;
+    state_.met_stall = true;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return !state_.stalled; });
   }
   void Save(SnapshotSink& sink) const {
     for (const auto& row : state_.data) sink.Add(row.first + "=" + row.second + "\n");
