@@ -169,14 +169,14 @@ Status Mesh::ServeSnapshot(Link& link, const Hello& hello) {
   peer::Frame head;
   TRY(link.Receive(opening, kSilenceTimeout));
   TRY(link.Receive(head, kSilenceTimeout));
-  if (receiving_snapshot_.exchange(true)) return Error("it is receiving another snapshot");
-  spdlog::info("Receiving a snapshot of {} bytes from {}", head.snapshot().stored_bytes(),
-               hello.card.address);
-  Status received = ReceiveSnapshot(link, head, store_, [&](const SnapshotInfo& snapshot) {
-    return persister_.Install(snapshot, hello.card.group_id, hello.card.node_id, opening.term());
-  });
-  receiving_snapshot_ = false;
-  TRY(std::move(received));
+  const auto receive = [&] {
+    spdlog::info("Receiving a snapshot of {} bytes from {}", head.snapshot().stored_bytes(),
+                 hello.card.address);
+    return ReceiveSnapshot(link, head, store_, [&](const SnapshotInfo& snapshot) {
+      return persister_.Install(snapshot, hello.card.group_id, hello.card.node_id, opening.term());
+    });
+  };
+  TRY(incoming_snapshot_.Run(link, opening.term(), receive));
   return link.Send({}, kSilenceTimeout);
 }
 

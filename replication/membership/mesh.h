@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "replication/log/persister.h"
+#include "replication/membership/incoming_snapshot.h"
 #include "replication/membership/route.h"
 
 namespace holdfast {
@@ -33,7 +34,7 @@ class Mesh {
   void Announce();
   Route::Contact ContactOf(consensus::NodeId id) const;
   bool Reachable(consensus::NodeId id) const;
-  bool receiving_snapshot() const { return receiving_snapshot_; }
+  bool receiving_snapshot() const { return incoming_snapshot_.running(); }
   // Closes the routes that nobody needs any more. Blocks.
   void Prune();
 
@@ -57,7 +58,7 @@ class Mesh {
   Persister& persister_;
   LocalMember& local_;
   const Hooks hooks_;
-  std::atomic<bool> receiving_snapshot_ = false;
+  IncomingSnapshot incoming_snapshot_;
   std::atomic<consensus::Duration> reachable_for_{};
 
   mutable std::mutex mutex_;  // After the driver's lock.
