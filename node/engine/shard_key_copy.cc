@@ -6,7 +6,6 @@
 #include "node/engine/shard.h"
 #include "node/engine/work.h"
 #include "storage/keyspace/replay.h"
-#include "storage/keyspace/snapshot_writer.h"
 
 namespace holdfast {
 namespace {
@@ -46,8 +45,7 @@ void ShardKeyCopy::Take(Shard& shard) {
     PutDelete(part.small_values, key);
     const Entry* entry = keyspace.HasDatabase(key.db) ? keyspace.FindStored(key) : nullptr;
     if (entry != nullptr && !PutIfSmall(part.small_values, key, *entry)) {
-      part.big_values.push_back(
-          {key.db, std::string(key.name), entry->expiry(), entry->object()->Share()});
+      part.big_values.emplace_back(key, *entry);
     }
   }
 }
@@ -71,9 +69,7 @@ std::string ShardKeyCopy::NextOf(Part& part, Shard& shard) {
   std::string chunk = std::exchange(part.small_values, {});
   while (chunk.size() < kChunkBytes && !part.big_values.empty()) {
     BigValue& value = part.big_values.back();
-    value.cursor =
-        PutPiece(chunk, Key(value.db, value.name), *value.object, value.expiry, value.cursor);
-    if (value.cursor != 0) continue;
+    if (value.PutPiece(chunk)) continue;
     shard.keyspace().lazy_free().Take(std::move(value.object));
     part.big_values.pop_back();
   }

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "replication/state_machine.h"
+#include "storage/keyspace/snapshot_writer.h"
 
 namespace holdfast {
 
 class Engine;
-class Object;
 class Shard;
 
 // The primary's answer to a MissingKeySet's request: for each key its deletion, and then its value
@@ -31,13 +30,6 @@ class ShardKeyCopy final : public KeyCopy {
   Result<std::string> Next() override;
 
  private:
-  struct BigValue {
-    int db;
-    std::string name;
-    int64_t expiry;
-    std::unique_ptr<Object> object;
-    uint64_t cursor = 0;
-  };
   // For the work that has its shard.
   struct Part {
     bool taken = false;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "storage/keyspace/snapshot_writer.h"
-
 namespace holdfast {
 
 SlotExport::SlotExport(Keyspace& keyspace, const SlotSet& slots, size_t max_backlog)
@@ -41,18 +39,15 @@ void SlotExport::Step() {
 }
 
 void SlotExport::Copy(const Key& key, const Entry& entry) {
-  if (!PutIfSmall(ready_, key, entry)) {
-    big_values_.push_back({key.db, std::string(key.name), entry.expiry(), entry.object()->Share()});
-  }
+  if (!PutIfSmall(ready_, key, entry)) big_values_.emplace_back(key, entry);
 }
 
 void SlotExport::StepBigValue() {
-  BigValue& value = big_values_.front();
+  Unfinished& value = big_values_.front();
   const size_t before = ready_.size();
-  value.cursor =
-      PutPiece(ready_, Key(value.db, value.name), *value.object, value.expiry, value.cursor);
+  const bool more = value.PutPiece(ready_);
   bytes_copied_ += ready_.size() - before;
-  if (value.cursor != 0) return;
+  if (more) return;
   ready_ += value.changes;
   Drop(big_values_.begin());
 }

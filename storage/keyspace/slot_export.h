@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <list>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "base/result.h"
 #include "storage/effects/effect.h"
 #include "storage/keyspace/slot_scan.h"
+#include "storage/keyspace/snapshot_writer.h"
 
 namespace holdfast {
 
@@ -42,15 +42,11 @@ class SlotExport {
 
  private:
   // A value as it was when the pass met it, and the changes that must wait for its last piece.
-  struct BigValue {
-    int db;
-    std::string name;
-    int64_t expiry;
-    std::unique_ptr<Object> object;
-    uint64_t cursor = 0;
-    std::string changes = {};
+  struct Unfinished : BigValue {
+    using BigValue::BigValue;
+    std::string changes;
   };
-  using BigValues = std::list<BigValue>;
+  using BigValues = std::list<Unfinished>;
 
   void Copy(const Key& key, const Entry& entry);
   void StepBigValue();

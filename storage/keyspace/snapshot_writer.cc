@@ -28,12 +28,15 @@ void PutObject(std::string& out, const Key& key, const Object& object, int64_t e
   if (expiry != kNever) PutSetExpiry(out, key, expiry);
 }
 
-uint64_t PutPiece(std::string& out, const Key& key, const Object& object, int64_t expiry,
-                  uint64_t cursor) {
-  Journal journal(&out, key, object.type());
-  cursor = object.Serialize(cursor, journal);
+BigValue::BigValue(const Key& key, const Entry& entry)
+    : db(key.db), name(key.name), expiry(entry.expiry()), object(entry.object()->Share()) {}
+
+bool BigValue::PutPiece(std::string& out) {
+  const Key key = Unhashed(db, name);
+  Journal journal(&out, key, object->type());
+  cursor = object->Serialize(cursor, journal);
   if (cursor == 0 && expiry != kNever) PutSetExpiry(out, key, expiry);
-  return cursor;
+  return cursor != 0;
 }
 
 bool PutIfSmall(std::string& out, const Key& key, const Entry& entry) {
@@ -62,9 +65,7 @@ void SnapshotWriter::Save(const Database& database, Entry& entry) {
   entry.set_mark(mark_);
   if (abandoned_) return;
   const Key key = Unhashed(database.snapshot_db, entry.key());
-  if (!PutIfSmall(chunk_, key, entry)) {
-    big_values_.push_back({key.db, std::string(key.name), entry.expiry(), entry.object()->Share()});
-  }
+  if (!PutIfSmall(chunk_, key, entry)) big_values_.emplace_back(key, entry);
   if (chunk_.size() >= kChunkBytes) Emit();
 }
 
@@ -84,15 +85,11 @@ bool SnapshotWriter::Step() {
 
 void SnapshotWriter::StepBigValue() {
   BigValue& value = big_values_.front();
-  if (!abandoned_) {
-    value.cursor =
-        PutPiece(chunk_, Unhashed(value.db, value.key), *value.object, value.expiry, value.cursor);
-    if (chunk_.size() >= kChunkBytes) Emit();
-  }
-  if (abandoned_ || value.cursor == 0) {
-    lazy_free_.Take(std::move(value.object));
-    big_values_.pop_front();
-  }
+  const bool more = !abandoned_ && value.PutPiece(chunk_);
+  if (chunk_.size() >= kChunkBytes) Emit();
+  if (more) return;
+  lazy_free_.Take(std::move(value.object));
+  big_values_.pop_front();
 }
 
 void SnapshotWriter::StepDatabase() {

@@ -11,6 +11,20 @@
 
 namespace holdfast {
 
+// A key's value as it was at one moment, to be serialised in pieces. It shares the live value's
+// segments, so only whoever has the keyspace may use it or drop `object`.
+struct BigValue {
+  BigValue(const Key& key, const Entry& entry);
+  // Appends the effects for the next some tens of kilobytes. Returns whether more are to come.
+  bool PutPiece(std::string& out);
+
+  int db;
+  std::string name;
+  int64_t expiry;
+  std::unique_ptr<Object> object;
+  uint64_t cursor = 0;
+};
+
 // Serialises one keyspace as it was at one moment, in slices, while it goes on changing. A snapshot
 // is the effects that rebuild it. Entries whose mark differs from `mark` are still as they were,
 // and have not been saved. One thread at a time.
@@ -30,14 +44,6 @@ class SnapshotWriter {
   bool Step();
 
  private:
-  struct BigValue {
-    int db;
-    std::string key;
-    int64_t expiry;
-    std::unique_ptr<Object> object;
-    uint64_t cursor = 0;
-  };
-
   void StepBigValue();
   void StepDatabase();
   void Emit();
@@ -55,10 +61,7 @@ class SnapshotWriter {
 
 // Appends the effects that create a key with this value.
 void PutObject(std::string& out, const Key& key, const Object& object, int64_t expiry);
-// The same for some tens of kilobytes, from `cursor` on. Returns the next cursor, or 0 at the end.
-uint64_t PutPiece(std::string& out, const Key& key, const Object& object, int64_t expiry,
-                  uint64_t cursor);
-// The same for a whole entry. False, and nothing appended, if its value has to go in pieces.
+// The same for a whole entry. False, and nothing appended, if it has to go as a BigValue.
 bool PutIfSmall(std::string& out, const Key& key, const Entry& entry);
 
 }  // namespace holdfast
