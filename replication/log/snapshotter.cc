@@ -32,11 +32,16 @@ Index LastUnpinned(const LogView& view, const consensus::Core& core, const Store
   };
   const uint64_t present_cap = std::max(kPresentPinBytes, 2 * snapshot_bytes);
   if (read_replicas_need) pin(*read_replicas_need - 1, present_cap);
+  // A new leader knows nothing of its silent predecessor's log. That has at least the entries of
+  // earlier terms, and a full sync for want of the rest would take time that grows with the data.
+  const consensus::Position inherited = core.log().LastWithin({view.last, view.term - 1});
   for (const consensus::Peer& peer : core.peers()) {
     if (peer.answered && BootTime() - *peer.answered < 5s) {
       pin(peer.synced_index, present_cap);
     } else if (peer.synced_index >= view.base) {
       pin(peer.synced_index, kAbsentPinBytes);
+    } else if (peer.synced_index == 0 && inherited.term < view.term) {
+      pin(inherited.index, kAbsentPinBytes);
     }
   }
   const bool worthwhile = last == view.snapshot || bytes(view.base, last) >= kSweepStepBytes;
