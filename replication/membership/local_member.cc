@@ -178,12 +178,13 @@ Result<PeerPort> LocalMember::ListenAsSource(const std::string& user) {
   return PeerPort{peer_port_, tickets_.back().text};
 }
 
-Result<Greeted> LocalMember::DialMember(const std::string& address, Purpose purpose, uint64_t to) {
+Result<Greeted> LocalMember::DialMember(const std::string& address, Purpose purpose, uint64_t to,
+                                        const Network::DialWatch& watch) {
   std::optional<Address> endpoint = AddressFromText(address);
   if (!endpoint) return Error("its address is not known");
   TRY(endpoint->port, PeerPortOf(endpoint->port));
   return Greet(network_, *endpoint, {purpose, card(), to}, SecretsFor(purpose),
-               driver_.view().timing.patience());
+               driver_.view().timing.patience(), watch);
 }
 
 Result<Greeted> LocalMember::DialSource(const Address& address) {

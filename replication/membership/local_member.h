@@ -52,7 +52,8 @@ class LocalMember {
   Result<PeerPort> ListenAsSource(const std::string& user);
 
   // These block.
-  Result<Greeted> DialMember(const std::string& address, Purpose purpose, uint64_t to = 0);
+  Result<Greeted> DialMember(const std::string& address, Purpose purpose, uint64_t to = 0,
+                             const Network::DialWatch& watch = nullptr);
   Result<Greeted> DialSource(const Address& address);
 
  private:

@@ -19,6 +19,8 @@ constexpr size_t kMaxQueuedMessages = 1 << 16;
 constexpr size_t kFrameBytes = 2 << 20;
 constexpr auto kRedialAfter = 50ms;
 constexpr auto kPingInterval = 400ms;
+// A peer that is silent for this long has missed two pings.
+constexpr auto kAwayAfter = 1s;
 constexpr auto kReadAnswerAfter = kPingInterval * 9 / 10;
 
 // Gives nothing if the log has changed since the core made the message.
@@ -95,7 +97,7 @@ void Route::Announce() {
 
 void Route::SetAddress(std::string address) {
   const std::lock_guard lock(mutex_);
-  const bool fresh = BootTime() - contact_.heard_at < 1s;
+  const bool fresh = BootTime() - contact_.heard_at < kAwayAfter;
   if (!fresh || !contact_.card || contact_.card->address.empty())
     contact_.address = std::move(address);
 }
@@ -109,8 +111,17 @@ void Route::Heard(Card card, consensus::Time at) {
       (card.serving && !contact_.card->serving)) {
     contact_.commit_when_met = card.commit_index;
   }
+  if (!control_.link && at - contact_.heard_at >= kAwayAfter) SkipBackoffs();
   contact_.card = std::move(card);
   contact_.heard_at = at;
+}
+
+// The peer is back. TCP would wait a second or more before it repeats what it sent meanwhile.
+void Route::SkipBackoffs() {
+  if (bulk_.link) bulk_.link->Cancel();
+  if (control_.dialing == nullptr) return;
+  control_.dial_again = true;
+  control_.dialing->Cancel();
 }
 
 Route::Contact Route::contact() const {
@@ -134,19 +145,30 @@ void Route::Round(Lane& lane) {
 Result<std::shared_ptr<Link>> Route::Connect(Lane& lane) {
   std::unique_lock lock(mutex_);
   if (lane.link) return lane.link;
-  const std::string address = contact_.address;
-  const bool heard = BootTime() - contact_.heard_at < 1s;
+  const bool heard = BootTime() - contact_.heard_at < kAwayAfter;
   lock.unlock();
   // One lane is enough to knock at a peer that is down.
   if (&lane == &bulk_ && !heard) return Error("it does not answer");
-  TRY(Greeted greeted, local_.DialMember(address, Purpose::kMessages, id_));
+  TRY(Greeted greeted, Dial(lane));
   Heard(std::move(greeted.card));
   lock.lock();
   if (&lane == &control_ && !std::exchange(last_complaint_, {}).empty()) {
-    spdlog::info("Reached the peer {}", address);
+    spdlog::info("Reached the peer {}", contact_.address);
   }
   lane.link = std::move(greeted.link);
   return lane.link;
+}
+
+Result<Greeted> Route::Dial(Lane& lane) {
+  const auto watch = [&](Link* link) {
+    const std::lock_guard lock(mutex_);
+    lane.dialing = link;
+  };
+  while (true) {
+    Result<Greeted> greeted = local_.DialMember(contact().address, Purpose::kMessages, id_, watch);
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(lane.dial_again, false)) return greeted;
+  }
 }
 
 Status Route::SendQueued(Lane& lane, Link& link) {

@@ -49,6 +49,8 @@ class Route {
     std::deque<consensus::Message> queue;
     std::shared_ptr<Link> link;
     consensus::Time ping_at{};
+    Link* dialing = nullptr;
+    bool dial_again = false;  // `dialing` was cancelled, since a new dial would be quicker.
     // The worker's own.
     consensus::Time dial_at{};
     std::deque<consensus::Time> unanswered;  // When each card left whose answer is not read yet.
@@ -57,6 +59,9 @@ class Route {
 
   void Round(Lane& lane);
   Result<std::shared_ptr<Link>> Connect(Lane& lane);
+  Result<Greeted> Dial(Lane& lane);
+  // Needs mutex_.
+  void SkipBackoffs();
   Status SendQueued(Lane& lane, Link& link);
   Status ReadAnswers(Lane& lane, Link& link);
   bool FillFrame(Lane& lane, peer::Frame& frame);

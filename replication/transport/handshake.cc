@@ -57,9 +57,10 @@ Result<Hello> ParseHello(const peer::Frame& frame) {
 }  // namespace
 
 Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& hello,
-                      const Secrets& secrets, Link::Duration patience) {
+                      const Secrets& secrets, Link::Duration patience,
+                      const Network::DialWatch& watch) {
   peer::Frame first;
-  TRY(std::unique_ptr<Link> link, network.Dial(endpoint, first, patience));
+  TRY(std::unique_ptr<Link> link, network.Dial(endpoint, first, patience, watch));
   peer::Hello wire;
   wire.set_version(kVersion);
   wire.set_purpose(static_cast<peer::Hello::Purpose>(hello.purpose));

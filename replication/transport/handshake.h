@@ -65,7 +65,8 @@ struct Greeted {
 using Secrets = std::vector<std::string>;
 
 Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& hello,
-                      const Secrets& secrets, Link::Duration patience = std::chrono::seconds(1));
+                      const Secrets& secrets, Link::Duration patience = std::chrono::seconds(1),
+                      const Network::DialWatch& watch = nullptr);
 // `admit` sees only a dialer that has proved itself, and returns this node's card or a refusal.
 Result<Hello> AnswerGreeting(Link& link, const std::function<Secrets(Purpose)>& secrets_for,
                              const std::function<Result<Card>(const Hello&)>& admit);

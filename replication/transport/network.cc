@@ -268,14 +268,16 @@ class GrpcNetwork final : public Network {
     return listening.port;
   }
 
-  Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first,
-                                     Duration timeout) override {
+  Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first, Duration timeout,
+                                     const DialWatch& watch) override {
     TRY(const std::vector<std::string> ips, Resolve(endpoint.host));
     Prepare();
     Status why;
     for (const std::string& ip : ips) {
       auto link = std::make_unique<DialedLink>(watchdog_, security_, Address{ip, endpoint.port});
+      if (watch) watch(link.get());
       why = link->Open(first, timeout);
+      if (watch) watch(nullptr);
       if (why.ok()) return link;
     }
     return why;

@@ -40,6 +40,9 @@ class Network {
  public:
   // Has a thread to itself for as long as it uses the link.
   using Serve = std::function<void(Link&)>;
+  // Is given each link that a dial waits on, so that another thread can cancel it, and null when
+  // that wait is over.
+  using DialWatch = std::function<void(Link*)>;
 
   // With `tls`, a link exists only between ends that trust each other's certificates.
   static std::unique_ptr<Network> Make(Serve serve, TlsSource tls = nullptr);
@@ -50,7 +53,8 @@ class Network {
   // Each link has a connection of its own, to what the name resolves to now. `first` receives the
   // listener's first frame. The timeout is for the connection, and again for that frame.
   virtual Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first,
-                                             Link::Duration timeout) = 0;
+                                             Link::Duration timeout,
+                                             const DialWatch& watch = nullptr) = 0;
   // Breaks every link, now and later, and waits until no Serve is running.
   virtual void Shutdown() = 0;
 };
