@@ -18,7 +18,9 @@ from differential.family import family_names, load_family
 from differential.keyspace import DATABASES, keyspace_differences, read_keyspace
 from differential.workload import Workload
 from harness import OK, Group, Server, encode, is_error, wait_until
+from harness.cluster import id_of, map_of, slot_of
 from harness.group import role_of
+from harness.moves import Move
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("HOLDFAST_REPAIR_SEEDS", "1-2").partition("-")
 KEYS = int(os.environ.get("HOLDFAST_STEP_DOWN_KEYS", "1500000"))
@@ -54,16 +56,18 @@ def execute_unanswered(node, commands):
         wait_until(lambda: b"name=ran" in watcher("CLIENT", "LIST"))
 
 
-def depose(group, tail, lost=True):
+def depose(group, tail, lost=True, then=lambda: None):
     """Leaves the primary paused with `tail` uncommitted, and returns it and its successor.
 
-    Members that were only paused find the tail in their sockets, and may commit it.
+    Members that were only paused find the tail in their sockets, and may commit it. `then` comes
+    before the pause.
     """
     old, others = group.primary(), group.replicas()
     wait_until(lambda: old.client()("WAIT", len(others), 1000) == len(others))
     for node in others:
         node.kill() if lost else node.pause()
     execute_unanswered(old, tail)
+    then()
     old.pause()
     for node in others:
         node.start(wait=False) if lost else node.resume()
@@ -180,14 +184,73 @@ def test_keys_that_were_evicted_in_the_tail_come_back(start_group):
     assert RELOADED not in old.log()
 
 
-def test_more_keys_than_one_request_takes(group):
+def test_more_keys_than_one_request_takes(start_group):
+    # Under a sanitizer, so long a tail can take more time than PATIENT leaves a lone primary.
+    group = start_group("--failover-timeout", 3000)
     values = [word for number in range(40_000) for word in (number, "old" * 200)]
     group.primary().client().must("MSET", *values)
     old, _ = depose(group, [["DEL", *range(40_000)]])
     old.resume()
     wait_until(lambda: serves(old))
+    assert "waits to learn" in old.log(), "it stepped down before it ran the tail"
     assert old.client()("MGET", *range(40_000)) == [b"old" * 200] * 40_000
     assert REPAIRED in old.log() and RELOADED not in old.log()
+
+
+def test_a_successors_snapshot_leaves_the_log_that_its_predecessor_needs(group):
+    group.primary().client().must("SET", "k", "old")
+    for node in group.nodes:
+        wait_until(lambda n=node: reply_of(n, "GET", "k") == b"old" and reply_of(n, "SAVE") == OK)
+    old, new = depose(group, [["SET", "k", "lost"]])
+    new.client().must("APPEND", "k", "+")
+    new.client().must("SAVE")
+    old.resume()
+    wait_until(lambda: reply_of(old, "GET", "k") == b"old+")
+    assert REPAIRED in old.log() and "Receiving a snapshot" not in old.log()
+
+
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_in_a_cluster_it_undoes_its_part_of_a_move(start_cluster, side):
+    """The source loses a give-up of frozen slots, and the target writes to hidden ones."""
+    cluster = start_cluster(*PATIENT, size=3)
+    source = cluster.owner("t")
+    (target,) = [group for group in cluster.groups if group is not source]
+    group = source if side == "source" else target
+    client, slot = cluster.client(), slot_of("t")
+    moving, staying = [f"{{t}}{n}" for n in range(100)], cluster.key_in(group)
+    assert client("MSET", *(word for key in moving for word in (key, "old"))) == OK
+    assert client("SET", staying, "old") == OK
+    phase = "sealed" if side == "source" else "catching-up"
+    move = Move(source, target, "t").reach(phase)
+    old, there, target_id = group.primary(), source.primary().client(), id_of(target)
+
+    def go_on():
+        if side == "source":
+            there.send("CLUSTER", "MOVESLOTS", target_id, slot, slot)
+        else:
+            there.must("SET", moving[0], "old")
+        wait_until(lambda: "waits to learn" in old.log())
+
+    tail = [["DEL", staying], ["SET", f"{{{staying}}}:new", "lost"]]
+    _, new = depose(group, tail, then=go_on)
+    old.resume()
+    if side == "target" and move.row()["phase"] == phase:
+        move.start()
+    assert move.end()["phase"] == "aborted"
+    kept = len(moving) if side == "source" else 0
+    wait_until(lambda: reply_of(old, "DBSIZE") == kept + 1)
+    assert REPAIRED in old.log() and RELOADED not in old.log()
+    assert map_of(old)["owned"] == map_of(new)["owned"]
+    assert old.client()("CLUSTER", "COUNTKEYSINSLOT", slot) == kept
+    assert old.client()("CLUSTER", "GETKEYSINSLOT", slot_of(staying), 9) == [staying.encode()]
+
+    wait_until(lambda: reply_of(old, "CLUSTER", "FAILOVER") in (OK, None))
+    wait_until(lambda: group.primary() is old)
+    cluster.settle()
+    assert client("APPEND", moving[0], "+") == 4
+    wait_until(lambda: isinstance(move.send(), int) and move.end()["phase"] == "done")
+    assert client("MGET", *moving) == [b"old+"] + [b"old"] * 99
+    wait_until(lambda: reply_of(old, "DBSIZE") == len(moving) - kept + 1)
 
 
 def test_a_lost_flush_takes_a_reload(group):
@@ -351,8 +414,28 @@ for i = tonumber(ARGV[1]), ARGV[1] + ARGV[2] - 1 do
 end"""
 
 
+@contextlib.contextmanager
+def overwriting(node):
+    """Keeps pipelines of writes going, until the node closes the connection."""
+    client, done = node.client(), threading.Event()
+
+    def overwrite():
+        with contextlib.suppress(OSError):
+            while not done.is_set():
+                keys = random.sample(range(KEYS), 500)
+                client.pipeline([["SET", f"key:{number}", "w" * 64] for number in keys])
+
+    thread = threading.Thread(target=overwrite)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
 def test_no_way_back_holds_the_data_twice(make_server):
-    limit = KEYS * 105
+    limit = KEYS * 100
     flags = "--threads", 2, "--maxmemory", limit, "--maxmemory-policy", "allkeys-lru"
     group = Group([make_server(*flags, *PATIENT) for _ in range(3)]).start()
     client = group.primary().client()
@@ -373,17 +456,34 @@ def test_no_way_back_holds_the_data_twice(make_server):
         print(f"{way}: {took:.2f} s, {before:.0f} MB before, {peak:.0f} MB at the peak")
         if "sanitizer" not in node.client().info("memory")["mem_allocator"]:
             assert peak <= 1.2 * limit / 1e6 + 80
-        assert node.client()("DBSIZE") == group.primary().client()("DBSIZE") > KEYS * 0.9
+
+    def assert_whole(node):
+        primary = group.primary()
+        wait_until(lambda: reply_of(node, "DBSIZE") == reply_of(primary, "DBSIZE") > KEYS * 0.8)
+
+    old, others = group.primary(), group.replicas()
+    wait_until(lambda: client("WAIT", 2, 1000) == 2)
+    with overwriting(old):
+        time.sleep(0.2)
+        old.pause()
+        paused_at = time.monotonic()
+        with overwriting(group.primary(among=others)):
+            time.sleep(max(0.2, paused_at + 2 - time.monotonic()))
+            come_back("stopped for 2 s under writes", old)
+    assert_whole(old)
+    assert RELOADED not in old.log() and "Receiving a snapshot" not in old.log()
 
     tail = [["SET", f"key:{number}", "lost"] for number in range(5000)]
     old, _ = depose(group, tail)
     wait_until(lambda: all(serves(node) for node in group.nodes if node is not old))
     come_back("repair", old)
+    assert_whole(old)
     assert REPAIRED in old.log() and RELOADED not in old.log()
 
     old, new = depose(group, [["SWAPDB", 0, 1]])
     wait_until(lambda: all(serves(node) for node in group.nodes if node is not old))
     come_back("reload", old)
+    assert_whole(old)
     assert RELOADED in old.log()
 
     # More log than is kept for a member that is away.
@@ -396,4 +496,5 @@ def test_no_way_back_holds_the_data_twice(make_server):
     time.sleep(max(0, paused_at + 5.5 - time.monotonic()))
     assert client("SAVE") == OK
     come_back("full sync", old, lambda node: reply_of(node, "GET", "filler") == b"last")
+    assert_whole(old)
     assert "Receiving a snapshot" in old.log()
