@@ -25,7 +25,7 @@ std::string Availability::Misplacement() const {
 }
 
 // The link may have come up since the last report, and INFO then says so already.
-Status Availability::StaleError() const {
+Status Availability::CheckFresh() const {
   const GroupStatus status = engine_.log().status();
   if (!status.misplaced.empty()) return Error(status.misplaced);
   if (status.link_up) return Ok();

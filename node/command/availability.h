@@ -21,7 +21,8 @@ class Availability final : private EngineObserver {
     return (misplaced_ && !Misplacement().empty()) ||
            (!engine_.leading() && !link_up_ && !serves_stale_);
   }
-  Status StaleError() const;
+  // For when it is stale(): why, unless that has ended since the last report.
+  Status CheckFresh() const;
   // Whether reads keep behind the writes that it has received. Without a primary those may never
   // commit, so reads are then either stale() or need not be fresh.
   bool awaits_writes() const { return !engine_.leading() && (link_up_ || !serves_stale_); }

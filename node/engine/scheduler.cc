@@ -198,6 +198,10 @@ bool Scheduler::SendHome(ShardWorker& home, const Ready& ready) {
 }
 
 void Scheduler::RunAtHome(ShardWorker& worker) {
+  if (home_queues_[worker.index()].any) RunHomeQueue(worker);
+}
+
+void Scheduler::RunHomeQueue(ShardWorker& worker) {
   // It ends, since only this thread submits such parts.
   for (HomeQueue& home_queue = home_queues_[worker.index()]; home_queue.any;) {
     LockBriskly(home_queue.mutex);

@@ -131,6 +131,7 @@ class Scheduler {
   void Post(ShardWorker& worker, const Ready& ready);
   // False if that thread is absent.
   bool SendHome(ShardWorker& home, const Ready& ready);
+  [[gnu::noinline]] void RunHomeQueue(ShardWorker& worker);
   void ReleaseOne(ShardWorker& from, int shard, Ready* keep);
   // Goes on to the jobs behind it, up to `in_a_row` in all.
   void Run(ShardWorker& worker, Ready ready, int in_a_row);

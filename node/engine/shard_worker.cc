@@ -1,6 +1,5 @@
 #include "node/engine/shard_worker.h"
 
-#include "node/config/live_settings.h"
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/runtime.h"
@@ -9,14 +8,10 @@
 #include "replication/state_machine.h"
 
 namespace holdfast {
-namespace {
-
-constexpr int64_t kTickMs = 100;
-
-}  // namespace
 
 ShardWorker::ShardWorker(Engine& engine, int index, uint64_t seed)
     : engine_(engine),
+      live_settings_(engine.settings()),
       index_(index),
       loop_(engine.runtime().loop(index)),
       random_(seed),
@@ -31,19 +26,13 @@ void ShardWorker::Tick() {
   tick_timer_ = loop_.After(kTickMs, [this] { Tick(); });
 }
 
-int64_t ShardWorker::MonotonicMsAt(int64_t unix_ms) const {
-  const int64_t since = unix_ms - coarse_unix_ms_;
-  return since >= 0 && since <= 2 * kTickMs ? coarse_ms_ + since : engine_.runtime().MonotonicMs();
-}
+int64_t ShardWorker::ReadMonotonicMs() const { return engine_.runtime().MonotonicMs(); }
 
-const std::shared_ptr<const Settings>& ShardWorker::settings() {
-  if (const uint64_t version = engine_.settings().version(); version != settings_version_) {
-    settings_version_ = version;
-    // A caller further up the stack may still refer to the former copy.
-    loop_.Post([former = std::move(settings_)] {});
-    settings_ = std::make_shared<const Settings>(*engine_.settings().Get());
-  }
-  return settings_;
+void ShardWorker::CopySettings() {
+  settings_version_ = live_settings_.version();
+  // A caller further up the stack may still refer to the former copy.
+  loop_.Post([former = std::move(settings_)] {});
+  settings_ = std::make_shared<const Settings>(*live_settings_.Get());
 }
 
 void ShardWorker::Adopt(std::shared_ptr<Session> session) {

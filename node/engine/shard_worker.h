@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "base/random.h"
+#include "node/config/live_settings.h"
 #include "node/engine/event_loop.h"
 
 namespace holdfast {
 
 class Engine;
 class Session;
-struct Settings;
 
 // One thread: its event loop, the sessions that it serves, and what it keeps to itself so that the
 // hot path shares nothing. It is also where the shard of the same number does its work. Only that
@@ -34,13 +34,19 @@ class ShardWorker {
 
   Random& random() { return random_; }
   // This thread's own copy of the node's settings. Keep the pointer while its loop may run.
-  const std::shared_ptr<const Settings>& settings();
+  const std::shared_ptr<const Settings>& settings() {
+    if (live_settings_.version() != settings_version_) CopySettings();
+    return settings_;
+  }
   // Of that copy.
   uint64_t settings_version() const { return settings_version_; }
   // Monotonic, and up to a tick old.
   int64_t coarse_ms() const { return coarse_ms_; }
   // Monotonic time, given the Unix time now. It reads a clock only after a step or a stall.
-  int64_t MonotonicMsAt(int64_t unix_ms) const;
+  int64_t MonotonicMsAt(int64_t unix_ms) const {
+    const int64_t since = unix_ms - coarse_unix_ms_;
+    return since >= 0 && since <= 2 * kTickMs ? coarse_ms_ + since : ReadMonotonicMs();
+  }
 
   void Adopt(std::shared_ptr<Session> session);
   void Forget(const Session& session);
@@ -58,9 +64,14 @@ class ShardWorker {
   void WakeLogSoon();
 
  private:
+  static constexpr int64_t kTickMs = 100;
+
   void Tick();
+  void CopySettings();
+  int64_t ReadMonotonicMs() const;
 
   Engine& engine_;
+  const LiveSettings& live_settings_;
   const int index_;
   EventLoop& loop_;
 

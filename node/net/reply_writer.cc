@@ -1,18 +1,19 @@
 #include "node/net/reply_writer.h"
 
-#include <optional>
 #include <utility>
 
 #include "node/command/stats.h"
 
 namespace holdfast {
 
-OutputQueue::State ReplyWriter::Send(bool with_staged) {
+OutputQueue::State ReplyWriter::SendSome(bool with_staged) {
+  if (with_staged) return SendWith(staged_, std::exchange(staged_hold_, {}));
+  Reply nothing;
+  return SendWith(nothing, {});
+}
+
+OutputQueue::State ReplyWriter::SendWith(Reply& ready, const Hold& hold) {
   using enum OutputQueue::State;
-  const Hold hold = with_staged ? std::exchange(staged_hold_, {}) : Hold();
-  if (queue_.size() == 0 && (!with_staged || staged_.empty())) return kEmpty;
-  std::optional<Reply> nothing;
-  Reply& ready = with_staged ? staged_ : nothing.emplace();
   if (drops_) {
     ready.Clear();
     return kEmpty;

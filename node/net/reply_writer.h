@@ -30,7 +30,11 @@ class ReplyWriter {
 
   // Sends what may go, of the staged replies too if `with_staged`. After kSocketFull it only queues
   // them, and says kEmpty, until NoteWritable.
-  OutputQueue::State Send(bool with_staged);
+  OutputQueue::State Send(bool with_staged) {
+    if (queue_.size() != 0 || (with_staged && !staged_.empty())) return SendSome(with_staged);
+    if (with_staged) staged_hold_ = {};
+    return OutputQueue::State::kEmpty;
+  }
   bool awaits_writable() const { return awaits_writable_; }
   void NoteWritable() { awaits_writable_ = false; }
 
@@ -41,6 +45,9 @@ class ReplyWriter {
   void Finish(bool with_staged);
 
  private:
+  OutputQueue::State SendSome(bool with_staged);
+  OutputQueue::State SendWith(Reply& ready, const Hold& hold);
+
   Socket& socket_;
   const CommitMarks& marks_;
   Stats& stats_;

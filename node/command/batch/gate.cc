@@ -69,7 +69,7 @@ Status Gate::Refusal(const Command& command, Args args, const Settings& settings
   if (SlotFilter* slots = dispatcher_.slot_filter()) TRY(slots->Screen(client_, command, args));
   if (command.Has(kWrite) && !engine.leading()) return ReadOnlyError();
   if (command.Has(kWrite) && lacks_replicas_) return NoReplicasError();
-  if (node.stale() && !command.Has(kWhileStale)) TRY(node.StaleError());
+  if (node.stale() && !command.Has(kWhileStale)) TRY(node.CheckFresh());
   if (node.busy() && !command.Has(kWhileBusy)) TRY(node.BusyError());
   return client_.transaction != nullptr ? RefusalToQueue(command, settings) : Ok();
 }

@@ -138,23 +138,29 @@ Status Acl::Authenticate(Client& client, std::string_view user, std::string_view
 
 bool Acl::Restricts(Client& client) {
   Login& login = LoginOf(client);
-  if (login.version != version_.load(std::memory_order_acquire)) {
-    const std::lock_guard lock(mutex_);
-    const auto found = users_.find(login.user->name);
-    login.user = found != users_.end()
-                     ? found->second
-                     : std::make_shared<User>(login.user->name, dispatcher_.commands(), false);
-    login.version = version_;
-    if (client.authenticated && CameTooLate(login, *login.user)) {
-      client.authenticated = false;
-      client.Kill();
-    }
-  }
+  if (login.version != version_.load(std::memory_order_acquire)) Renew(client, login);
   return !login.user->unrestricted;
 }
 
+void Acl::Renew(Client& client, Login& login) {
+  const std::lock_guard lock(mutex_);
+  const auto found = users_.find(login.user->name);
+  login.user = found != users_.end()
+                   ? found->second
+                   : std::make_shared<User>(login.user->name, dispatcher_.commands(), false);
+  login.version = version_;
+  if (client.authenticated && CameTooLate(login, *login.user)) {
+    client.authenticated = false;
+    client.Kill();
+  }
+}
+
 Status Acl::Check(Client& client, const Command& command, Args args, Origin context) {
-  if (!Restricts(client) || IsDiscovery(client, command)) return Ok();
+  return Restricts(client) ? CheckRules(client, command, args, context) : Ok();
+}
+
+Status Acl::CheckRules(Client& client, const Command& command, Args args, Origin context) {
+  if (IsDiscovery(client, command)) return Ok();
   const User& user = UserOf(client);
   const std::optional<Denial> denial = user.Check(command, args);
   if (!denial) return Ok();

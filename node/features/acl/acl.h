@@ -56,6 +56,8 @@ class Acl final : public PermissionFilter {
   AclLog& log() { return log_; }
 
  private:
+  void Renew(Client& client, Login& login);
+  Status CheckRules(Client& client, const Command& command, Args args, Origin context);
   void LogIn(Client& client, std::shared_ptr<const User> user, std::string password_hash) const;
   void Log(const Client& client, std::string_view reason, Origin context, std::string_view object,
            std::string_view user);

@@ -49,7 +49,7 @@ Status CheckMapKnown(Dispatcher& dispatcher, const ClusterRecord& view) {
   if (view.cluster != 0) return Ok();
   if (dispatcher.engine().loading()) return LoadingError();
   const Availability& availability = dispatcher.availability();
-  if (!availability.stale() || availability.StaleError().ok()) return Ok();
+  if (!availability.stale() || availability.CheckFresh().ok()) return Ok();
   return Error("CLUSTERDOWN This node has yet to hear from its group");
 }
 

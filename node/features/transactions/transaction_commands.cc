@@ -67,7 +67,7 @@ Status MayRun(Call& call, const Transaction& transaction) {
   if (call.work().ticket().loading) return LoadingError();
   if ((transaction.flags & kWrite) != 0) TRY(call.MayWrite());
   const Availability& availability = call.client().dispatcher.availability();
-  if (availability.stale()) TRY(availability.StaleError());
+  if (availability.stale()) TRY(availability.CheckFresh());
   return (transaction.flags & kGrows) != 0 ? call.MayGrow() : Ok();
 }
 

@@ -55,14 +55,15 @@ Interpreter& Interpreter::Of(lua_State* lua) {
 void* Interpreter::Allocate(void* self, void* block, size_t old_size, size_t new_size) {
   auto& interpreter = *static_cast<Interpreter*>(self);
   if (new_size == 0) {
-    std::free(block);
+    if (block != nullptr) interpreter.blocks_.Give(block, old_size);
     interpreter.used_ -= old_size;
     return nullptr;
   }
   if (interpreter.limited_ && new_size > old_size && !interpreter.Fits(new_size - old_size)) {
     return nullptr;
   }
-  void* moved = block == nullptr ? std::malloc(new_size) : std::realloc(block, new_size);
+  void* moved = block == nullptr ? interpreter.blocks_.Take(new_size)
+                                 : std::realloc(block, BlockCache::Capacity(new_size));
   if (moved != nullptr) interpreter.used_ += new_size - old_size;
   return moved;
 }
@@ -139,6 +140,7 @@ void Interpreter::Tidy() {
 void Interpreter::CollectGarbage() {
   const LimitScope limit(*this, false);
   lua_gc(lua_, LUA_GCCOLLECT, 0);
+  blocks_.Clear();
   used_after_collection_ = used_;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "node/features/scripting/lua/block_cache.h"
 #include "node/features/scripting/lua/lua.h"
 
 namespace holdfast {
@@ -90,6 +91,7 @@ class Interpreter {
   void CollectIfCrowded();
   Status TakeError(int code);
 
+  BlockCache blocks_;
   size_t used_ = 0;
   size_t limit_ = SIZE_MAX;
   size_t used_after_collection_ = 0;
