@@ -45,21 +45,13 @@ void Upstream::Start() {
 }
 
 void Upstream::SetSource(std::optional<Address> source) {
+  std::unique_lock lock(mutex_);
   changing_ = true;
-  std::unique_lock session(session_mutex_, std::defer_lock);
-  // A source that answers gets a farewell. GCC 12's ThreadSanitizer cannot follow try_lock_for.
-  const auto deadline = BootTime() + kFarewellWithin;
-  while (!session.try_lock() && state().link_up && BootTime() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  if (!session.owns_lock()) {
-    {
-      const std::lock_guard lock(mutex_);
-      if (link_) link_->Cancel();
-    }
-    session.lock();
-  }
-  const std::lock_guard lock(mutex_);
+  const auto between_rounds = [this] { return !in_round_; };
+  // A source that answers gets a farewell.
+  if (state_.link_up) round_ended_.wait_for(lock, kFarewellWithin, between_rounds);
+  if (link_) link_->Cancel();
+  round_ended_.wait(lock, between_rounds);
   changing_ = false;
   state_ = {.source = std::move(source)};
   ordered_ = true;
@@ -74,22 +66,25 @@ Upstream::State Upstream::state() const {
 }
 
 void Upstream::Round() {
-  const std::lock_guard session(session_mutex_);
-  const std::optional<Address> source = state().source;
-  if (!source) return;
+  std::unique_lock lock(mutex_);
+  const std::optional<Address> source = state_.source;
+  if (!source || changing_) return;
+  in_round_ = true;
+  lock.unlock();
   const std::vector<Address> candidates = Candidates(*source);
   const Address& node = candidates[attempts_++ % candidates.size()];
   const Status ended = Session(*source, node, candidates.size() > 1);
 
-  std::unique_lock lock(mutex_);
+  lock.lock();
   state_ = {.source = source};
   const std::shared_ptr<Link> link = std::move(link_);
-  const bool expected = changing_ || worker_.stopping();
+  const bool expected = changing_ || worker_.stopping() || (node != *source && !link);
+  const bool is_news =
+      !expected && std::exchange(last_complaint_, ended.message()) != ended.message();
+  in_round_ = false;
+  round_ended_.notify_all();
   lock.unlock();
-  if (expected || (node != *source && !link)) return;
-  if (std::exchange(last_complaint_, ended.message()) != ended.message()) {
-    spdlog::warn("Cannot follow {}: {}", AddressText(node), ended.message());
-  }
+  if (is_news) spdlog::warn("Cannot follow {}: {}", AddressText(node), ended.message());
 }
 
 std::vector<Address> Upstream::Candidates(const Address& source) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -52,12 +53,14 @@ class Upstream {
   PacketInbox& inbox_;
   const std::function<void(std::string)> deliver_;
 
-  std::mutex session_mutex_;  // Held by the worker for a round. Guards the next three.
-  bool ordered_ = false;      // An operator named the source, and it has not been copied yet.
+  // These three are the worker's during a round, and otherwise under mutex_.
+  bool ordered_ = false;  // An operator named the source, and it has not been copied yet.
   size_t attempts_ = 0;
   std::string last_complaint_;
 
   mutable std::mutex mutex_;
+  std::condition_variable round_ended_;
+  bool in_round_ = false;
   State state_;
   std::shared_ptr<Link> link_;
   std::atomic<bool> changing_ = false;
