@@ -48,6 +48,8 @@ class GroupMessages {
   struct Hooks {
     // Comes in its place among the deliveries, and must not block.
     std::function<void(const MissedMessages&)> missed = {};
+    // The wait that MustWait spoke of is over. It must not block.
+    std::function<void()> resume = {};
     OtherGroups* other_groups = nullptr;
   };
 
@@ -57,6 +59,13 @@ class GroupMessages {
   virtual void SetHooks(Hooks hooks) = 0;
   // Whether another node may be listening.
   virtual bool wanted() const = 0;
+
+  // Whether this member has been without its primary for so long that the others may be about to
+  // give it up. They would not learn of the loss of what it published from now on.
+  virtual bool cut_off() const = 0;
+  // For one who has a message. Whether it must wait for Hooks::resume, even for this node's own
+  // subscribers: the node is newly elected, and its predecessor's messages come first.
+  virtual bool MustWait() = 0;
 
   // Announces one message, before anyone is told that it was published. From then on the others
   // either get it or learn of its loss, even if this process dies. False once the node is stopping.

@@ -15,8 +15,7 @@ using namespace std::chrono_literals;
 
 // A longer time between two reviews was a stall of this process.
 constexpr Duration kLongestStep = 300ms;
-// A group has been silent for the other half when it is marked down.
-constexpr auto kDownFor = kMessagePatience / 2;
+constexpr std::string_view kMemberIsGone = "a node that may have had messages unsent is gone";
 
 // Makes `gap` stand for `other` too.
 void Widen(Packet& gap, const Packet& other) {
@@ -42,14 +41,15 @@ Status PacketInbox::TakeFromMember(std::string_view bytes) {
   TRY(const PacketBatch batch, Open(bytes));
   {
     std::unique_lock lock(mutex_);
-    if (watch_.Heard(batch.sender, term_, clocks())) MissMember(false);
+    if (watch_.Heard(batch.sender, term_, clocks())) MissMember(BootTime(), false);
     watch_changed_.notify_all();
     watch_changed_.wait(lock, [&] {
       return interrupted_ || batch.packets.empty() ||
              !watch_.AwaitsPrimaryBefore(batch.sender.led_term);
     });
-    const bool from_primary = batch.sender.led_term != 0 && !batch.packets.empty();
-    if (from_primary && watch_.GiveUpOnSilentPrimaries()) MissMember(false);
+    if (batch.sender.led_term != 0 && !batch.packets.empty()) {
+      if (const auto until = watch_.GiveUpOnSilentPrimaries()) MissMember(*until, false);
+    }
     Accept(batch, {kToReaders});
   }
   DeliverDue();
@@ -74,7 +74,7 @@ Status PacketInbox::TakeFromSource(std::string_view bytes) {
     const Time now = BootTime();
     // The source has forgotten this node by now, and may not even have numbered its messages.
     if (now - source_heard_at_.value_or(now) > kReaderKeptFor * 9 / 10) {
-      Miss(MessageReach::kGroup, "this node was away from its source for too long");
+      Miss(MessageReach::kGroup, "this node was away from its source for too long", now);
     }
     source_heard_at_ = now;
     in_touch_at_ = awake_;
@@ -119,13 +119,18 @@ std::optional<PacketInbox::Waiting> PacketInbox::First() {
 void PacketInbox::DeliverDue() {
   if (!has_waiting_) return;
   const std::lock_guard delivering(delivery_mutex_);
+  DeliverWaiting();
+}
+
+bool PacketInbox::DeliverWaiting() {
   std::optional<Packet> gap;  // Those that come in a row are reported as one.
   const auto report = [&] {
     if (!gap) return;
     hooks_.missed({gap->reach, BootTime() - gap->at, gap->bytes()});
     gap.reset();
   };
-  while (std::optional<Waiting> first = First()) {
+  std::optional<Waiting> first;
+  while ((first = First())) {
     Packet& packet = first->packet;
     const LogOrder::Turn turn =
         packet.kind == Kind::kGap ? LogOrder::Turn::kCome : order_.TurnOf(packet);
@@ -148,6 +153,7 @@ void PacketInbox::DeliverDue() {
     }
   }
   report();
+  return !first;
 }
 
 void PacketInbox::Review(const Surroundings& around) {
@@ -155,43 +161,49 @@ void PacketInbox::Review(const Surroundings& around) {
   const Time now = BootTime();
   awake_ += std::min(now - std::exchange(reviewed_at_, now), kLongestStep);
   term_ = around.term;
+  watch_.set_in_cluster(around.in_cluster);
   if (around.leader_sends) watch_.Expect(around.leader, around.term, clocks());
-  // A node that has no primary is more likely the one that is cut off.
-  if (watch_.Review(around.term, around.leader, around.leads, clocks()))
-    MissMember(around.in_touch);
+  if (watch_.Review(around.term, around.leader, around.leads, clocks())) {
+    // A node that has no primary is more likely the one that is cut off.
+    MissMember(now, around.in_touch);
+    // A member whose link to that one broke earlier has given it up, while it went on publishing.
+    if (around.in_cluster && around.leads) {
+      outbox_.Forward(GapUntil(now, MessageReach::kGroup, kMemberIsGone), {kToMembers});
+    }
+  }
   watch_changed_.notify_all();
 
   if (!around.following) source_heard_at_.reset();
   if (around.in_touch) in_touch_at_ = awake_;
   if (awake_ - in_touch_at_ > kMessagePatience) {
     in_touch_at_ = awake_;
-    Miss(MessageReach::kGroup, "this node is cut off from its primary");
+    Miss(MessageReach::kGroup, "this node is cut off from its primary", now);
   }
-  ReviewGroups(around.groups_down);
-}
-
-void PacketInbox::ReviewGroups(const std::vector<uint64_t>& down) {
-  std::erase_if(groups_down_,
-                [&](const auto& group) { return std::ranges::count(down, group.first) == 0; });
-  for (const uint64_t group : down) {
-    std::optional<Duration>& due = groups_down_.try_emplace(group, awake_ + kDownFor).first->second;
-    if (!due || awake_ < *due) continue;
-    due.reset();
-    Miss(MessageReach::kCluster, "another group is down");
+  if (groups_.Review(around.groups, awake_)) {
+    Miss(MessageReach::kCluster, "another group is down", now);
   }
 }
 
-void PacketInbox::Miss(MessageReach reach, std::string_view cause) {
-  const Packet gap = GapUntil(BootTime(), reach, cause);
+bool PacketInbox::SettlePredecessors(consensus::Term term, bool has_messages) {
+  const std::lock_guard delivering(delivery_mutex_);
+  std::unique_lock lock(mutex_);
+  if (watch_.AwaitsPrimaryBefore(term) || (!has_messages && watch_.HasSilentPrimary()))
+    return false;
+  if (const auto until = watch_.GiveUpOnSilentPrimaries()) MissMember(*until, true);
+  lock.unlock();
+  return DeliverWaiting();
+}
+
+void PacketInbox::Miss(MessageReach reach, std::string_view cause, Time until) {
+  const Packet gap = GapUntil(until, reach, cause);
   outbox_.Forward(gap, {kToReaders});
   Enqueue(gap);
 }
 
-void PacketInbox::MissMember(bool tell_other_groups) {
-  constexpr std::string_view kCause = "a node that may have had messages unsent is gone";
-  Miss(MessageReach::kGroup, kCause);
+void PacketInbox::MissMember(Time until, bool tell_other_groups) {
+  Miss(MessageReach::kGroup, kMemberIsGone, until);
   if (!tell_other_groups) return;
-  outbox_.Forward(GapUntil(BootTime(), MessageReach::kCluster, kCause), {kToGroups});
+  outbox_.Forward(GapUntil(until, MessageReach::kCluster, kMemberIsGone), {kToGroups});
 }
 
 SenderWatch::Clocks PacketInbox::clocks() const { return {BootTime(), awake_}; }

@@ -6,13 +6,13 @@
 #include <deque>
 #include <functional>
 #include <initializer_list>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "replication/messages/group_watch.h"
 #include "replication/messages/log_order.h"
 #include "replication/messages/outbox.h"
 #include "replication/messages/sender_watch.h"
@@ -39,7 +39,8 @@ class PacketInbox {
     // It needs no other node, or hears from its primary. Not for a read replica.
     bool in_touch = false;
     bool following = false;
-    std::vector<uint64_t> groups_down = {};
+    bool in_cluster = false;
+    std::vector<OtherGroups::Entry> groups = {};
   };
 
   PacketInbox(PacketOutbox& outbox, const LogOrder& order, Hooks hooks);
@@ -52,6 +53,10 @@ class PacketInbox {
 
   // Ten times a second.
   void Review(const Surroundings& around);
+  // For a new primary, after a Review in its term. Whether all that its predecessors published has
+  // been delivered and passed on, or counted as missed. One that was idle and is silent is given up
+  // only if this node `has_messages`.
+  bool SettlePredecessors(consensus::Term term, bool has_messages);
   bool has_waiting() const { return has_waiting_; }
   void DeliverDue();
   // Ends the waits of TakeFromMember.
@@ -65,15 +70,16 @@ class PacketInbox {
 
   Result<PacketBatch> Open(std::string_view bytes) const;
   std::optional<Waiting> First();
+  // With delivery_mutex_ held. False if one is left that waits for the log.
+  bool DeliverWaiting();
 
   // These need mutex_.
   SenderWatch::Clocks clocks() const;
   void Accept(const PacketBatch& batch, std::initializer_list<Audience> pass_to);
   void Enqueue(Packet packet);
   // Here, and on this node's read replicas.
-  void Miss(MessageReach reach, std::string_view cause);
-  void MissMember(bool tell_other_groups);
-  void ReviewGroups(const std::vector<uint64_t>& down);
+  void Miss(MessageReach reach, std::string_view cause, consensus::Time until);
+  void MissMember(consensus::Time until, bool tell_other_groups);
 
   PacketOutbox& outbox_;
   const LogOrder& order_;
@@ -93,8 +99,7 @@ class PacketInbox {
   consensus::Term term_ = 0;
   StreamHeads heads_;
   SenderWatch watch_;
-  // When each that is down will be missed. Nothing once it has been.
-  std::map<uint64_t, std::optional<consensus::Duration>> groups_down_;
+  GroupWatch groups_;
   std::deque<Waiting> waiting_;
   PacketBudget budget_;
 };

@@ -1,5 +1,6 @@
 #include "replication/messages/message_exchange.h"
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ constexpr auto kReviewPeriod = 100ms;
 constexpr auto kHeartbeat = 1s;
 constexpr auto kAnswerTimeout = 3s;
 constexpr auto kFinishTimeout = 1s;
+// Well within the silence after which the others close their subscribers for the last time.
+constexpr auto kCutOffAfter = kMessagePatience / 2;
 constexpr uint32_t kFirstRevisionWithPackets = 1;
 
 }  // namespace
@@ -34,12 +37,7 @@ MessageExchange::MessageExchange(const Parts& parts)
                   [this](const MissedMessages& missed) {
                     if (hooks_.missed) hooks_.missed(missed);
                   }}),
-      calls_(
-          Purpose::kPackets,
-          [this](std::string_view batch) {
-            return std::string(inbox_.TakeFromMember(batch).message());
-          },
-          parts.local),
+      calls_(Purpose::kPackets, std::bind_front(&MessageExchange::AnswerMember, this), parts.local),
       to_members_(outbox_, kToMembers, kReviewPeriod,
                   std::bind_front(&MessageExchange::SendToMember, this)),
       to_groups_(outbox_, kToGroups, std::nullopt,
@@ -48,6 +46,17 @@ MessageExchange::MessageExchange(const Parts& parts)
 void MessageExchange::SetHooks(Hooks hooks) {
   hooks_ = std::move(hooks);
   outbox_.SetPresent(kToGroups, hooks_.other_groups != nullptr);
+}
+
+bool MessageExchange::cut_off() const {
+  return outbox_.present(kToMembers) && BootTime() - led_at_.load() > kCutOffAfter;
+}
+
+bool MessageExchange::MustWait() {
+  if (taking_over_ == 0) return false;
+  messages_wait_ = true;
+  reviews_.Notify();
+  return true;
 }
 
 void MessageExchange::Send(std::string packet, size_t count, MessageReach reach) {
@@ -90,9 +99,11 @@ void MessageExchange::Observe(const LogView& view) {
                     of.following);
   };
   if (roles(view) == roles(view_)) return;
+  if (view.leader != consensus::kNobody) led_at_ = BootTime();
   outbox_.SetPresent(kToMembers, view.group_id != 0 && !view.alone && !view.following);
   const std::lock_guard lock(mutex_);
   view_ = view;
+  if (view.leading && !view.alone && led_term_ != view.term) taking_over_ = view.term;
   if (view.leading) led_term_ = view.term;
   reviews_.Notify();
 }
@@ -112,19 +123,30 @@ void MessageExchange::Pushed(Audience audience) {
   }
 }
 
+std::string MessageExchange::AnswerMember(std::string_view batch) {
+  const Status taken = inbox_.TakeFromMember(batch);
+  if (messages_wait_) reviews_.Notify();
+  return std::string(taken.message());
+}
+
 void MessageExchange::Review() {
+  consensus::Term taking_over = taking_over_;  // The view is no older than this.
   std::vector<uint64_t> members;
   const LogView view = parts_.driver.Inspect([&](const LogView& now, const consensus::Core& core) {
     for (const consensus::Member& member : core.configuration().members) {
       if (!now.following && member.id != now.node_id) members.push_back(member.id);
     }
+    if (now.alone || (now.leading && BootTime() < core.lease_until())) led_at_ = BootTime();
     return now;
   });
   to_members_.SetReceivers(members);
 
-  PacketInbox::Surroundings around{.following = view.following};
+  PacketInbox::Surroundings around{.following = view.following,
+                                   .in_cluster = hooks_.other_groups != nullptr};
   if (!view.following) {
-    const std::optional<Card> leader = parts_.mesh.ContactOf(view.leader).card;
+    const Route::Contact contact = parts_.mesh.ContactOf(view.leader);
+    const std::optional<Card>& leader = contact.card;
+    if (leader && !view.leading) led_at_ = std::max(led_at_.load(), contact.heard_at);
     around.term = view.term;
     around.leader = view.leader;
     around.leads = view.leading;
@@ -133,15 +155,18 @@ void MessageExchange::Review() {
         view.group_id == 0 || view.alone || view.leading || parts_.mesh.Reachable(view.leader);
   }
   if (hooks_.other_groups != nullptr) {
+    around.groups = hooks_.other_groups->List();
     std::vector<uint64_t> groups;
-    for (const OtherGroups::Entry& group : hooks_.other_groups->List()) {
-      groups.push_back(group.id);
-      if (group.down) around.groups_down.push_back(group.id);
-    }
+    for (const OtherGroups::Entry& group : around.groups) groups.push_back(group.id);
     to_groups_.SetReceivers(groups);
   }
   inbox_.Review(around);
   inbox_.DeliverDue();
+  if (taking_over != 0 && (!view.leading || inbox_.SettlePredecessors(view.term, messages_wait_)) &&
+      taking_over_.compare_exchange_strong(taking_over, 0)) {
+    messages_wait_ = false;
+    if (hooks_.resume) hooks_.resume();
+  }
   outbox_.Review();
   calls_.CloseOutdated();
 }

@@ -33,6 +33,8 @@ class MessageExchange final : public GroupMessages {
 
   void SetHooks(Hooks hooks) override;
   bool wanted() const override { return outbox_.wanted(); }
+  bool cut_off() const override;
+  bool MustWait() override;
   bool Promise(MessageReach reach) override { return outbox_.Promise(reach); }
   void Send(std::string packet, size_t count, MessageReach reach) override;
   void Abandon(size_t count, MessageReach reach) override { outbox_.Abandon(count, reach); }
@@ -57,6 +59,7 @@ class MessageExchange final : public GroupMessages {
 
  private:
   void Pushed(Audience audience);
+  std::string AnswerMember(std::string_view batch);
   void Review();
   SenderState OwnState() const;
   Status SendToMember(consensus::NodeId member, PacketSenders::Told& told);
@@ -75,6 +78,12 @@ class MessageExchange final : public GroupMessages {
   mutable std::mutex mutex_;  // After the driver's lock.
   LogView view_;              // As of the last change of a role.
   consensus::Term led_term_ = 0;
+
+  // The term in which this node was elected, until its own messages may go. Otherwise 0.
+  std::atomic<consensus::Term> taking_over_ = 0;
+  std::atomic<bool> messages_wait_ = false;
+  // When this node last knew that it had a primary, or was one.
+  std::atomic<consensus::Time> led_at_ = {};
 
   std::atomic<bool> started_ = false;
   Worker deliveries_;

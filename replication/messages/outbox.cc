@@ -79,6 +79,13 @@ void PacketOutbox::Send(Packet packet, size_t count) {
 }
 
 void PacketOutbox::Abandon(size_t count, MessageReach reach) {
+  {
+    // The next packet may take another way and overtake the gap. Its number then shows the loss.
+    const std::lock_guard lock(mutex_);
+    Stream& stream = streams_[static_cast<size_t>(reach)];
+    ++stream.next;
+    stream.previous_at = BootTime();
+  }
   for (const Audience audience : AudiencesOf(reach)) {
     Forward(GapFor(audience, BootTime(), "a node has had to drop messages"), {audience});
   }

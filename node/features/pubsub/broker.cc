@@ -97,6 +97,16 @@ size_t Broker::Publish(Space space, std::string_view channel, std::string_view m
   return count;
 }
 
+size_t Broker::CountDeliveries(Space space, std::string_view channel) const {
+  size_t count = CountSubscribers(space, channel);
+  if (space != Space::kChannels) return count;
+  const std::shared_lock lock(mutex_);
+  for (const auto& [pattern, clients] : table(Space::kPatterns)) {
+    if (GlobMatch(pattern, channel)) count += clients.size();
+  }
+  return count;
+}
+
 size_t Broker::Dismiss(std::span<const Space> spaces, int64_t connected_by_ms) {
   const auto dismiss = [this](Client& client, Reply&) {
     // So that no later message is written.

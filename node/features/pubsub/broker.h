@@ -37,6 +37,8 @@ class Broker {
   // The same, under the ID of each client that listens.
   std::multimap<uint64_t, std::string> NamesByClient(Space space) const;
   size_t CountNames(Space space) const;
+  // What Publish would return.
+  size_t CountDeliveries(Space space, std::string_view channel) const;
   size_t CountSubscribers(Space space, std::string_view name) const;
 
  private:

@@ -49,17 +49,21 @@ Status Unsubscribe(Call& call) {
 
 template <Space kSpace>
 Status Publish(Call& call) {
-  // The message may speak of anything that its publisher has written or read.
+  PubSub& pubsub = call.state<PubSub>();
   Work& work = call.work();
+  const Ticket& ticket = work.ticket();
+  if (!pubsub.MayReachAnyone(ticket.leading)) return call.ReplyInteger(0);
+  if (pubsub.cut_off()) return Error("CLUSTERDOWN This node is cut off from its group's primary");
+  // The message may speak of anything that its publisher has written or read.
   Hold hold = work.HoldSoFar();
   hold.Add(call.client().hold);
   // A transaction or a script may write after it, and nobody may see a part of one.
-  if (const Ticket& ticket = work.ticket(); !call.CanWait() && ticket.leading && ticket.logging) {
+  if (!call.CanWait() && ticket.leading && ticket.logging) {
     hold.Add({.term = ticket.term, .released = ticket.epoch});
     work.worker().WakeLogSoon();
   }
   const std::optional<size_t> heard =
-      call.state<PubSub>().PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold);
+      pubsub.PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold, ticket.leading);
   if (!heard) call.client().WithholdReplies()(false);
   return call.ReplyInteger(heard.value_or(0));
 }

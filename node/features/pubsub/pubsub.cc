@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 
 #include "node/command/client.h"
 #include "node/command/command_table.h"
@@ -27,6 +28,7 @@ PubSub::PubSub(Dispatcher& dispatcher) : engine_(dispatcher.engine()), relay_(en
 void PubSub::Connect(GroupMessages& others) {
   relay_.Connect(others);
   others.SetHooks({.missed = [this](const MissedMessages& missed) { Missed(missed); },
+                   .resume = [this] { Resume(); },
                    .other_groups = other_groups_});
 }
 
@@ -35,14 +37,22 @@ Broker& PubSub::BrokerFor(const Client& client) {
 }
 
 std::optional<size_t> PubSub::PublishForClient(Space space, std::string_view channel,
-                                               std::string_view message, const Hold& hold) {
-  const bool in_cluster = other_groups_ != nullptr;
-  const MessageReach reach =
-      in_cluster && space == Space::kChannels ? MessageReach::kCluster : MessageReach::kGroup;
-  if ((in_cluster || relay_.wanted()) && !relay_.Send(space, channel, message, hold, reach)) {
-    return std::nullopt;
+                                               std::string_view message, const Hold& hold,
+                                               bool leading) {
+  if (Relays(leading)) {
+    const bool cluster_wide = other_groups_ != nullptr && space == Space::kChannels;
+    const Relay::Outcome outcome =
+        relay_.Send(space, channel, message, hold,
+                    cluster_wide ? MessageReach::kCluster : MessageReach::kGroup);
+    if (outcome == Relay::Outcome::kStopping) return std::nullopt;
+    if (outcome == Relay::Outcome::kHeld) return broker_.CountDeliveries(space, channel);
   }
   return broker_.Publish(space, channel, message, hold);
+}
+
+void PubSub::Resume() {
+  relay_.Resume(std::bind_front(&Broker::Publish, &broker_),
+                [this] { Missed({.cause = "too many were waiting for the former primary"}); });
 }
 
 void PubSub::Receive(std::string_view packed) {
@@ -62,7 +72,10 @@ void PubSub::Announce(uint32_t wanted, std::string_view event, const Key& key, c
 }
 
 void PubSub::PublishEvent(std::string_view channel, std::string_view message, const Hold& hold) {
-  if (relay_.wanted()) relay_.Send(Space::kChannels, channel, message, hold, MessageReach::kGroup);
+  if (relay_.wanted() && relay_.Send(Space::kChannels, channel, message, hold,
+                                     MessageReach::kGroup) == Relay::Outcome::kHeld) {
+    return;
+  }
   broker_.Publish(Space::kChannels, channel, message, hold);
 }
 

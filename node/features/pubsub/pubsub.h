@@ -29,10 +29,15 @@ class PubSub final : private KeyEventSink, private EngineObserver {
   Broker& sentinel_broker() { return sentinel_broker_; }
   Broker& BrokerFor(const Client& client);
 
+  // `leading` is from the command's ticket, here and below. A node that steps down while a command
+  // runs still owes the others its message.
+  bool MayReachAnyone(bool leading) const { return broker_.has_subscribers() || Relays(leading); }
+  // Whether this member of a cluster must refuse to publish.
+  bool cut_off() const { return other_groups_ != nullptr && relay_.cut_off(); }
   // As Broker::Publish, for the other nodes too. Nothing if the node is stopping, and they will not
   // get it.
   std::optional<size_t> PublishForClient(Space space, std::string_view channel,
-                                         std::string_view message, const Hold& hold);
+                                         std::string_view message, const Hold& hold, bool leading);
   // Gives a packet of another node's Relay to this node's subscribers.
   void Receive(std::string_view packed);
 
@@ -41,6 +46,10 @@ class PubSub final : private KeyEventSink, private EngineObserver {
   void Announce(uint32_t wanted, std::string_view event, const Key& key, const Hold& hold) override;
   void Delivered(std::string_view message) override { Receive(message); }
 
+  bool Relays(bool leading) const {
+    return other_groups_ != nullptr || (leading && relay_.has_listeners());
+  }
+  void Resume();
   void PublishEvent(std::string_view channel, std::string_view message, const Hold& hold);
   void Missed(const MissedMessages& missed);
 

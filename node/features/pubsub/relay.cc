@@ -18,11 +18,13 @@ constexpr size_t kPacketBytes = size_t{64} << 10;
 
 bool Relay::wanted() const { return engine_.leading() && others_->wanted(); }
 
-bool Relay::Send(Space space, std::string_view channel, std::string_view message, const Hold& hold,
-                 MessageReach reach) {
-  if (!others_->Promise(reach)) return false;
+Relay::Outcome Relay::Send(Space space, std::string_view channel, std::string_view message,
+                           const Hold& hold, MessageReach reach) {
+  if (!others_->Promise(reach)) return Outcome::kStopping;
   const std::lock_guard lock(mutex_);
+  holding_ = holding_ || others_->MustWait();
   Parcel& parcel = ParcelFor(hold, reach);
+  parcel.held = holding_;
   ++parcel.messages;
   if (!parcel.dropped) {
     const size_t before = parcel.packed.size();
@@ -32,8 +34,26 @@ bool Relay::Send(Space space, std::string_view channel, std::string_view message
     waiting_bytes_ += parcel.packed.size() - before;
     longest_ = std::max(longest_, parcel.packed.size() - before);
   }
+  if (holding_) return Outcome::kHeld;
+  StartSending();
+  return Outcome::kTaken;
+}
+
+void Relay::Resume(const HeldVisitor& visit, const std::function<void()>& lost) {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(holding_, false)) return;
+  for (Parcel& parcel : waiting_) {
+    if (!std::exchange(parcel.held, false)) continue;
+    if (parcel.dropped) lost();
+    Unpack(parcel.packed, [&](Space space, std::string_view channel, std::string_view message) {
+      visit(space, channel, message, parcel.hold);
+    });
+  }
+  StartSending();
+}
+
+void Relay::StartSending() {
   if (!std::exchange(sending_, true)) engine_.worker(0).loop().Post([this] { SendAllowed(); });
-  return true;
 }
 
 Relay::Parcel& Relay::ParcelFor(const Hold& hold, MessageReach reach) {
@@ -41,7 +61,8 @@ Relay::Parcel& Relay::ParcelFor(const Hold& hold, MessageReach reach) {
     if (!waiting_.back().dropped) waiting_.push_back({.hold = {}, .reach = reach, .dropped = true});
     if (reach == MessageReach::kCluster) waiting_.back().reach = reach;
   } else if (waiting_.empty() || waiting_.back().dropped || waiting_.back().hold != hold ||
-             waiting_.back().reach != reach || waiting_.back().packed.size() > kPacketBytes) {
+             waiting_.back().reach != reach || waiting_.back().held != holding_ ||
+             waiting_.back().packed.size() > kPacketBytes) {
     waiting_.push_back({hold, reach});
   }
   return waiting_.back();
@@ -50,7 +71,8 @@ Relay::Parcel& Relay::ParcelFor(const Hold& hold, MessageReach reach) {
 void Relay::SendAllowed() {
   const uint64_t progress = engine_.progress();
   std::unique_lock lock(mutex_);
-  while (!waiting_.empty()) {
+  const auto has_next = [this] { return !waiting_.empty() && !waiting_.front().held; };
+  while (has_next()) {
     const Fate fate = engine_.marks().FateOf(waiting_.front().hold);
     if (fate == Fate::kPending) break;
     Parcel parcel = std::move(waiting_.front());
@@ -65,7 +87,7 @@ void Relay::SendAllowed() {
     }
     lock.lock();
   }
-  sending_ = !waiting_.empty();
+  sending_ = has_next();
   if (sending_) engine_.worker(0).AwaitProgress([this] { SendAllowed(); }, progress);
 }
 

@@ -57,8 +57,34 @@ TEST_F(SenderWatchTest, AnIdlePrimaryIsMissedOnceItsSuccessorPublishes) {
   Hear(Leading(false));
   EXPECT_FALSE(watch_.GiveUpOnSilentPrimaries());
   EXPECT_EQ(Pass(1s, 2, kSelf), 0);
-  EXPECT_TRUE(watch_.GiveUpOnSilentPrimaries());
+  EXPECT_TRUE(watch_.HasSilentPrimary());
+  // Those who have connected since the election have missed nothing.
+  EXPECT_EQ(watch_.GiveUpOnSilentPrimaries(), consensus::Time(100ms));
+  EXPECT_FALSE(watch_.HasSilentPrimary());
   EXPECT_EQ(Pass(1min, 2, kSelf), 0);
+}
+
+TEST_F(SenderWatchTest, InAClusterAFormerPrimaryIsMissedAgainOnceItMustHaveStoppedPublishing) {
+  watch_.set_in_cluster(true);
+  Hear(Leading(false));
+  EXPECT_EQ(Pass(1s, 2, kSelf), 0);
+  EXPECT_TRUE(watch_.GiveUpOnSilentPrimaries());
+  EXPECT_FALSE(watch_.GiveUpOnSilentPrimaries());
+  EXPECT_EQ(Pass(1min, 2, kSelf), 1);
+}
+
+TEST_F(SenderWatchTest, APrimaryThatWasHeardOnlyAsACandidateIsAwaited) {
+  Hear({.node_id = kPrimary, .boot_id = 9, .term = 1, .may_publish = true});
+  watch_.Expect(kPrimary, 1, now_);
+  EXPECT_TRUE(watch_.AwaitsPrimaryBefore(2));
+}
+
+TEST_F(SenderWatchTest, OneThatMayHaveLedUnseenIsAwaited) {
+  Hear({.node_id = kReplica, .boot_id = 9, .term = 1});
+  EXPECT_EQ(Pass(100ms, 3, kSelf), 0);
+  EXPECT_TRUE(watch_.AwaitsPrimaryBefore(3));
+  EXPECT_EQ(Pass(1s, 3, kSelf), 0);
+  EXPECT_TRUE(watch_.GiveUpOnSilentPrimaries());
 }
 
 TEST_F(SenderWatchTest, APrimaryThatWasNeverHeardIsMissedToo) {

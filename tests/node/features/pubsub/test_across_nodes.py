@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from harness import OK, wait_until
-from harness.cluster import ask
+from harness import OK, is_error, wait_until
+from harness.cluster import ask, map_of
 
 ROUNDS = 200
 PATIENCE_OF_NODES = 10
@@ -190,7 +190,9 @@ def test_a_full_sync_loses_no_message(start_server):
     assert replica.log().count("Receiving a snapshot") == 2
 
 
-def test_a_read_replica_that_changes_its_source_loses_no_message(group, start_server):
+def test_a_read_replica_that_changes_its_source_loses_no_message(start_group, start_server):
+    # With one follower left, a slow primary would resign, and then publish to itself alone.
+    group = start_group("--failover-timeout", 2000)
     source = linked(group.replicas()[0])
     primary = group.primary()
     subscriber = Subscriber(follow(start_server, source))
@@ -222,6 +224,41 @@ def test_a_primary_that_dies_while_publishing_closes_subscribers(group, start_se
         for subscriber in subscribers:
             heard = subscriber.until_closed()
             assert heard == numbers(0, len(heard))
+
+
+def test_a_successor_s_message_does_not_pass_a_silent_primary_s(group, start_server):
+    former, replicas = group.primary(), group.replicas()
+    subscribers = [Subscriber(follow(start_server, linked(node))) for node in replicas]
+    settle()
+    former.pause()
+    successor = group.primary(among=replicas)
+    settle()
+    later = Subscriber(successor)
+    assert ask(successor, "PUBLISH", "news", "next") == 1
+    assert [subscriber.next() for subscriber in subscribers] == [None, None]
+    assert later.next() == b"next"
+
+
+def test_in_a_cluster_nor_does_it_on_the_successor_or_in_other_groups(start_cluster):
+    cluster = start_cluster(size=3)
+    low, high = cluster.groups
+    former, replicas = low.primary(), low.replicas()
+    subscribers = [Subscriber(node) for node in (*replicas, *high.nodes)]
+    settle()
+    former.pause()
+    publish(low.primary(among=replicas), [b"next"])
+    assert [subscriber.next() for subscriber in subscribers] == [None] * 5
+
+
+def test_a_member_of_a_cluster_refuses_to_publish_while_it_is_cut_off(start_cluster):
+    (group,) = start_cluster(groups=1, size=3).groups
+    lone, *hung = *group.replicas(), group.primary()
+    for node in hung:
+        node.pause()
+    wait_until(lambda: is_error(ask(lone, "PUBLISH", "news", 1), "CLUSTERDOWN"))
+    for node in hung:
+        node.resume()
+    wait_until(lambda: ask(lone, "PUBLISH", "news", 1) == 0)
 
 
 def test_a_source_that_restarts_with_messages_unsent_closes_subscribers(start_server):
@@ -333,4 +370,9 @@ def test_a_group_that_stays_down_closes_the_others_subscribers(start_cluster):
     hung, other = start_cluster().nodes
     subscriber = Subscriber(other)
     hung.pause()
+    wait_until(lambda: any(group["down"] for group in map_of(other)["groups"].values()), timeout=60)
     assert subscriber.until_closed() == []
+
+    later = Subscriber(other)
+    publish(other, [b"still"])
+    assert later.next() == b"still"
