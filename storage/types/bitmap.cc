@@ -1,18 +1,13 @@
 #include "storage/types/bitmap.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cstring>
-#include <functional>
+
+#include "storage/types/parts/vector_loops.h"
 
 namespace holdfast {
 namespace {
-
-uint64_t WordAt(std::string_view bytes, size_t at) {
-  uint64_t word = 0;
-  std::memcpy(&word, bytes.data() + at, sizeof(word));
-  return word;
-}
 
 uint8_t MaskOf(uint64_t position) { return 0x80 >> (position % 8); }
 
@@ -20,73 +15,102 @@ bool BitAt(std::string_view bytes, uint64_t position) {
   return position / 8 < bytes.size() && (bytes[position / 8] & MaskOf(position)) != 0;
 }
 
-// Sets each of the first bytes of `target` to `combine(itself, source's byte)`.
-template <typename Combine>
-void Blend(std::string& target, std::string_view source, Combine combine) {
-  char* out = target.data();
-  size_t i = 0;
-  for (; source.size() - i >= sizeof(uint64_t); i += sizeof(uint64_t)) {
-    const uint64_t word = combine(WordAt({out, source.size()}, i), WordAt(source, i));
-    std::memcpy(out + i, &word, sizeof(word));
-  }
-  for (; i < source.size(); ++i) out[i] = static_cast<char>(combine(out[i], source[i]));
-}
+// The bits of a position's byte that are before it, and those that are after it.
+uint8_t BitsBefore(uint64_t position) { return static_cast<uint8_t>(0xFF00 >> position % 8); }
+uint8_t BitsAfter(uint64_t position) { return MaskOf(position) - 1; }
 
-template <typename Combine>
-std::string Fold(size_t size, std::span<const std::string_view> sources, Combine combine) {
-  std::string result(size, '\0');
-  for (const std::string_view source : sources) Blend(result, source, combine);
-  return result;
-}
+// Combines one stretch of some sources. A result that is shorter than the stretch goes on in zeros.
+class Combiner {
+ public:
+  Combiner(size_t offset, std::span<char> out) : offset_(offset), out_(out) {}
 
-void Intersect(std::string& target, std::span<const std::string_view> sources) {
-  size_t shortest = target.size();
-  for (const std::string_view source : sources) {
-    Blend(target, source, std::bit_and());
-    shortest = std::min(shortest, source.size());
-  }
-  std::fill_n(target.data() + shortest, target.size() - shortest, '\0');
-}
-
-constexpr auto kWithout = [](auto bits, auto others) { return bits & ~others; };
-
-std::string InExactlyOne(size_t size, std::span<const std::string_view> sources) {
-  std::string seen(size, '\0');
-  std::string repeated(size, '\0');
-  for (const std::string_view source : sources) {
-    for (size_t i = 0; i < source.size(); ++i) {
-      repeated[i] = static_cast<char>(repeated[i] | (seen[i] & source[i]));
+  // The result is in `out`, or in a source.
+  std::string_view Run(BitOperation operation, std::span<const std::string_view> sources) const {
+    const std::string_view first = StretchOf(sources[0]);
+    const auto any_other = [&] { return Fold(ByteOperation::kOr, sources.subspan(1)); };
+    switch (operation) {
+      case BitOperation::kAnd:
+        return Fold(ByteOperation::kAnd, sources);
+      case BitOperation::kOr:
+        return Fold(ByteOperation::kOr, sources);
+      case BitOperation::kXor:
+        return Fold(ByteOperation::kXor, sources);
+      case BitOperation::kNot:
+        return Blend(ByteOperation::kNotFirst, first, first, out_.data());
+      case BitOperation::kFirstAlone:
+        return Fold(ByteOperation::kFirstAlone, sources);
+      case BitOperation::kOthersAlone:
+        return Blend(ByteOperation::kFirstAlone, any_other(), first, out_.data());
+      case BitOperation::kFirstAndOthers:
+        return Blend(ByteOperation::kAnd, any_other(), first, out_.data());
+      case BitOperation::kExactlyOne:
+        return sources.size() <= 2 ? Fold(ByteOperation::kXor, sources) : InExactlyOne(sources);
     }
-    Blend(seen, source, std::bit_or());
+    return {};
   }
-  Blend(seen, repeated, kWithout);
-  return seen;
-}
+
+ private:
+  std::string_view StretchOf(std::string_view source) const {
+    return source.substr(std::min(offset_, source.size()), out_.size());
+  }
+
+  // `a` may start at `out`.
+  static std::string_view Blend(ByteOperation operation, std::string_view a, std::string_view b,
+                                char* out) {
+    const size_t common = std::min(a.size(), b.size());
+    CombineBytes(operation, a.data(), b.data(), {out, common});
+    if (operation == ByteOperation::kAnd) return {out, common};
+    const bool a_goes_on = operation == ByteOperation::kFirstAlone || a.size() >= b.size();
+    const std::string_view longer = a_goes_on ? a : b;
+    if (longer.data() != out) longer.copy(out + common, longer.size() - common, common);
+    return {out, longer.size()};
+  }
+
+  std::string_view Fold(ByteOperation operation, std::span<const std::string_view> sources) const {
+    std::string_view result = StretchOf(sources[0]);
+    for (const std::string_view source : sources.subspan(1)) {
+      result = Blend(operation, result, StretchOf(source), out_.data());
+    }
+    return result;
+  }
+
+  std::string_view InExactlyOne(std::span<const std::string_view> sources) const {
+    std::array<char, kMaxCombinedBytes> again_room;
+    std::array<char, kMaxCombinedBytes> repeated_room;
+    std::string_view seen = StretchOf(sources[0]);
+    std::string_view repeated;
+    for (const std::string_view source : sources.subspan(1)) {
+      const std::string_view bits = StretchOf(source);
+      const std::string_view again = Blend(ByteOperation::kAnd, seen, bits, again_room.data());
+      repeated = Blend(ByteOperation::kOr, repeated, again, repeated_room.data());
+      seen = Blend(ByteOperation::kOr, seen, bits, out_.data());
+    }
+    return Blend(ByteOperation::kFirstAlone, seen, repeated, out_.data());
+  }
+
+  size_t offset_;
+  std::span<char> out_;
+};
 
 }  // namespace
 
 uint64_t CountBits(std::string_view bytes, uint64_t first, uint64_t last) {
-  uint64_t count = 0;
-  for (uint64_t at = first; at <= last;) {
-    const bool whole_word = at % 8 == 0 && last - at >= 63;
-    count += whole_word ? std::popcount(WordAt(bytes, at / 8)) : int{BitAt(bytes, at)};
-    at += whole_word ? 64 : 1;
-  }
-  return count;
+  bytes = bytes.substr(first / 8, last / 8 - first / 8 + 1);
+  return CountOnes(bytes) - std::popcount<uint8_t>(bytes.front() & BitsBefore(first)) -
+         std::popcount<uint8_t>(bytes.back() & BitsAfter(last));
 }
 
 std::optional<uint64_t> FindBit(std::string_view bytes, bool bit, uint64_t first, uint64_t last) {
-  const uint64_t word_without = bit ? 0 : UINT64_MAX;
-  for (uint64_t at = first; at <= last;) {
-    if (at % 8 == 0 && last - at >= 63 && WordAt(bytes, at / 8) == word_without) {
-      at += 64;
-    } else if (BitAt(bytes, at) == bit) {
-      return at;
-    } else {
-      ++at;
-    }
+  const char without = bit ? '\0' : '\xFF';
+  size_t at = first / 8;
+  auto matches = static_cast<uint8_t>((bytes[at] ^ without) & ~BitsBefore(first));
+  if (matches == 0) {
+    at += 1 + CountLeading(bytes.substr(at + 1, last / 8 - at), without);
+    if (at > last / 8) return std::nullopt;
+    matches = static_cast<uint8_t>(bytes[at] ^ without);
   }
-  return std::nullopt;
+  const uint64_t found = at * 8 + std::countl_zero(matches);
+  return found <= last ? std::optional(found) : std::nullopt;
 }
 
 uint64_t ReadBits(std::string_view bytes, uint64_t offset, int width) {
@@ -102,44 +126,16 @@ std::string WithBits(std::string_view bytes, uint64_t offset, int width, uint64_
   for (int i = 0; i < width; ++i) {
     const uint64_t at = offset % 8 + i;
     const bool bit = (value >> (width - 1 - i) & 1) != 0;
-    patch[at / 8] = static_cast<char>(kWithout(patch[at / 8], MaskOf(at)) | (bit ? MaskOf(at) : 0));
+    patch[at / 8] = static_cast<char>((patch[at / 8] & ~MaskOf(at)) | (bit ? MaskOf(at) : 0));
   }
   return patch;
 }
 
-std::string CombineBits(BitOperation operation, std::span<const std::string_view> sources) {
-  size_t size = 0;
-  for (const std::string_view source : sources) size = std::max(size, source.size());
-  const std::string_view first = sources[0];
-  const auto others = sources.subspan(1);
-  std::string result;
-  switch (operation) {
-    case BitOperation::kAnd:
-      result.assign(size, '\xFF');
-      Intersect(result, sources);
-      return result;
-    case BitOperation::kOr:
-      return Fold(size, sources, std::bit_or());
-    case BitOperation::kXor:
-      return Fold(size, sources, std::bit_xor());
-    case BitOperation::kNot:
-      return Fold(size, sources, [](auto /*zero*/, auto bits) { return ~bits; });
-    case BitOperation::kFirstAlone:
-      result = Fold(size, sources.first(1), std::bit_or());
-      for (const std::string_view other : others) Blend(result, other, kWithout);
-      return result;
-    case BitOperation::kOthersAlone:
-      result = Fold(size, others, std::bit_or());
-      Blend(result, first, kWithout);
-      return result;
-    case BitOperation::kFirstAndOthers:
-      result = Fold(size, others, std::bit_or());
-      Intersect(result, sources.first(1));
-      return result;
-    case BitOperation::kExactlyOne:
-      return InExactlyOne(size, sources);
-  }
-  return result;
+void CombineBits(BitOperation operation, std::span<const std::string_view> sources, size_t offset,
+                 std::span<char> out) {
+  const std::string_view result = Combiner(offset, out).Run(operation, sources);
+  if (result.data() != out.data()) result.copy(out.data(), result.size());
+  std::fill_n(out.data() + result.size(), out.size() - result.size(), '\0');
 }
 
 }  // namespace holdfast

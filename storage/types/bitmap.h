@@ -29,7 +29,11 @@ enum class BitOperation : uint8_t {
   kExactlyOne,
 };
 
-// There is at least one source. Shorter ones count as padded with zero bytes.
-std::string CombineBits(BitOperation operation, std::span<const std::string_view> sources);
+constexpr size_t kMaxCombinedBytes = size_t{8} << 10;
+
+// Fills `out` with the result's bytes from `offset` on: at most kMaxCombinedBytes, and none past
+// the longest source. Shorter sources count as padded with zero bytes.
+void CombineBits(BitOperation operation, std::span<const std::string_view> sources, size_t offset,
+                 std::span<char> out);
 
 }  // namespace holdfast

@@ -19,12 +19,13 @@ function(holdfast_fuzzer name)
   add_dependencies(fuzzers ${name}_fuzzer)
 endfunction()
 
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 holdfast_fuzzer(
   rdb
   SOURCES storage/rdb/*.cc storage/types/*.cc storage/effects/effect.cc storage/effects/journal.cc
           base/hash.cc storage/effects/key.cc storage/effects/type.cc
-  LIBRARIES PkgConfig::lzf)
+  LIBRARIES PkgConfig::hwy PkgConfig::lzf)
 holdfast_fuzzer(
   aof
   SOURCES tools/cli/transfer/manifest.cc tools/cli/transfer/write_reader.cc storage/rdb/reader.cc
@@ -36,7 +37,7 @@ holdfast_fuzzer(
           tools/cli/transfer/restored_data.cc tools/cli/transfer/snapshot_effects.cc
           tools/cli/table.cc storage/durable/pieces.cc
           storage/effects/*.cc storage/keyspace/*.cc storage/types/*.cc base/hash.cc
-  LIBRARIES holdfast_proto lz4 xxhash absl::flat_hash_map absl::btree absl::strings)
+  LIBRARIES holdfast_proto PkgConfig::hwy lz4 xxhash absl::flat_hash_map absl::btree absl::strings)
 holdfast_fuzzer(request SOURCES node/resp/request_parser.cc)
 holdfast_fuzzer(
   config

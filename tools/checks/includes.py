@@ -17,7 +17,7 @@ REPLICATION_INTERFACE = tuple(
 
 # Each of these adds seconds to compiling, and many more to linting, every file that it reaches.
 HEAVY = re.compile(
-    r"boost/(asio|beast|json)|grpc|google/protobuf/|rocksdb/|spdlog/|fmt/format\.h"
+    r"boost/(asio|beast|json)|grpc|google/protobuf/|hwy/|rocksdb/|spdlog/|fmt/format\.h"
     r"|(regex|filesystem|iostream)$|.*\.pb\.h$"
 )
 MOST_SOURCES_PER_HEAVY_HEADER = 12

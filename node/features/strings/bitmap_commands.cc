@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -98,21 +100,63 @@ Result<BitOperation> ParseBitOperation(const Call& call) {
   return BitOperation::kNot;
 }
 
+// Makes BITOP's destination a string of `size` bytes without an expiry, whose bytes stay where they
+// are when patched. It keeps those that it has if they are a source, or may well be the result.
+void PrepareDestination(Call& call, size_t size) {
+  const Entry* entry = call.Peek(2);
+  const Args sources = call.ArgsFrom(3);
+  char last = '\0';
+  if (entry != nullptr && entry->type() == Type::kString &&
+      (entry->string().size() == size || std::ranges::count(sources, call.Arg(2)) != 0)) {
+    if (entry->string().size() == size) last = entry->string().back();
+    call.Notify(kOverwrittenEvents, "overwritten", 2);
+    call.Find(2);  // Counts as a use.
+    if (entry->expiry() != kNever) call.SetExpiry(2, kNever);
+  } else {
+    call.SetString(2, "");
+  }
+  // This also parts it from the replies and snapshots that share its bytes.
+  call.PatchString(2, size - 1, {&last, 1});
+}
+
+// A long result is written in place, and only the blocks that change are logged.
+void StoreCombined(Call& call, BitOperation operation, std::span<std::string_view> sources,
+                   size_t size) {
+  std::array<char, kMaxCombinedBytes> room;
+  const auto block_at = [&](size_t offset) {
+    const std::span out(room.data(), std::min(room.size(), size - offset));
+    CombineBits(operation, sources, offset, out);
+    return std::string_view(out.data(), out.size());
+  };
+  if (size <= room.size()) return call.SetString(2, block_at(0));
+
+  PrepareDestination(call, size);
+  const std::string_view stored = call.Peek(2)->string();
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (call.Arg(3 + i) == call.Arg(2)) sources[i] = stored;
+  }
+  for (size_t offset = 0; offset < size; offset += room.size()) {
+    const std::string_view block = block_at(offset);
+    if (block != stored.substr(offset, block.size())) call.PatchString(2, offset, block);
+  }
+}
+
 Status BitOp(Call& call) {
   TRY(const BitOperation operation, ParseBitOperation(call));
-  std::vector<std::string_view> sources;
-  for (size_t at = 3; at < call.ArgCount(); ++at) {
-    TRY(const Entry* entry, call.FindString(at));
-    sources.push_back(StringOrEmpty(entry));
+  std::vector<std::string_view> sources(call.ArgCount() - 3);
+  size_t size = 0;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    TRY(const Entry* entry, call.FindString(3 + i));
+    sources[i] = StringOrEmpty(entry);
+    size = std::max(size, sources[i].size());
   }
-  const std::string result = CombineBits(operation, sources);
-  if (!result.empty()) {
-    call.SetString(2, result);
+  if (size != 0) {
+    StoreCombined(call, operation, sources, size);
     call.Notify(kStringEvents, "set", 2);
   } else if (call.Delete(2)) {
     call.Notify(kGenericEvents, "del", 2);
   }
-  return call.ReplyInteger(result.size());
+  return call.ReplyInteger(size);
 }
 
 constexpr Command kCommands[] = {
