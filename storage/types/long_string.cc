@@ -21,6 +21,7 @@ LongString::LongString(std::string_view bytes) : bytes_(std::make_shared<std::st
 
 void LongString::Patch(size_t offset, std::string_view bytes) {
   Record(Op::kPatch, uint64_t{offset}, bytes);
+  estimate_.reset();
   // Copying the pointer synchronises with the thread that dropped the last other owner, which
   // use_count() alone does not.
   if (const auto held = bytes_; held.use_count() > 2) bytes_ = std::make_shared<std::string>(*held);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ class LongString final : public Object {
   std::shared_ptr<const std::string> Pin() const { return bytes_; }
   // Overwrites from `offset`, padding with zero bytes up to there.
   void Patch(size_t offset, std::string_view bytes);
+  // Where PFCOUNT keeps its answer until the bytes change. It is neither logged nor saved.
+  std::optional<int64_t>& estimate() const { return estimate_; }
 
   Type type() const override { return kType; }
   std::string_view encoding() const override { return "raw"; }
@@ -34,6 +37,7 @@ class LongString final : public Object {
 
  private:
   std::shared_ptr<std::string> bytes_;
+  mutable std::optional<int64_t> estimate_;
 };
 
 }  // namespace holdfast

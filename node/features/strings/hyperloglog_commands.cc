@@ -2,6 +2,8 @@
 
 #include "node/command/call.h"
 #include "storage/types/hyperloglog.h"
+#include "storage/types/long_string.h"
+#include "storage/types/parts/items.h"
 
 namespace holdfast {
 namespace {
@@ -18,18 +20,41 @@ void Save(Call& call, const Entry* entry, std::string_view bytes) {
     call.SetString(1, bytes, kKeepExpiry);
   } else {
     const std::string_view old = entry->string();
-    std::vector<size_t> changed;
-    for (size_t at = 0; at < bytes.size(); at += kBlock) {
-      if (old.substr(at, kBlock) != bytes.substr(at, kBlock)) changed.push_back(at);
+    std::vector<IndexRange> changed;
+    for (size_t at = old == bytes ? bytes.size() : 0; at < bytes.size(); at += kBlock) {
+      if (old.substr(at, kBlock) == bytes.substr(at, kBlock)) continue;
+      if (changed.empty() || changed.back().end() != at) changed.push_back({at, 0});
+      changed.back().count += kBlock;
     }
-    for (const size_t at : changed) call.PatchString(1, at, bytes.substr(at, kBlock));
+    for (const auto [at, count] : changed) call.PatchString(1, at, bytes.substr(at, count));
   }
   call.Notify(kStringEvents, "pfadd", 1);
 }
 
+// Changes a dense string where it is. Its entry stays, but a patch may move its bytes.
+Status AddInPlace(Call& call, const Entry& entry) {
+  const auto sketch = [&] { return *HyperLogLog::Parse(entry.string()); };
+  const auto apply = [&](const std::optional<HyperLogLog::Patch>& patch) {
+    if (patch) call.PatchString(1, patch->offset, patch->bytes);
+    return patch.has_value();
+  };
+  bool changed = false;
+  for (const std::string_view element : call.ArgsFrom(2)) {
+    changed |= apply(sketch().PatchToAdd(element));
+  }
+  if (changed) {
+    apply(sketch().PatchToForgetCount());
+    call.Notify(kStringEvents, "pfadd", 1);
+  }
+  return call.ReplyInteger(changed);
+}
+
 Status PfAdd(Call& call) {
+  // The patches for more arguments than this may cost more than a copy of the string.
+  constexpr size_t kMostInPlace = 32;
   TRY(const Entry* entry, call.FindString(1));
   TRY(HyperLogLog sketch, ParseOrEmpty(entry));
+  if (sketch.dense() && call.ArgCount() <= kMostInPlace) return AddInPlace(call, *entry);
   bool changed = entry == nullptr;
   for (const std::string_view element : call.ArgsFrom(2)) changed |= sketch.Add(element);
   if (changed) {
@@ -39,14 +64,37 @@ Status PfAdd(Call& call) {
   return call.ReplyInteger(changed);
 }
 
-Status PfCount(Call& call) {
-  Registers registers = {};
-  for (size_t at = 1; at < call.ArgCount(); ++at) {
+// Redis saves the estimate in the string, which here would make a read wait for the log. A dense
+// string is long, and so has a place for it in memory.
+Result<int64_t> CountOne(const Entry* entry) {
+  const auto* held = entry != nullptr ? static_cast<const LongString*>(entry->object()) : nullptr;
+  if (held != nullptr && held->estimate()) return *held->estimate();
+  TRY(const HyperLogLog sketch, ParseOrEmpty(entry));
+  const int64_t count = sketch.Count();
+  if (held != nullptr) held->estimate() = count;
+  return count;
+}
+
+// Raises the registers to those of the keys from position `first` on. Returns whether any is dense.
+Result<bool> MergeKeys(Call& call, size_t first, Registers& registers) {
+  bool any_dense = false;
+  for (size_t at = first; at < call.ArgCount(); ++at) {
     TRY(const Entry* entry, call.FindString(at));
     TRY(const HyperLogLog sketch, ParseOrEmpty(entry));
-    if (call.ArgCount() == 2) return call.ReplyInteger(sketch.Count());
+    any_dense |= sketch.dense();
     sketch.MergeInto(registers);
   }
+  return any_dense;
+}
+
+Status PfCount(Call& call) {
+  if (call.ArgCount() == 2) {
+    TRY(const Entry* entry, call.FindString(1));
+    TRY(const int64_t count, CountOne(entry));
+    return call.ReplyInteger(count);
+  }
+  Registers registers = {};
+  TRY([[maybe_unused]] const bool any_dense, MergeKeys(call, 1, registers));
   return call.ReplyInteger(EstimateCount(registers));
 }
 
@@ -54,12 +102,8 @@ Status PfMerge(Call& call) {
   TRY(const Entry* entry, call.FindString(1));
   TRY(HyperLogLog merged, ParseOrEmpty(entry));
   Registers registers = {};
-  for (size_t at = 2; at < call.ArgCount(); ++at) {
-    TRY(const Entry* source, call.FindString(at));
-    TRY(const HyperLogLog sketch, ParseOrEmpty(source));
-    if (sketch.dense()) merged.MakeDense();
-    sketch.MergeInto(registers);
-  }
+  TRY(const bool any_dense, MergeKeys(call, 2, registers));
+  if (any_dense) merged.MakeDense();
   merged.Merge(registers);
   Save(call, entry, merged.bytes());
   return call.ReplyOk();

@@ -105,3 +105,53 @@ def test_any_dense_registers_give_a_count(client):
         client.must("SET", "sketch", header + registers)
         client.must("PFMERGE", "merged", "sketch")
         assert client("PFCOUNT", "sketch", "merged") > 0
+
+
+def test_the_count_of_a_dense_hyperloglog_follows_every_change(client, redis_server):
+    redis = redis_server.client()
+    for command in [
+        ["PFADD", "sketch", *range(3000)],
+        *(["PFADD", "sketch", f"a{n}", f"b{n}"] for n in range(20)),
+        ["COPY", "sketch", "copy"],
+        ["PFADD", "other", *range(5000, 5500)],
+        ["PFMERGE", "sketch", "other"],
+        ["SETRANGE", "sketch", 100, bytes(300)],
+        ["RENAME", "copy", "sketch"],
+    ]:
+        assert client(*command) == redis(*command)
+        assert client("PFCOUNT", "sketch") == redis("PFCOUNT", "sketch", "sketch")
+        assert client("GET", "sketch") == redis("GET", "sketch")
+    client.must("APPEND", "sketch", "x")
+    assert is_error(client("PFCOUNT", "sketch"), "WRONGTYPE")
+
+
+def test_a_long_bitop_replaces_any_destination_as_in_redis_and_is_logged(server, redis_server):
+    client, redis = server.client(), redis_server.client()
+    draw = random.Random(1)
+    keys = ["a", "b", "c", "d"]
+    for _ in range(150):
+        key = draw.choice(keys)
+        size = draw.choice([10, 8192, 8193, 30_000, 30_000])
+        before = [
+            [["SET", key, draw.randbytes(size), "EX", 1000]],
+            [["SET", key, bytes(size)]],
+            [["DEL", key]],
+            [["COPY", key, draw.choice(keys) + "2", "REPLACE"], ["COPY", "a", "b", "REPLACE"]],
+        ]
+        operation = draw.choice(["AND", "OR", "XOR", "NOT", "DIFF", "DIFF1", "ANDOR", "ONE"])
+        sources = draw.choices(keys, k=1 if operation == "NOT" else draw.randint(2, 3))
+        to = draw.choice(keys)
+        commands = [*draw.choice(before), ["GET", to], ["BITOP", operation, to, *sources]]
+        commands += [["TTL", to], ["MGET", *keys]]
+        assert client.pipeline(commands) == redis.pipeline(commands)
+    server.restart()
+    assert server.client()("MGET", *keys) == redis("MGET", *keys)
+
+
+def test_a_long_bitop_with_the_same_result_is_still_a_write(server, client):
+    client.must("SETBIT", "source", 100_000, 1)
+    client.must("RPUSH", "result", "x")
+    client.must("BITOP", "NOT", "result", "source")
+    client.must("WATCH", "result")
+    server.client().must("BITOP", "NOT", "result", "source")
+    assert client.pipeline([["MULTI"], ["EXEC"]])[1] is None
