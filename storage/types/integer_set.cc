@@ -31,6 +31,13 @@ void Store(char* bytes, size_t index, size_t width, int64_t value) {
 
 }  // namespace
 
+IntegerSet::IntegerSet(std::span<const int64_t> rising) {
+  if (rising.empty()) return;
+  const size_t width = std::max(WidthOf(rising.front()), WidthOf(rising.back()));
+  Rebuild(*this, rising.size(), width);
+  for (const int64_t value : rising) Store(block_->bytes(), block_->size++, width, value);
+}
+
 IntegerSet::IntegerSet(const IntegerSet& other) {
   if (other.block_ != nullptr) Rebuild(other, other.size(), other.block_->width);
 }

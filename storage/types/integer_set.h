@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 namespace holdfast {
 
@@ -14,6 +15,8 @@ class IntegerSet {
   static constexpr size_t kMaxSize = 512;
 
   IntegerSet() = default;
+  // At most kMaxSize of them.
+  explicit IntegerSet(std::span<const int64_t> rising);
   IntegerSet(const IntegerSet& other);
   IntegerSet& operator=(IntegerSet&&) noexcept = default;
 

@@ -1,5 +1,7 @@
 #include "storage/types/set.h"
 
+#include <algorithm>
+
 #include "base/allocation.h"
 
 namespace holdfast {
@@ -15,6 +17,36 @@ constexpr size_t kMaxSmallBytes = 64;
 }  // namespace
 
 static_assert(sizeof(Set) <= 32, "Most sets are small, so each byte here counts.");
+
+bool Set::MayBePacked(std::span<const Member> members) {
+  const auto is_integer = [](const Member& member) { return ParseInteger(member.key).has_value(); };
+  return members.size() <= kMaxSmallSize ||
+         (members.size() <= IntegerSet::kMaxSize && std::ranges::all_of(members, is_integer));
+}
+
+std::unique_ptr<Set> Set::Of(std::span<const Member> members) {
+  auto set = std::make_unique<Set>();
+  if (MayBePacked(members)) {
+    for (const Member& member : members) set->Insert(member.key);
+  } else {
+    set->members_ = MemberMap(members);
+    set->members_.set_mark(1);
+  }
+  return set;
+}
+
+std::unique_ptr<Set> Set::Of(std::span<const int64_t> rising) {
+  if (rising.size() <= IntegerSet::kMaxSize) {
+    auto set = std::make_unique<Set>();
+    set->integers_ = IntegerSet(rising);
+    return set;
+  }
+  const std::vector<NumberText> texts(rising.begin(), rising.end());
+  std::vector<Member> members;
+  members.reserve(texts.size());
+  for (const NumberText& text : texts) members.push_back({text.view()});
+  return Of(members);
+}
 
 bool Set::Contains(std::string_view member) const {
   if (!members_.empty()) return members_.Contains(member);

@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/random.h"
 #include "base/text/number.h"
@@ -20,7 +22,17 @@ class Set final : public PackingObject {
   static constexpr Type kType = Type::kSet;
   // The member is good only during the call.
   using Visit = std::function<void(std::string_view)>;
+  // Keeps the texts of members that sets hold as integers.
+  using Numerals = std::vector<std::vector<NumberText>>;
 
+  // These give what adding distinct members one by one would, but sooner. The values are empty.
+  static std::unique_ptr<Set> Of(std::span<const Member> members);
+  static std::unique_ptr<Set> Of(std::span<const int64_t> rising);
+  // Whether Redis would keep a set of these packed, and so in an order that clients can rely on.
+  static bool MayBePacked(std::span<const Member> members);
+
+  // Null unless it holds its members as integers.
+  const IntegerSet* integers() const { return members_.empty() ? &integers_ : nullptr; }
   bool Contains(std::string_view member) const;
   // Stops when `visit` returns false.
   template <typename Visitor>
@@ -30,6 +42,16 @@ class Set final : public PackingObject {
     }
     for (const Member member : members_) {
       if (!visit(member.key)) return;
+    }
+  }
+  // The same, with members that are good until the set changes or `numerals` goes.
+  template <typename Visitor>
+  void ForEachWhile(Numerals& numerals, Visitor visit) const {
+    if (integers_.size() == 0) return ForEachWhile(visit);
+    std::vector<NumberText>& texts = numerals.emplace_back();
+    texts.reserve(integers_.size());
+    for (size_t i = 0; i < integers_.size(); ++i) {
+      if (!visit(texts.emplace_back(integers_.At(i)).view())) return;
     }
   }
   template <typename Visitor>

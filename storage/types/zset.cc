@@ -1,6 +1,8 @@
 #include "storage/types/zset.h"
 
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "base/allocation.h"
 #include "base/page_set.h"
@@ -22,6 +24,34 @@ std::string_view BytesOf(const double& score) {
 IndexRange Between(size_t first, size_t end) { return {first, end > first ? end - first : 0}; }
 
 }  // namespace
+
+bool ZSet::IsSmall(std::span<const ScoredMember> members) {
+  return std::ranges::all_of(members, [&](const ScoredMember& each) {
+    return IsSmall(members.size(), each.member.size());
+  });
+}
+
+std::unique_ptr<ZSet> ZSet::Of(std::span<const ScoredMember> sorted) {
+  auto zset = std::make_unique<ZSet>();
+  if (IsSmall(sorted)) {
+    PackedItems::Place end;
+    for (const ScoredMember& each : sorted) {
+      zset->members_.Splice(end, 0, {{each.member, PackedScore(each.score).view()}});
+      end = zset->packed()->After(end);
+    }
+    return zset;
+  }
+  auto made = std::make_unique<Big>();
+  std::vector<Member> scores;
+  scores.reserve(sorted.size());
+  for (const ScoredMember& each : sorted) {
+    made->order.Insert(made->size(), {BytesOf(each.score), each.member});
+    scores.push_back({each.member, BytesOf(each.score)});
+  }
+  made->scores = MemberMap(scores);
+  zset->members_ = PackedOr(std::move(made));
+  return zset;
+}
 
 PackedItems::Place ZSet::FindPacked(std::string_view member) const {
   return packed()->Find(

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "storage/types/parts/member_map.h"
@@ -45,6 +46,10 @@ class ZSet final : public PackingObject {
 
   // Redis's default limits, so that ZSCAN and OBJECT ENCODING change their ways at the same sizes.
   static bool IsSmall(size_t members, size_t longest) { return members <= 128 && longest <= 64; }
+
+  // Gives what adding these distinct members one by one would, but sooner.
+  static std::unique_ptr<ZSet> Of(std::span<const ScoredMember> sorted);
+  static bool IsSmall(std::span<const ScoredMember> members);
 
   // From when the set is first not small, until it is empty.
   bool indexed() const { return big() != nullptr; }

@@ -31,15 +31,20 @@ Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOp
   return last_score ? call.ReplyDouble(*last_score) : call.ReplyNull();
 }
 
-Status StoreMembers(Call& call, size_t key, std::span<const ScoredMember> members,
+// They mostly come in a few sorted runs, which suits a merge sort.
+void SortMembers(std::span<ScoredMember> members) {
+  if (!std::is_sorted(members.begin(), members.end())) {
+    std::stable_sort(members.begin(), members.end());
+  }
+}
+
+Status StoreMembers(Call& call, size_t key, std::span<ScoredMember> members,
                     std::string_view event) {
   if (!members.empty()) {
-    const bool small = std::all_of(members.begin(), members.end(), [&](ScoredMember each) {
-      return ZSet::IsSmall(members.size(), each.member.size());
-    });
-    auto result = std::make_unique<ZSet>();
-    for (const auto& [member, score] : members) result->Update(member, {}, AsStored(score, small));
-    call.Store(key, std::move(result));
+    const bool small = ZSet::IsSmall(members);
+    for (ScoredMember& each : members) each.score = AsStored(each.score, small);
+    SortMembers(members);
+    call.Store(key, ZSet::Of(members));
     call.Notify(kZSetEvents, event, key);
   } else if (call.Delete(key)) {
     call.Notify(kGenericEvents, "del", key);

@@ -43,9 +43,11 @@ struct AddOptions {
 // Does and answers a ZADD on the key in argument 1.
 Status AddMembers(Call& call, std::span<const ScoredMember> members, const AddOptions& options);
 
+void SortMembers(std::span<ScoredMember> members);
+
 // Replaces a key with a set of distinct members, or deletes it if there are none, and replies with
-// their number. They may point into the key's present value.
-Status StoreMembers(Call& call, size_t key, std::span<const ScoredMember> members,
+// their number. They may point into the key's present value. It sorts them.
+Status StoreMembers(Call& call, size_t key, std::span<ScoredMember> members,
                     std::string_view event);
 
 }  // namespace holdfast

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <string>
 #include <vector>
 
 #include "node/command/call.h"
@@ -39,10 +37,8 @@ class Input {
   void ForEach(Visit visit) {
     if (object_ == nullptr) return;
     if (sorted()) return static_cast<const ZSet*>(object_)->ForEach(visit);
-    // A set's members are good only while they are visited.
-    copies_ = std::make_unique<std::deque<std::string>>();
-    static_cast<const Set*>(object_)->ForEachWhile([&](std::string_view member) {
-      return visit(ScoredMember{copies_->emplace_back(member), 1});
+    static_cast<const Set*>(object_)->ForEachWhile(numerals_, [&](std::string_view member) {
+      return visit(ScoredMember{member, 1});
     });
   }
 
@@ -52,7 +48,7 @@ class Input {
   bool sorted() const { return object_->type() == Type::kZSet; }
 
   const Object* object_;
-  std::unique_ptr<std::deque<std::string>> copies_;
+  Set::Numerals numerals_;
 };
 
 struct Request {
@@ -130,7 +126,10 @@ double Combine(Aggregate aggregate, double total, double score) {
 
 std::vector<ScoredMember> Union(Request& request) {
   std::vector<ScoredMember> members;
-  absl::flat_hash_map<std::string_view, size_t> positions(request.inputs.back().size());
+  const size_t likely = std::min<size_t>(request.inputs.size(), 2) * request.inputs.back().size();
+  members.reserve(likely);
+  absl::flat_hash_map<std::string_view, size_t> positions;
+  positions.reserve(likely);
   for (Input& input : request.inputs) {
     input.ForEach([&](ScoredMember each) {
       const double score = ZeroIfNan(Weigh(request.aggregate, input, each.score));
@@ -186,8 +185,8 @@ Status RunAlgebra(Call& call, Operation operation, Output output) {
                                           ? Intersection(request)
                                           : Difference(request);
   if (output == Output::kCount) return call.ReplyInteger(members.size());
-  std::sort(members.begin(), members.end());
   if (output == Output::kStore) return StoreMembers(call, 1, members, call.command().name);
+  SortMembers(members);
   std::for_each(members.begin(), members.end(),
                 MemberArray(call.reply(), members.size(), request.with_scores));
   return Ok();

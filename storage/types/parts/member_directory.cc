@@ -15,6 +15,18 @@ constexpr size_t kMergeAt = MemberSegment::kMaxMembers / 2;
 MemberDirectory::MemberDirectory(MemberSegment* only)
     : entries_{only}, members_(only->size()), segment_bytes_(only->MemoryUsage()) {}
 
+MemberDirectory::MemberDirectory(std::vector<MemberSegment*> all)
+    : entries_(std::move(all)),
+      depth_(entries_[0]->depth()),
+      deepest_(entries_.size()),
+      members_(0),
+      segment_bytes_(0) {
+  for (const MemberSegment* segment : entries_) {
+    members_ += segment->size();
+    segment_bytes_ += segment->MemoryUsage();
+  }
+}
+
 MemberDirectory::MemberDirectory(const MemberDirectory& other)
     : entries_(other.entries_),
       depth_(other.depth_),

@@ -18,6 +18,8 @@ class MemberDirectory {
  public:
   // Takes over the reference to `only`.
   explicit MemberDirectory(MemberSegment* only);
+  // The same for two or more segments of one depth, one for each entry.
+  explicit MemberDirectory(std::vector<MemberSegment*> all);
   MemberDirectory(const MemberDirectory& other);
   MemberDirectory(MemberDirectory&& other) noexcept = default;
 

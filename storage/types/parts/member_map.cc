@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <unordered_set>
+#include <vector>
 
 #include "base/page_set.h"
 #include "base/prefetch.h"
@@ -18,7 +20,55 @@ constexpr size_t kMaxPackedBytes = 4096;
 // A scan cursor is the first bits of a hash. It fits a signed integer and a double, for clients.
 constexpr int kCursorShift = 16;
 
+size_t FirstBits(uint64_t hash, int depth) { return (hash >> 1) >> (63 - depth); }
+
+// Empty segments of the least depth at which each has room for its share of the members.
+std::vector<MemberSegment*> SegmentsFor(std::span<const Member> members,
+                                        std::span<MemberProbe> probes) {
+  struct Share {
+    size_t members = 0;
+    size_t bytes = 0;
+  };
+  const auto fits = [](Share share) { return share.members <= MemberSegment::kMaxMembers; };
+  for (int depth = std::bit_width((members.size() - 1) / MemberSegment::kMaxMembers);; ++depth) {
+    std::vector<Share> shares(size_t{1} << depth);
+    for (size_t i = 0; i < members.size(); ++i) {
+      Share& share = shares[FirstBits(probes[i].hash(), depth)];
+      ++share.members;
+      share.bytes += MemberSegment::SizeFor(members[i].key, members[i].value);
+    }
+    if (!std::ranges::all_of(shares, fits)) continue;
+    std::vector<MemberSegment*> segments;
+    segments.reserve(shares.size());
+    for (const Share share : shares) {
+      segments.push_back(MemberSegment::AllocateFor(depth, share.members, share.bytes));
+    }
+    return segments;
+  }
+}
+
 }  // namespace
+
+MemberMap::MemberMap(std::span<const Member> members) {
+  if (members.size() <= kMaxPackedMembers) {
+    for (const Member& member : members) Insert(member.key, member.value);
+    return;
+  }
+  std::vector<MemberProbe> probes;
+  probes.reserve(members.size());
+  for (const Member& member : members) probes.emplace_back(member.key);
+  std::vector<MemberSegment*> segments = SegmentsFor(members, probes);
+  const int depth = segments[0]->depth();
+  for (size_t i = 0; i < members.size(); ++i) {
+    MemberSegment*& segment = segments[FirstBits(probes[i].hash(), depth)];
+    segment = segment->Append(probes[i], members[i].value);
+  }
+  if (depth == 0) {
+    SetRoot(segments[0]);
+  } else {
+    SetRoot(new MemberDirectory(std::move(segments)));
+  }
+}
 
 MemberMap::MemberMap(const MemberMap& other) : root_(other.root_) {
   if (big()) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "base/random.h"
@@ -56,6 +57,8 @@ class MemberMap {
   };
 
   MemberMap() = default;
+  // Their keys differ. It allocates each segment once, which is much quicker than inserting them.
+  explicit MemberMap(std::span<const Member> members);
   MemberMap(const MemberMap& other);
   MemberMap(MemberMap&& other) noexcept : root_(std::exchange(other.root_, {})) {}
   MemberMap& operator=(MemberMap other) noexcept {

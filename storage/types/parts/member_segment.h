@@ -57,6 +57,10 @@ class MemberSegment {
   static constexpr uint32_t kTags = 1U << kTagBits;
 
   static MemberSegment* MakeWith(MemberProbe& probe, std::string_view value);
+  // An empty one, to which so many members can be appended without moving it. `record_bytes` is
+  // the sum of their SizeFor.
+  static MemberSegment* AllocateFor(int depth, size_t members, size_t record_bytes);
+  static uint32_t SizeFor(std::string_view key, std::string_view value);
   void Retain() { references_.fetch_add(1, std::memory_order_relaxed); }
   void Release();
 
@@ -108,8 +112,6 @@ class MemberSegment {
 
   MemberSegment() = default;
   static MemberSegment* Allocate(int depth, size_t slot_count, size_t record_bytes);
-  static MemberSegment* AllocateFor(int depth, size_t members, size_t record_bytes);
-  static uint32_t SizeFor(std::string_view key, std::string_view value);
   static LongMember* LongOf(const uint8_t* record);
   static Member LongAt(const uint8_t* record);
 
