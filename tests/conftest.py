@@ -10,6 +10,9 @@ import pytest
 from harness import Cluster, Group, Redis, Server
 from harness.dependencies import REDIS_8_8, skip_without
 
+SERVERS = pytest.StashKey()
+LOG_LINES = 25
+
 
 def pytest_addoption(parser):
     options = parser.getgroup("differential")
@@ -31,8 +34,18 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(note, yellow=True)
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure shows the end of each server's log, which the teardown deletes."""
+    report = (yield).get_result()
+    if report.failed and report.when != "teardown":
+        for server in item.stash.get(SERVERS, []):
+            tail = server.log().splitlines()[-LOG_LINES:]
+            report.sections.append((f"Log of {server.address}", "\n".join(tail)))
+
+
 @pytest.fixture
-def make_server():
+def make_server(request):
     """`make_server(*flags, config=, env=, wrapper=)` gives a server that has not started."""
     with contextlib.ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="holdfast-")))
@@ -41,6 +54,7 @@ def make_server():
         def make(*flags, kind=Server, **options):
             made = kind(folder / str(next(numbers)), *flags, **options)
             cleanup.callback(made.close)
+            request.node.stash.setdefault(SERVERS, []).append(made)
             return made
 
         yield make
