@@ -14,6 +14,8 @@ constexpr auto kNeededFor = 60s;
 // replica that has lost its source.
 constexpr size_t kSpareBytes = size_t{4} << 20;
 constexpr auto kSpareFor = kMessagePatience;
+// A packet of any size waits this long for a receiver that has only just joined.
+constexpr auto kFreshFor = 1s;
 
 }  // namespace
 
@@ -27,7 +29,8 @@ void PacketBacklog::Trim(consensus::Time now) {
   const uint64_t needed = OldestNeeded();
   while (!kept_.empty()) {
     const consensus::Duration age = now - kept_.front().since;
-    const bool drop = first_ < needed ? budget_.bytes() > kSpareBytes || age > kSpareFor
+    const size_t spare = budget_.bytes() - (age < kFreshFor ? kept_.front().packet.memory() : 0);
+    const bool drop = first_ < needed ? spare > kSpareBytes || age > kSpareFor
                                       : budget_.exceeded() || age > kNeededFor;
     if (!drop) return;
     DropFirst();

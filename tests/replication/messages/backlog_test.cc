@@ -80,6 +80,16 @@ TEST(PacketBacklog, APacketBeyondTheLimitDisplacesNoOther) {
   EXPECT_FALSE(slice.complete);
 }
 
+TEST(PacketBacklog, AHugePacketWaitsBrieflyForAReceiverThatHasJustJoined) {
+  for (const Time joined : {Time(1100ms), Time(3s)}) {
+    PacketBacklog backlog;
+    backlog.Push(Numbered(1, 1s, 1s, size_t{5} << 20), 1s);
+    backlog.Trim(joined);
+    backlog.Add(1);
+    EXPECT_EQ(backlog.Read(1).packets.at(0).kind == Packet::Kind::kMessages, joined < 2s);
+  }
+}
+
 TEST(PacketBacklog, AGapOutlastsItsPacket) {
   PacketBacklog backlog;
   backlog.Push(GapUntil(5s, MessageReach::kGroup, "later"), 6s);
