@@ -105,12 +105,6 @@ void Reply::ArrayAt(Mark start, size_t size) {
   MoveBack(start, header);
 }
 
-void Reply::SetAt(Mark start, size_t size) {
-  const size_t header = size_;
-  Set(size);
-  MoveBack(start, header);
-}
-
 void Reply::MapAt(Mark start, size_t pairs) {
   const size_t header = size_;
   Map(pairs);

@@ -53,7 +53,6 @@ class Reply {
   // For a size that is known only after the elements: take mark() before them, then call one of
   // these, innermost first. They move the elements' bytes once.
   void ArrayAt(Mark start, size_t size);
-  void SetAt(Mark start, size_t size);
   void MapAt(Mark start, size_t pairs);
 
   // Bytes that are RESP already.
