@@ -328,6 +328,11 @@ Status Sharing::ShareScripts(Deadline deadline) {
 void Sharing::Upkeep() {
   const GroupStatus status = group_->status();
   if (status.source) state_.ForgetLeftovers();
+  // Until it has joined a group a node is new, and a change to its files is no edit.
+  if (!status.group_id.empty()) {
+    const Status saved = state_.Save();
+    if (!std::exchange(save_failed_, !saved.ok()) && !saved.ok()) LogWarning(saved.message());
+  }
   if (!IsInTouch(status)) {
     if (exchange_ != nullptr) exchange_->Compare(false);
     return;
@@ -337,8 +342,6 @@ void Sharing::Upkeep() {
     static_cast<void>(
         engine_.commits().Run([this](Work& work) { return state_.DropLeftovers(work); }));
   }
-  const Status saved = state_.Save();
-  if (!std::exchange(save_failed_, !saved.ok()) && !saved.ok()) LogWarning(saved.message());
   if (CanShare(status, *engine_.settings().Get())) commands_.Notify();
   if (ReachOf(status, *engine_.settings().Get()) != Reach::kGroup) return;
   if (exchange_ != nullptr) exchange_->Compare(status.role == Role::kPrimary);

@@ -2,7 +2,7 @@
 
 import random
 
-from harness import Error, is_error
+from harness import NULL_ARRAY, Error, is_error
 
 MEGABYTE = 1024 * 1024
 
@@ -154,4 +154,4 @@ def test_a_long_bitop_with_the_same_result_is_still_a_write(server, client):
     client.must("BITOP", "NOT", "result", "source")
     client.must("WATCH", "result")
     server.client().must("BITOP", "NOT", "result", "source")
-    assert client.pipeline([["MULTI"], ["EXEC"]])[1] is None
+    assert client.pipeline([["MULTI"], ["EXEC"]])[1] == NULL_ARRAY
