@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
+from checks.batches import batches_of
 from checks.includes import LAYERS
 
 DIAGNOSTIC_START = re.compile(r"^(?=\S.*: (?:error|warning): )", re.MULTILINE)
@@ -14,26 +16,37 @@ DIAGNOSTIC_START = re.compile(r"^(?=\S.*: (?:error|warning): )", re.MULTILINE)
 
 def tidy(files: list[str]) -> bool:
     """Run from the root. A header is checked through the source files that include it."""
-    compiled = _prepare_build()
-    sources = [file for file in files if Path(file).resolve() in compiled]
+    flags = _prepare_build()
+    by_flags: dict[str, dict[str, str]] = {}
+    for file in files:
+        if (path := Path(file).resolve()) in flags:
+            by_flags.setdefault(flags[path], {})[file] = path.read_text(errors="replace")
+    # Most of the time goes to system headers, so files are checked together first.
+    batches = [batch for texts in by_flags.values() for batch in batches_of(texts)]
     # The slowest first, so that no core idles at the end. Size is a fair guess.
-    sources.sort(key=os.path.getsize, reverse=True)
+    batches.sort(key=lambda batch: sum(map(os.path.getsize, batch)), reverse=True)
     seen: set[str] = set()
-    passed = True
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for result in pool.map(_run, sources):
-            if result.returncode == 0:
-                continue
-            passed = False
-            for diagnostic in DIAGNOSTIC_START.split(result.stdout or result.stderr):
+        for failure in chain.from_iterable(pool.map(_failures, batches)):
+            for diagnostic in DIAGNOSTIC_START.split(failure):
                 if (headline := diagnostic.partition("\n")[0]) not in seen:
                     seen.add(headline)
                     print(diagnostic, end="", flush=True)
-    return passed
+    return not seen
 
 
-def _prepare_build() -> set[Path]:
-    """Makes the compilation database and the generated headers, and returns what is compiled."""
+def _failures(batch: list[str]) -> list[str]:
+    """A fault counts only if a file has it alone."""
+    result = _run(batch)
+    if result.returncode == 0:
+        return []
+    if len(batch) == 1:
+        return [result.stdout or result.stderr]
+    return [failure for file in batch for failure in _failures([file])]
+
+
+def _prepare_build() -> dict[Path, str]:
+    """Makes the compilation database and the generated headers, and returns each file's flags."""
     if not Path("build/build.ninja").exists():
         _output("cmake", "--preset", "release")
     _output("ninja", "-C", "build", "build.ninja")
@@ -41,7 +54,7 @@ def _prepare_build() -> set[Path]:
     if generated := re.findall(r"^([^/\n].*\.h): CUSTOM_COMMAND$", targets, re.MULTILINE):
         _output("ninja", "-C", "build", *generated)
     database = json.loads(Path("build/compile_commands.json").read_bytes())
-    return {Path(entry["file"]).resolve() for entry in database}
+    return {Path(e["file"]).resolve(): e["command"].partition(" -o ")[0] for e in database}
 
 
 def _output(*command: str) -> str:
@@ -51,8 +64,10 @@ def _output(*command: str) -> str:
     return result.stdout
 
 
-def _run(source: str) -> subprocess.CompletedProcess[str]:
+def _run(batch: list[str]) -> subprocess.CompletedProcess[str]:
+    *included, source = batch
     ours = f"^{re.escape(os.getcwd())}/({'|'.join(LAYERS)}|tools|tests)/"
     command = ["clang-tidy", "-p", "build", "--quiet", f"--header-filter={ours}", source]
     command.append("--extra-arg=-Wno-unknown-warning-option")
+    command += [f"--extra-arg=-include{os.path.abspath(file)}" for file in included]
     return subprocess.run(command, capture_output=True, text=True, errors="replace")

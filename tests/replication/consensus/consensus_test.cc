@@ -46,10 +46,13 @@ TEST(ConsensusSimulation, ReplaysFromItsSeed) {
   EXPECT_FALSE(RunRandomHistory(7) == RunRandomHistory(8));
 }
 
-std::string FirstViolation(PlantedBug bug) {
-  for (uint64_t seed = 0; seed < 10'000; ++seed) {
+// Few seeds show some bugs. `first` saves the search for one, which `--gtest_output=xml` names.
+std::string FirstViolation(PlantedBug bug, uint64_t first = 0) {
+  for (uint64_t seed = first; seed < first + 10'000; ++seed) {
     History history = RunRandomHistory(seed, bug);
-    if (!history.violation.empty()) return history.violation;
+    if (history.violation.empty()) continue;
+    testing::Test::RecordProperty("seed", std::to_string(seed));
+    return history.violation;
   }
   return "none";
 }
