@@ -101,7 +101,8 @@ TEST(ConsensusSimulation, CatchesAShortPromiseAfterARestart) {
 }
 
 TEST(ConsensusSimulation, CatchesAPromiseThatIsCutShort) {
-  EXPECT_EQ(FirstViolation(PlantedBug::kPromiseCutShort), "a lease outlived the next election");
+  EXPECT_EQ(FirstViolation(PlantedBug::kPromiseCutShort, 4318),
+            "a lease outlived the next election");
 }
 
 TEST(ConsensusSimulation, CatchesAnUnreadyLeaderThatBlocksAReadyNode) {
