@@ -41,7 +41,10 @@ void GroupExchange::Compare(bool leading) {
   if (!leading) return compared_.clear();
   std::vector<GroupId> groups = OtherGroups();
   const bool with_all = std::exchange(compared_, groups) != groups || !all_take_part_;
-  if (!with_all && !groups.empty()) groups = {groups[RandomId() % groups.size()]};
+  if (!with_all && !groups.empty()) {
+    groups.front() = groups[RandomId() % groups.size()];
+    groups.resize(1);
+  }
   static_cast<void>(ExchangeWith(groups, {}));
 }
 
