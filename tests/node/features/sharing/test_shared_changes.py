@@ -132,7 +132,8 @@ def test_a_setting_of_the_node_that_fails_leaves_the_shared_ones_alone(group):
 def test_requirepass_is_stored_and_sent_as_a_hash(start_with_files):
     group = start_with_files()
     origin, other = group.replicas()
-    clients = {node: node.client() for node in group.nodes}
+    clients = {node: node.client() for node in (origin, other)}
+    clients[other].must("PING")  # It is logged in only once the member has accepted it.
     assert clients[origin]("CONFIG", "SET", "requirepass", "open-sesame") == OK
     assert clients[origin]("ACL", "SETUSER", "app", ">abracadabra", *APP) == OK
     assert clients[origin]("CONFIG", "GET", "requirepass")[1] == b"open-sesame"
