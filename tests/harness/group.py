@@ -1,5 +1,7 @@
 """A replica group on loopback."""
 
+import contextlib
+
 from harness.client import Client
 from harness.waiting import wait_until
 
@@ -33,6 +35,12 @@ class Group:
     def replicas(self):
         primary = self.primary()
         return [node for node in self.nodes if node is not primary and node.process is not None]
+
+
+def try_ask(node, *command):
+    """The reply, or None if the node closes its connections, as it does when its role changes."""
+    with contextlib.suppress(OSError), node.client() as client:
+        return client(*command)
 
 
 def role_of(node):

@@ -8,19 +8,14 @@ import socket
 import pytest
 
 from harness import OK, Group, is_error, wait_until
+from harness.group import try_ask
 
 STALE_READS = ("--replica-serve-stale-data", "yes")
 
 
-def ask(node, *command):
-    """The reply, or None from a node that has just closed its connections."""
-    with contextlib.suppress(OSError), node.client() as client:
-        return client(*command)
-
-
 def write(group, *command):
     def done():
-        reply = ask(group.primary(), *command)
+        reply = try_ask(group.primary(), *command)
         return reply is not None and not is_error(reply)
 
     wait_until(done, f"{command[:2]} to succeed")
@@ -28,12 +23,12 @@ def write(group, *command):
 
 def await_value(nodes, key, value):
     for node in nodes:
-        wait_until(lambda n=node: ask(n, "GET", key) == value, f"{key} on {node.port}")
+        wait_until(lambda n=node: try_ask(n, "GET", key) == value, f"{key} on {node.port}")
 
 
 def await_voters(nodes):
     for node in nodes:
-        wait_until(lambda n=node: b"holdfast_voter:1" in (ask(n, "INFO", "replication") or b""))
+        wait_until(lambda n=node: b"holdfast_voter:1" in (try_ask(n, "INFO", "replication") or b""))
 
 
 def wipe(node):
@@ -57,11 +52,11 @@ def test_a_group_forms_only_once_all_are_there_and_ignores_proxies(make_server):
     for node in nodes[:2]:
         node.start()
     wait_until(lambda: "Waiting for a group" in nodes[0].log())
-    assert all(is_error(ask(node, "SET", "k", 1)) for node in nodes[:2])
+    assert all(is_error(try_ask(node, "SET", "k", 1)) for node in nodes[:2])
     nodes[2].start()
     write(group, "SET", "k", "v")
     await_value(nodes, "k", b"v")
-    assert is_error(ask(group.replicas()[0], "SET", "k", 2), "READONLY")
+    assert is_error(try_ask(group.replicas()[0], "SET", "k", 2), "READONLY")
 
 
 def test_acknowledged_writes_outlive_the_primary_and_then_everyone(group):
@@ -92,10 +87,10 @@ def test_a_deposed_primary_takes_back_what_did_not_commit(start_group):
     first.pause()
     for node in others:
         node.start()
-    wait_until(lambda: ask(group.primary(others), "SET", "later", 1) == OK)
+    wait_until(lambda: try_ask(group.primary(others), "SET", "later", 1) == OK)
     first.resume()
     await_value([first], "later", b"1")
-    assert ask(first, "GET", "k") == b"committed"
+    assert try_ask(first, "GET", "k") == b"committed"
 
 
 def test_a_paused_primary_serves_no_stale_read_when_it_wakes(group):
@@ -103,7 +98,7 @@ def test_a_paused_primary_serves_no_stale_read_when_it_wakes(group):
     client = first.client()
     client.must("SET", "k", "old")
     first.pause()
-    wait_until(lambda: ask(group.primary(others), "SET", "k", "new") == OK)
+    wait_until(lambda: try_ask(group.primary(others), "SET", "k", "new") == OK)
     client.send("GET", "k")
     first.resume()
     with contextlib.suppress(ConnectionError):
@@ -115,7 +110,7 @@ def test_wiped_nodes_return_by_full_sync_and_vote_again(group):
     write(group, "SET", "saved", big)
     for node in group.nodes:
         await_value([node], "saved", big)
-        wait_until(lambda n=node: ask(n, "SAVE") == OK, "a snapshot")
+        wait_until(lambda n=node: try_ask(n, "SAVE") == OK, "a snapshot")
     write(group, "SET", "logged", 1)
     for node in group.nodes:
         wipe(node)
@@ -133,13 +128,13 @@ def test_two_wiped_nodes_neither_form_a_group_nor_wipe_the_third(start_group):
     survivor, *others = group.nodes
     for node in others:
         wipe(node)
-    wait_until(lambda: b"role:slave" in (ask(survivor, "INFO", "replication") or b""))
+    wait_until(lambda: b"role:slave" in (try_ask(survivor, "INFO", "replication") or b""))
     for node in others:
         node.start()
     wait_until(lambda: all("is in a group already" in node.log() for node in others))
-    wait_until(lambda: all(is_error(ask(node, "SET", "k", "w")) for node in group.nodes))
+    wait_until(lambda: all(is_error(try_ask(node, "SET", "k", "w")) for node in group.nodes))
     await_value([survivor], "k", b"v")
-    wait_until(lambda: ask(survivor, "HOLDFAST", "RECOVER") == OK)
+    wait_until(lambda: try_ask(survivor, "HOLDFAST", "RECOVER") == OK)
     await_value(others, "k", b"v")
     await_voters(others)
 
@@ -147,15 +142,15 @@ def test_two_wiped_nodes_neither_form_a_group_nor_wipe_the_third(start_group):
 def test_sigterm_hands_over_before_the_primary_exits(group):
     first = group.primary()
     write(group, "SET", "k", "v")
-    wait_until(lambda: ask(first, "WAIT", 2, 0) == 2)
+    wait_until(lambda: try_ask(first, "WAIT", 2, 0) == 2)
     first.stop()
     assert "Handing over" in first.log()
-    assert ask(group.primary(), "GET", "k") == b"v"
+    assert try_ask(group.primary(), "GET", "k") == b"v"
 
 
 def test_a_priority_of_zero_gives_the_lead_away(group):
     first = group.primary()
-    assert ask(first, "CONFIG", "SET", "replica-priority", 0) == OK
+    assert try_ask(first, "CONFIG", "SET", "replica-priority", 0) == OK
     wait_until(lambda: group.primary() is not first)
 
 
@@ -180,7 +175,7 @@ def test_a_node_with_another_secret_gets_nothing(start_group):
     stranger.start("--peer-secret", "wrong")
     write(group, "SET", "k", "v")
     wait_until(lambda: "the peer secrets differ" in stranger.log())
-    assert ask(stranger, "GET", "k") != b"v"
+    assert try_ask(stranger, "GET", "k") != b"v"
     await_value([stranger.restart("--peer-secret", "right")], "k", b"v")
 
 
@@ -201,9 +196,9 @@ def test_read_replicas_chain_and_follow_across_a_failover(group, start_server):
     near = start_server("--replicaof", f"127.0.0.1 {first.port}")
     far = start_server()
     far.client().must("SET", "own", 1)
-    assert ask(far, "REPLICAOF", "127.0.0.1", near.port) == OK
+    assert try_ask(far, "REPLICAOF", "127.0.0.1", near.port) == OK
     await_value([near, far], "k", b"1")
-    assert ask(far, "GET", "own") is None
+    assert try_ask(far, "GET", "own") is None
 
     subscribers = [node.client() for node in (group.replicas()[0], near, far)]
     for subscriber in subscribers:
@@ -227,8 +222,8 @@ def test_a_read_replica_keeps_its_copy_when_the_source_comes_back_wiped(start_se
     wipe(source)
     source.start().client().must("SET", "k", "new")
     wait_until(lambda: "has lost the data" in replica.log())
-    assert ask(replica, "GET", "k") == b"v"
-    assert not is_error(ask(replica, "REPLICAOF", "127.0.0.1", source.port))
+    assert try_ask(replica, "GET", "k") == b"v"
+    assert not is_error(try_ask(replica, "REPLICAOF", "127.0.0.1", source.port))
     await_value([replica], "k", b"new")
 
 
@@ -266,7 +261,7 @@ def test_a_read_replica_copies_a_restored_source_anew(start_server, tmp_path, re
         replica.start()
     assert client("WAIT", 1, 0) == 1
     await_value([replica], keys[-1], b"1")
-    assert sorted(ask(replica, "KEYS", "*")) == keys
+    assert sorted(try_ask(replica, "KEYS", "*")) == keys
 
 
 def test_two_single_nodes_with_data_do_not_both_take_writes_as_peers(start_server, make_server):
@@ -277,7 +272,7 @@ def test_two_single_nodes_with_data_do_not_both_take_writes_as_peers(start_serve
     for node in (kept, other):
         node.restart()
     for node in (kept, other):
-        wait_until(lambda n=node: is_error(ask(n, "SET", "k", 1), "MISCONF"), "a refusal")
+        wait_until(lambda n=node: is_error(try_ask(n, "SET", "k", 1), "MISCONF"), "a refusal")
     wipe(other)
     await_value([other.start()], "owner", b"%d" % kept.port)
     write(group, "SET", "k", 2)

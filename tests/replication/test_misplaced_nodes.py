@@ -1,20 +1,14 @@
 """A node that has a member's address, and not the group's data."""
 
-import contextlib
 import shutil
 import socket
 
 import pytest
 
 from harness import OK, Client, is_error, wait_until
+from harness.group import try_ask
 
 SENTINEL_OFFSET = 20_000
-
-
-def ask(node, *command):
-    with contextlib.suppress(OSError), node.client() as client:
-        return client(*command)
-    return "closed"
 
 
 def named_primary(node):
@@ -41,7 +35,7 @@ def stray(group):
     node = group.replicas()[0]
     for other in group.nodes:
         if other is not node:
-            wait_until(lambda n=other: ask(n, "GET", "k") == b"v")
+            wait_until(lambda n=other: try_ask(n, "GET", "k") == b"v")
     wipe(node)
     for other in group.nodes:
         if other is not node:
@@ -53,27 +47,27 @@ def stray(group):
 
 def test_back_with_peers_it_answers_for_nothing_and_keeps_its_data(group, stray):
     stray.start("--peers", group.peers, "--replica-serve-stale-data", "yes")
-    assert is_error(ask(stray, "GET", "k"), "MISCONF")
+    assert is_error(try_ask(stray, "GET", "k"), "MISCONF")
     assert not isinstance(named_primary(stray), list)
 
     others = [node.start() for node in group.nodes if node is not stray]
     wait_until(lambda: "in a group with other data" in stray.log())
     assert group.primary() in others
-    assert is_error(ask(stray, "GET", "k"), "MISCONF")
-    assert is_error(ask(stray, "SET", "k", "w"), "MISCONF")
+    assert is_error(try_ask(stray, "GET", "k"), "MISCONF")
+    assert is_error(try_ask(stray, "SET", "k", "w"), "MISCONF")
     assert not isinstance(named_primary(stray), list)
 
     for node in group.nodes:
         node.kill()
-    assert ask(start_alone(stray), "GET", "own") == b"data"
+    assert try_ask(start_alone(stray), "GET", "own") == b"data"
 
 
 def test_it_can_be_recovered_if_its_peers_are_gone_for_good(group, stray):
     stray.start("--peers", group.peers)
-    assert is_error(ask(stray, "GET", "own"), "MISCONF")
-    assert ask(stray, "HOLDFAST", "RECOVER") in (OK, "closed")
-    wait_until(lambda: ask(stray, "GET", "own") == b"data")
-    assert ask(stray.restart(), "SET", "more", 1) == OK
+    assert is_error(try_ask(stray, "GET", "own"), "MISCONF")
+    assert try_ask(stray, "HOLDFAST", "RECOVER") in (OK, None)
+    wait_until(lambda: try_ask(stray, "GET", "own") == b"data")
+    assert try_ask(stray.restart(), "SET", "more", 1) == OK
 
 
 @pytest.mark.parametrize(
@@ -87,12 +81,12 @@ def test_without_peers_it_learns_from_the_primary_that_it_is_listed(start_group,
     node = group.replicas()[0]
     wipe(node)
     start_alone(node)
-    wait_until(lambda: is_error(ask(node, "GET", "k"), "MISCONF"), timeout=20)
+    wait_until(lambda: is_error(try_ask(node, "GET", "k"), "MISCONF"), timeout=20)
     assert "has a member at this node's address" in node.log()
-    assert ask(node, "ROLE")[0] != b"master"
+    assert try_ask(node, "ROLE")[0] != b"master"
 
     node.restart("--peers", group.peers)
-    wait_until(lambda: ask(node, "GET", "k") == b"v")
+    wait_until(lambda: try_ask(node, "GET", "k") == b"v")
 
 
 @pytest.mark.parametrize("lost", [["--peer-secret"], ["--peer-secret", "--requirepass"]], ids=len)
@@ -103,7 +97,7 @@ def test_it_learns_that_too_after_losing_the_groups_secrets(start_group, lost):
         at = node.flags.index(flag)
         del node.flags[at : at + 2]
     start_alone(node)
-    wait_until(lambda: is_error(ask(node, "GET", "k"), "MISCONF"), timeout=20)
+    wait_until(lambda: is_error(try_ask(node, "GET", "k"), "MISCONF"), timeout=20)
 
 
 def test_a_node_with_another_password_goes_on_but_the_group_sends_nobody_there(group):
@@ -144,4 +138,4 @@ def test_a_wiped_member_has_no_stale_data_to_serve(start_group):
     node = group.replicas()[0]
     for each in group.nodes:
         wipe(each) if each is node else each.kill()
-    assert is_error(ask(node.start(), "GET", "k"), "MASTERDOWN")
+    assert is_error(try_ask(node.start(), "GET", "k"), "MASTERDOWN")

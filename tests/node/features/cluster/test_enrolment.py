@@ -6,6 +6,7 @@ import pytest
 
 from harness import OK, Cluster, Error, Group, is_error, slot_of, wait_until
 from harness.cluster import SLOTS, ask, id_of, map_of, slots_in
+from harness.group import try_ask
 from harness.moves import Move
 
 NOT_SERVED = Error("CLUSTERDOWN Hash slot not served")
@@ -251,8 +252,8 @@ def test_a_recovered_group_keeps_its_slots(start_cluster):
     assert ask(survivor, "SET", "k", 1) == OK
     for node in group.replicas():
         node.kill()
-    wait_until(lambda: ask(survivor, "HOLDFAST", "RECOVER") == OK, "the recovery")
-    wait_until(lambda: ask(survivor, "GET", "k") == b"1", "it to serve")
+    wait_until(lambda: try_ask(survivor, "HOLDFAST", "RECOVER") == OK, "the recovery")
+    wait_until(lambda: try_ask(survivor, "GET", "k") == b"1", "it to serve")
     own = map_of(survivor)["group"]
     members = [survivor.address.encode()]
     wait_until(lambda: map_of(watcher.primary())["groups"][own]["members"] == members, "the news")

@@ -177,6 +177,8 @@ def test_the_largest_recent_buffers_are_reported(server, client):
 
 
 def test_reads_and_writes_of_sockets_are_counted(client):
+    # The end of the connection that saw the server start is a read too.
+    wait_until(lambda: figures(client, "connected_clients") == [1])
     names = ["total_reads_processed", "total_writes_processed"]
     reads, writes = figures(client, *names)
     for _ in range(10):
