@@ -14,6 +14,7 @@ import pytest
 from chaos.promises import Promise
 from chaos.scenarios import SCENARIOS
 from harness import BUILD_DIR, Redis, wait_until
+from harness.dependencies import skip_under_a_sanitizer
 
 PROGRAM = BUILD_DIR / "holdfast-chaos"
 
@@ -38,7 +39,8 @@ def test_a_group_keeps_its_promises_through_each_fault(tmp_path):
     assert "<code>holdfast-chaos --duration 0 --seed 1 kill-primary " in page
 
 
-def test_a_full_cache_is_judged_too(tmp_path):
+def test_a_full_cache_is_judged_too(tmp_path, client):
+    skip_under_a_sanitizer(client)
     run = chaos("pause", "--cache-keys", 100_000, "--cache-rate", 4000, "--out", tmp_path)
     assert run.returncode == 0, run.stdout + run.stderr
     assert re.search(r"cache: \d+,\d{3} keys", run.stdout)

@@ -1,4 +1,4 @@
-"""What a test does when a program or a package is missing."""
+"""What a test does when a program or a package is missing, or the build does not suit it."""
 
 import sys
 
@@ -23,3 +23,8 @@ def python_with_redis_py():
         return current
     carry_on_without("a current redis-py, which tools/setup installs if micromamba is on PATH")
     return sys.executable
+
+
+def skip_under_a_sanitizer(client):
+    if b"sanitizer" in client("MEMORY", "MALLOC-STATS"):
+        pytest.skip("a sanitizer's allocator keeps what is freed")

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import wait_until
+from harness.dependencies import skip_under_a_sanitizer
 
 TEXT = "v" * 700
 # What writes the value of a key, and what reads it.
@@ -62,11 +63,6 @@ def fill(client, write):
         client.pipeline(command for key in more for command in write(key))
         keys += more
     return keys
-
-
-def skip_under_a_sanitizer(client):
-    if b"sanitizer" in client("MEMORY", "MALLOC-STATS"):
-        pytest.skip("a sanitizer's allocator keeps what is freed")
 
 
 @pytest.mark.parametrize("kind", KINDS)

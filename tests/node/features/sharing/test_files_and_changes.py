@@ -148,7 +148,8 @@ def test_a_lost_password_is_reset_through_one_members_files(group):
 
 def test_an_edit_counts_on_a_member_that_has_never_had_a_primary(make_server):
     group = Group([make_server("--failover-timeout", 5000) for _ in range(3)])
-    edited, *others = (node.start(wait=False) for node in group.nodes)
+    # The first address founds the group, and no first election can do without it.
+    *others, edited = (n.start(wait=False) for n in sorted(group.nodes, key=lambda n: n.address))
     wait_until(lambda: all(re.search("Joined|Founded", node.log()) for node in group.nodes))
     for node in others:
         node.kill()
