@@ -1,5 +1,6 @@
 """Certificates that are made on the spot, and a server that speaks only TLS."""
 
+import ctypes
 import itertools
 import ssl
 import subprocess
@@ -11,6 +12,19 @@ from harness.server import Server
 NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256")
 # Python 3.13 insists on it.
 SIGNS = "keyUsage=critical,keyCertSign"
+_clear_errors = ctypes.CDLL("libcrypto.so.3").ERR_clear_error
+
+
+class _Socket(ssl.SSLSocket):
+    """Python blames one socket's reset on the next that has to wait: python/cpython#148594."""
+
+    def read(self, *arguments):
+        _clear_errors()
+        return super().read(*arguments)
+
+    def send(self, *arguments):
+        _clear_errors()
+        return super().send(*arguments)
 
 
 def openssl(*words, given=None):
@@ -60,6 +74,7 @@ class Authority:
     def context(self, pair=None):
         """For a client that trusts this authority, and shows `pair`."""
         context = ssl.create_default_context(cafile=self.root)
+        context.sslsocket_class = _Socket
         if pair is not None:
             context.load_cert_chain(pair.cert, pair.key)
         return context
