@@ -11,9 +11,9 @@ import pytest
 
 from harness import OK, wait_until
 from harness.cli import fails, succeeds
-from harness.group import role_of
+from harness.group import role_of, try_ask
 from harness.http import fetch
-from replication.test_group import ask, await_value, await_voters, wipe, write
+from replication.test_group import await_value, await_voters, wipe, write
 from replication.test_persistence import files_of
 
 KEYS = 2000
@@ -42,7 +42,7 @@ def zero(path):
 
 def await_keys(nodes, count=KEYS):
     for node in nodes:
-        wait_until(lambda n=node: ask(n, "DBSIZE") == count, f"{count} keys on {node.port}")
+        wait_until(lambda n=node: try_ask(n, "DBSIZE") == count, f"{count} keys on {node.port}")
 
 
 def assert_no_primary(nodes):
