@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 #include <vector>
@@ -181,13 +182,24 @@ Result<SharedLog::Receipt> SharedLog::Commit(const std::function<Result<bool>(Wo
   std::vector<std::future<void>> told;
   for (const MemberStatus& member : status.members) {
     if (!TakesCalls(member)) continue;
-    told.push_back(std::async(std::launch::async, [&] {
-      static_cast<void>(Ask(member.address, Asked::kCatchUp, receipt.Encode()));
-    }));
+    told.push_back(std::async(std::launch::async, [&] { AwaitCatchUp(member.address, receipt); }));
   }
   receipt.caught_up = CatchUp(receipt).ok();
   told.clear();
   return receipt;
+}
+
+// Until the group has its key, a member that has yet to apply a new password refuses the call.
+void SharedLog::AwaitCatchUp(const Address& member, const Receipt& receipt) {
+  const auto deadline = BootTime() + kCatchUpTimeout;
+  const auto is_there = [&](const MemberStatus& each) {
+    return each.address == member && TakesCalls(each);
+  };
+  while (Ask(member, Asked::kCatchUp, receipt.Encode()).status().code() == ErrorCode::kNoPrimary &&
+         !stopping_ && BootTime() < deadline &&
+         std::ranges::any_of(group_->status().members, is_there)) {
+    std::this_thread::sleep_for(10ms);
+  }
 }
 
 Status SharedLog::CatchUp(const Receipt& receipt) {

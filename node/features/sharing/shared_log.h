@@ -52,6 +52,7 @@ class SharedLog {
   Result<Receipt> StoreAsPrimary(Asked asked, std::string_view body);
   Result<Receipt> Commit(const std::function<Result<bool>(Work&)>& change);
   Status CatchUp(const Receipt& receipt);
+  void AwaitCatchUp(const Address& member, const Receipt& receipt);
   std::string CompareFiles(const SharedItems& edits);
 
   Engine& engine_;

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from harness import OK, Group
+from harness import OK, Group, wait_until
 
 
 @pytest.fixture
@@ -21,6 +23,17 @@ def start_with_files(make_server, tmp_path):
         return Group(nodes).start()
 
     return start
+
+
+@pytest.fixture
+def founded(make_server):
+    """A group before its first election, which cannot do without its first node, the founder."""
+    nodes = [make_server("--failover-timeout", 5000) for _ in range(3)]
+    group = Group(sorted(nodes, key=lambda node: node.address))
+    for node in group.nodes:
+        node.start(wait=False)
+    wait_until(lambda: all(re.search("Joined|Founded", node.log()) for node in group.nodes))
+    return group
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Which wins, a member's files or the group's change; and where members differ."""
 
 import json
-import re
 import shutil
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from harness import OK, is_error, wait_until
 from harness.access import in_touch, lets_in, setting
 from harness.cli import holdfast, succeeds
-from harness.group import Group
 
 BEFORE = "maxmemory-samples 6\nlfu-log-factor 6\nuser app on >first ~* +@all\n"
 
@@ -146,18 +144,15 @@ def test_a_lost_password_is_reset_through_one_members_files(group):
         assert lets_in(member, "default", "found") and not lets_in(member, "default", "forgotten")
 
 
-def test_an_edit_counts_on_a_member_that_has_never_had_a_primary(make_server):
-    group = Group([make_server("--failover-timeout", 5000) for _ in range(3)])
-    # The first address founds the group, and no first election can do without it.
-    *others, edited = (n.start(wait=False) for n in sorted(group.nodes, key=lambda n: n.address))
-    wait_until(lambda: all(re.search("Joined|Founded", node.log()) for node in group.nodes))
+def test_an_edit_counts_on_a_member_that_has_never_had_a_primary(founded):
+    *others, edited = founded.nodes
     for node in others:
         node.kill()
     wait_until((edited.dir / "holdfast-data/SETTINGS").exists)
     edited.kill()
     for node in others:
         node.start("--failover-timeout", 400)
-    assert group.primary().client()("CONFIG", "SET", "maxmemory-samples", 7) == OK
+    assert founded.primary().client()("CONFIG", "SET", "maxmemory-samples", 7) == OK
     in_touch(edited.start("--failover-timeout", 400, "--maxmemory-samples", 9))
     assert setting(edited, "maxmemory-samples") == "9"
 

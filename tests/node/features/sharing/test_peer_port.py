@@ -1,11 +1,12 @@
 """Without a peer secret, the peer port is no way around the clients' passwords."""
 
 import shutil
+import time
 
 import pytest
 
 from harness import OK, is_error, wait_until
-from harness.access import in_touch
+from harness.access import in_touch, lets_in
 
 LOCKS = {
     "a password": [["ACL", "SETUSER", "default", "resetpass", ">boss"]],
@@ -14,6 +15,11 @@ LOCKS = {
         ["ACL", "SETUSER", "default", "off"],
     ],
 }
+BUSY_FOR_300_MS = """
+local function now() local time = redis.call('TIME') return time[1] * 1e6 + time[2] end
+local finish = now() + 3e5
+while now() < finish do end
+"""
 
 
 def as_operator(node, lock):
@@ -59,6 +65,24 @@ def test_a_password_that_was_set_and_revoked_does_not_open_the_peer_port(start_g
     wait_until(lambda: "the peer secrets differ" in replaced.log())
     assert is_error(replaced.client()("GET", "k"), "MASTERDOWN")
     in_touch(replaced.restart("--requirepass", "boss"))
+
+
+def test_a_group_without_a_key_answers_once_its_replica_has_the_new_password(founded):
+    # The primary makes no key until it has seen every member.
+    for node in founded.nodes:
+        node.kill()
+    for node in founded.nodes[:2]:
+        node.start("--failover-timeout", 400)
+    admin, (replica,) = founded.primary().client(), founded.replicas()
+    busy = in_touch(replica).client()
+    busy.must("PING")
+    assert admin("CONFIG", "SET", "requirepass", "old") == OK
+    time.sleep(2.2)  # Until the link for calls between the members has been given up.
+    busy.send("EVAL_RO", BUSY_FOR_300_MS, 0)
+    time.sleep(0.02)
+    assert admin("CONFIG", "SET", "requirepass", "new") == OK
+    assert not lets_in(replica, "default", "old")
+    assert b"peer-key" not in (replica.dir / "holdfast-data/SETTINGS").read_bytes()
 
 
 def test_a_read_replica_outlasts_its_password_but_not_its_user(server, make_server):
