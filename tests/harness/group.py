@@ -1,6 +1,7 @@
 """A replica group on loopback."""
 
 import contextlib
+import ssl
 
 from harness.client import Client
 from harness.waiting import wait_until
@@ -39,7 +40,7 @@ class Group:
 
 def try_ask(node, *command):
     """The reply, or None if the node closes its connections, as it does when its role changes."""
-    with contextlib.suppress(OSError), node.client() as client:
+    with contextlib.suppress(ConnectionError, ssl.SSLError), node.client() as client:
         return client(*command)
 
 

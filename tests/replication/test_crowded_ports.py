@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import OK, Group, is_error, wait_until
+from harness.group import try_ask
 from harness.ports import HTTP_OFFSET
 from harness.tls import Authority, TlsServer
 
@@ -66,11 +67,7 @@ def fill_two_log_files(client):
 
 
 def await_follower(node):
-    def follows():
-        with contextlib.suppress(OSError), node.client() as client:
-            return client("STRLEN", "k9") == 1 << 20
-
-    wait_until(follows, "the member to catch up")
+    wait_until(lambda: try_ask(node, "STRLEN", "k9") == 1 << 20, "the member to catch up")
 
 
 @pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])

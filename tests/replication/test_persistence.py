@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import OK, is_error, wait_until
+from harness.group import try_ask
 
 
 def files_of(server):
@@ -225,8 +226,7 @@ def test_endless_writes_fit_on_a_small_disk(small_disk, start_server, size):
     keys = 2_000_000 // size
 
     def stored(number):
-        with contextlib.suppress(OSError), server.client() as client:
-            return client("SET", number % keys, value) == OK
+        return try_ask(server, "SET", number % keys, value) == OK
 
     for number in range(200_000_000 // size):
         wait_until(lambda n=number: stored(n), "room for a write")

@@ -19,7 +19,7 @@ from differential.keyspace import DATABASES, keyspace_differences, read_keyspace
 from differential.workload import Workload
 from harness import OK, Group, Server, encode, is_error, wait_until
 from harness.cluster import id_of, map_of, slot_of
-from harness.group import role_of
+from harness.group import role_of, try_ask
 from harness.moves import Move
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("HOLDFAST_REPAIR_SEEDS", "1-2").partition("-")
@@ -37,15 +37,8 @@ def group(start_group):
     return start_group(*PATIENT)
 
 
-def reply_of(node, *command):
-    """None if the node closes the connection, as it does when it steps down."""
-    with contextlib.suppress(ConnectionError), node.client() as client:
-        return client(*command)
-    return None
-
-
 def serves(node):
-    return isinstance(reply_of(node, "EXISTS", "k"), int)
+    return isinstance(try_ask(node, "EXISTS", "k"), int)
 
 
 def execute_unanswered(node, commands):
@@ -200,12 +193,12 @@ def test_more_keys_than_one_request_takes(start_group):
 def test_a_successors_snapshot_leaves_the_log_that_its_predecessor_needs(group):
     group.primary().client().must("SET", "k", "old")
     for node in group.nodes:
-        wait_until(lambda n=node: reply_of(n, "GET", "k") == b"old" and reply_of(n, "SAVE") == OK)
+        wait_until(lambda n=node: try_ask(n, "GET", "k") == b"old" and try_ask(n, "SAVE") == OK)
     old, new = depose(group, [["SET", "k", "lost"]])
     new.client().must("APPEND", "k", "+")
     new.client().must("SAVE")
     old.resume()
-    wait_until(lambda: reply_of(old, "GET", "k") == b"old+")
+    wait_until(lambda: try_ask(old, "GET", "k") == b"old+")
     assert REPAIRED in old.log() and "Receiving a snapshot" not in old.log()
 
 
@@ -238,19 +231,19 @@ def test_in_a_cluster_it_undoes_its_part_of_a_move(start_cluster, side):
         move.start()
     assert move.end()["phase"] == "aborted"
     kept = len(moving) if side == "source" else 0
-    wait_until(lambda: reply_of(old, "DBSIZE") == kept + 1)
+    wait_until(lambda: try_ask(old, "DBSIZE") == kept + 1)
     assert REPAIRED in old.log() and RELOADED not in old.log()
     assert map_of(old)["owned"] == map_of(new)["owned"]
     assert old.client()("CLUSTER", "COUNTKEYSINSLOT", slot) == kept
     assert old.client()("CLUSTER", "GETKEYSINSLOT", slot_of(staying), 9) == [staying.encode()]
 
-    wait_until(lambda: reply_of(old, "CLUSTER", "FAILOVER") in (OK, None))
+    wait_until(lambda: try_ask(old, "CLUSTER", "FAILOVER") in (OK, None))
     wait_until(lambda: group.primary() is old)
     cluster.settle()
     assert client("APPEND", moving[0], "+") == 4
     wait_until(lambda: isinstance(move.send(), int) and move.end()["phase"] == "done")
     assert client("MGET", *moving) == [b"old+"] + [b"old"] * 99
-    wait_until(lambda: reply_of(old, "DBSIZE") == len(moving) - kept + 1)
+    wait_until(lambda: try_ask(old, "DBSIZE") == len(moving) - kept + 1)
 
 
 def test_a_lost_flush_takes_a_reload(group):
@@ -459,7 +452,7 @@ def test_no_way_back_holds_the_data_twice(make_server):
 
     def assert_whole(node):
         primary = group.primary()
-        wait_until(lambda: reply_of(node, "DBSIZE") == reply_of(primary, "DBSIZE") > KEYS * 0.8)
+        wait_until(lambda: try_ask(node, "DBSIZE") == try_ask(primary, "DBSIZE") > KEYS * 0.8)
 
     old, others = group.primary(), group.replicas()
     wait_until(lambda: client("WAIT", 2, 1000) == 2)
@@ -495,6 +488,6 @@ def test_no_way_back_holds_the_data_twice(make_server):
     client.must("SET", "filler", "last")
     time.sleep(max(0, paused_at + 5.5 - time.monotonic()))
     assert client("SAVE") == OK
-    come_back("full sync", old, lambda node: reply_of(node, "GET", "filler") == b"last")
+    come_back("full sync", old, lambda node: try_ask(node, "GET", "filler") == b"last")
     assert_whole(old)
     assert "Receiving a snapshot" in old.log()

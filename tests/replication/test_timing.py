@@ -15,6 +15,7 @@ import pytest
 from harness import OK, Group, Server, is_error, wait_until
 from harness.access import in_touch, setting
 from harness.cli import holdfast, succeeds
+from harness.group import try_ask
 from harness.status import status
 from harness.waiting import PATIENCE
 
@@ -95,13 +96,9 @@ def seconds_to_replace(group, lose):
     primary, others = group.primary(), [in_touch(node) for node in group.replicas()]
     assert primary.client()("INCR", "failovers") > 0
 
-    def takes_a_write(node):
-        with contextlib.suppress(ConnectionError), node.client() as client:
-            return client("SET", "k", "v") == OK
-
     began = time.monotonic()
     lose(primary)
-    while not any(map(takes_a_write, others)):
+    while not any(try_ask(node, "SET", "k", "v") == OK for node in others):
         assert time.monotonic() - began < PATIENCE, "no new primary"
         time.sleep(0.005)
     return time.monotonic() - began

@@ -1,23 +1,16 @@
 """Groups, read replicas and clusters whose nodes speak TLS with each other."""
 
-import contextlib
 import shutil
-import ssl
 
 import pytest
 import redis
 
 from harness import OK, Client, Cluster, Group, wait_until
 from harness.cli import succeeds
-from harness.cluster import ask, fields
+from harness.cluster import fields
+from harness.group import try_ask
 from harness.tls import Authority, Pair
 from harness.waiting import PATIENCE
-
-
-def answer_of(node, *command):
-    """None if the node closes the connection, as it does when its role changes."""
-    with contextlib.suppress(ConnectionError, ssl.SSLError):
-        return ask(node, *command)
 
 
 def certificate_at(port, context):
@@ -81,7 +74,7 @@ def test_a_group_moves_to_a_new_authority_without_a_restart(make_tls_server, tmp
     returning, other = group.replicas()
     returning.restart()
     other.kill()
-    wait_until(lambda: answer_of(group.primary(), "SET", "k", "v") == OK)
+    wait_until(lambda: try_ask(group.primary(), "SET", "k", "v") == OK)
 
 
 @pytest.mark.parametrize("fault", ["foreign", "unsuitable", "distrustful", "plain"])
@@ -138,7 +131,7 @@ def test_a_read_replica_reaches_its_source_through_tls(make_tls_server):
     source.client().must("SET", "k", "v")
     replica = make_tls_server("--masterauth", "pw").start()
     replica.client().must("REPLICAOF", "127.0.0.1", source.port)
-    wait_until(lambda: answer_of(replica, "GET", "k") == b"v")
+    wait_until(lambda: try_ask(replica, "GET", "k") == b"v")
 
 
 def test_a_read_replica_keeps_its_password_from_an_untrusted_source(make_tls_server, stranger):
