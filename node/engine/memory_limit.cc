@@ -26,6 +26,14 @@ uint64_t MemoryLimit::used() const {
   return bytes;
 }
 
+// Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
+// among the keys of the whole node.
+bool MemoryLimit::MustBorrow(const Settings& settings, uint64_t growth, ShardSet& shards) const {
+  if (!MayPass(settings.maxmemory, growth) || used() + growth <= settings.maxmemory) return false;
+  if (settings.maxmemory_policy != EvictionPolicy::kNoEviction) shards = engine_.all_shards();
+  return true;
+}
+
 void MemoryLimit::Report(int shard, uint64_t bytes) {
   constexpr uint64_t kSlackBytes = uint64_t{64} << 10;
   Share& share = shares_[shard];

@@ -10,6 +10,7 @@
 namespace holdfast {
 
 class Engine;
+class ShardSet;
 class Work;
 struct Settings;
 
@@ -28,6 +29,9 @@ class MemoryLimit {
   bool MayPass(uint64_t limit, uint64_t growth) const {
     return bound_.load(std::memory_order_relaxed) + growth > limit;
   }
+  // Whether work that may take `growth` more bytes has to have its shards all at once. It may add
+  // to them.
+  bool MustBorrow(const Settings& settings, uint64_t growth, ShardSet& shards) const;
   uint64_t peak() const { return peak_.load(std::memory_order_relaxed); }
   // For the Work that has the shard.
   void Report(int shard, uint64_t bytes);

@@ -122,16 +122,11 @@ void Batch::FindSlot(const Client& client, Step& step) {
   must_borrow_ = must_borrow_ || step.slot == kCrossSlot;
 }
 
-// Near the limit, the verdict on a write must be one for all its shards, and eviction has to choose
-// among the keys of the whole node.
 void Batch::PlanForMemory(const Settings& settings) {
   constexpr size_t kOverheadPerWord = 48;
   if (settings.maxmemory == 0 || (flags_ & (kGrows | kMayWrite)) == 0) return;
   const uint64_t growth = steps_.back().input_end + words_.views.size() * kOverheadPerWord;
-  if (!engine_.memory().MayPass(settings.maxmemory, growth)) return;
-  if (engine_.memory().used() + growth <= settings.maxmemory) return;
-  must_borrow_ = true;
-  if (settings.maxmemory_policy != EvictionPolicy::kNoEviction) shards = engine_.all_shards();
+  must_borrow_ = engine_.memory().MustBorrow(settings, growth, shards) || must_borrow_;
 }
 
 // A write serves its key's waiters before the next request runs. If they have other keys too, that
