@@ -1,4 +1,4 @@
-add_executable(holdfast-load main.cc load.cc pattern.cc)
+add_executable(holdfast-load main.cc load.cc pattern.cc reply_counter.cc)
 target_link_libraries(holdfast-load PRIVATE holdfast_base Boost::program_options)
 
 file(GLOB shard_load_sources CONFIGURE_DEPENDS shard_load/*.cc)

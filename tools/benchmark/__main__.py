@@ -21,6 +21,9 @@ from benchmark.scaling import IN_PROCESS
 from benchmark.servers import Contender, find_contender
 from benchmark.snapshots import measure_restart, measure_snapshot
 from benchmark.stalls import measure_key_stall, measure_stall
+from benchmark.suite import ratios
+from benchmark.suite.run import MODES, run_suite
+from benchmark.suite.workloads import WORKLOADS
 
 SERVERS = ("holdfast", "redis", "valkey", "etcd")
 BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
@@ -60,6 +63,9 @@ def parse_options() -> argparse.Namespace:
     names = [row.name for row in ROWS]
     choices = names + [row.name for row in SLOW_ROWS]
     add("--rows", nargs="+", choices=choices, default=names, metavar="ROW", help="what to measure")
+    add("--workloads", type=re.compile, metavar="REGEX", help="run these of the suite, and no rows")
+    add("--modes", nargs="+", choices=MODES, default=list(MODES), metavar="MODE", help="of those")
+    add("--ratios", type=argparse.FileType("w"), metavar="FILE", help="to save their results in")
     add("--servers", nargs="+", choices=SERVERS, default=SERVERS, metavar="NAME", help="on what")
     add("--rounds", type=positive, default=5, help="for each row and server")
     add("--seconds", type=float, default=3, help="of each round")
@@ -127,6 +133,18 @@ def run_row(setup: Setup, row: Row, contenders: list[Contender], count: int) -> 
     return table(row, rounds)
 
 
+def run_workloads(setup: Setup, contenders: list[Contender], options: argparse.Namespace) -> None:
+    workloads = [each for each in WORKLOADS if options.workloads.search(each.name)]
+    if not workloads:
+        raise SystemExit("no workload has such a name")
+    caches = [each for each in contenders if each.name != "etcd"]
+    results = run_suite(setup, caches, workloads, options.modes, options.rounds)
+    if options.ratios:
+        with options.ratios:
+            ratios.write(results, options.ratios)
+    print(f"\n{ratios.summary(results)}", end="")
+
+
 def main() -> None:
     options = parse_options()
     found = {name: find_contender(name, BUILD) for name in options.servers}
@@ -151,6 +169,9 @@ def main() -> None:
     print(f"Server on cores {setup.server_cores}, load on cores {setup.load_cores}")
     print(f"{setup.keys:,} keys, {setup.value_size}-byte values, {setup.connections} connections")
     print(f"Medians of {options.rounds} rounds of {setup.seconds:g} s", flush=True)
+    if options.workloads:
+        run_workloads(setup, contenders, options)
+        return
     for row in ROWS + SLOW_ROWS:
         if row.name in options.rows:
             print(run_row(setup, row, contenders, options.rounds), end="", flush=True)

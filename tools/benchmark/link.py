@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from testbed.connections import BlockingConnection
-from testbed.resp import ReplyError
+from testbed.resp import PLAIN, Decoding, ReplyError
 
 _PATIENCE = 3600
 
@@ -14,8 +14,8 @@ _PATIENCE = 3600
 class Link(BlockingConnection):
     """For requests in the inline form."""
 
-    def __init__(self, port: int) -> None:
-        super().__init__(socket.create_connection(("127.0.0.1", port), _PATIENCE))
+    def __init__(self, port: int, decoding: Decoding = PLAIN) -> None:
+        super().__init__(socket.create_connection(("127.0.0.1", port), _PATIENCE), decoding)
         self.address = f"127.0.0.1:{port}"
 
     def ask(self, request: str) -> Any:
@@ -29,10 +29,13 @@ class Link(BlockingConnection):
         self.post([request])
         return self._answer_to(request)
 
+    def call(self, *words: object) -> Any:
+        """For what the inline form cannot hold."""
+        self.send(*words)
+        return self._answer_to(str(words[0]))
+
     def store(self, key: str, value: bytes) -> None:
-        """For a value that is too long for the inline form."""
-        self.send("SET", key, value)
-        self._answer_to(f"SET {key}")
+        self.call("SET", key, value)
 
     def missing(self, keys: list[str]) -> list[str]:
         """Reads the keys, and gives those that have no value."""

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/result.h"
@@ -16,9 +17,18 @@ enum class ItemOrder : uint8_t {
   kSkewed,  // By Zipf's law.
 };
 
+// Requests about the same items, which one connection sends in order.
+using Sequence = std::vector<Exchange>;
+
 struct LoadOptions {
   uint16_t port = 0;
-  std::vector<Exchange> exchanges;  // Each request is one of these, at random.
+  bool tls = false;
+  std::vector<std::string> opening;  // A request that each connection begins with.
+  std::vector<std::string> subscription;  // A request that each listener begins with.
+  uint32_t listeners = 0;                 // More connections, which only read.
+  std::vector<Sequence> sequences;  // Each is chosen at random.
+  bool exact = true;                // Or else any reply will do that is no error.
+  uint32_t elements = 0;            // As in a Shape.
   std::optional<Exchange> closing;  // Ends each pipeline, and is not counted.
   ItemOrder order = ItemOrder::kUniform;
   uint32_t items = 0;
@@ -30,6 +40,7 @@ struct LoadOptions {
 
 struct LoadReport {
   uint64_t operations = 0;
+  uint64_t blanks = 0;  // Replies that were null or an empty array, unless the load is exact.
   double seconds = 0;
   double cpu_seconds = 0;  // Of the generator's busiest thread.
   // From sending a pipeline to its last reply.
@@ -39,7 +50,8 @@ struct LoadReport {
 };
 
 // Each connection sends a pipeline, waits for all its replies, and sends the next. Fails at the
-// first byte that is not the expected one.
+// first byte that is not the expected one. In a load with sequences of several requests, no two
+// connections have their first items in one collection.
 Result<LoadReport> RunLoad(LoadOptions options);
 
 }  // namespace holdfast

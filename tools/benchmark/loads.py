@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Load:
-    exchanges: tuple[tuple[str, str], ...]  # Requests with their replies, chosen at random.
+    # Requests with their replies, chosen at random. Without those, any will do that is no error.
+    exchanges: tuple[tuple[str, str | None], ...]
     pipeline: int = 32
     order: str = "uniform"
     closing: str | None = None
+    flags: tuple[str, ...] = ()
 
 
 def one(request: str, reply: str = ":") -> Load:
@@ -55,48 +57,3 @@ LOCK_SCRIPT = (
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end return 0"
 )
 EVALSHA = one(f"EVALSHA {hashlib.sha1(LOCK_SCRIPT.encode()).hexdigest()} 1 key:{{0}} owner:{{0}}")
-
-# Ten dense sketches, or a tenth as many sparse ones as items, of ten elements each.
-DENSE_PFADD = one("PFADD key:{0%} {0}")
-DENSE_PFCOUNT = one("PFCOUNT key:{0%}")
-DENSE_PFCOUNT_THREE = one("PFCOUNT key:{0%} key:{1%} key:{2%}")
-DENSE_PFMERGE = one("PFMERGE merged key:{0%} key:{1%}", "+OK")
-SPARSE_PFADD = one("PFADD key:{0/} {0}")
-SPARSE_PFCOUNT = one("PFCOUNT key:{0/}")
-SPARSE_PFMERGE = one("PFMERGE merged:{0/} key:{0/}", "+OK")
-
-
-def _heavy(request: str) -> Load:
-    return replace(one(request), pipeline=4)
-
-
-BITCOUNT = one("BITCOUNT key:{0}")
-BITPOS = one("BITPOS key:{0} 1")
-BITOP = one("BITOP XOR result key:{0} key:{1}")
-
-# Ten bitmaps of about 1 MB, which are zeros but for a value at the end. So one XOR differs little
-# from the last, while a NOT changes all of its destination.
-BIG_BITMAPS = one("SETRANGE key:{0%} 1048512 {0=}")
-BIG_BITCOUNT = _heavy("BITCOUNT key:{0%}")
-BIG_BITPOS = _heavy("BITPOS key:{0%} 1")
-BIG_BITOP = _heavy("BITOP XOR result key:{0%} key:{1%}")
-BIG_BITOP_NOT = _heavy("BITOP NOT result result")
-BIG_RESULT = one("SETRANGE result 1048512 {0=}")
-
-
-def _thousands(command: str, before: str) -> Load:
-    """Fills ten sets up to 1,000 members, half of which they all have."""
-    words = (f"{before}{owner}:{tens}N" for owner in ("all", "{0%}") for tens in range(50))
-    return Load(tuple((f"{command} key:{{0%}} {_ten(word)}", ":") for word in words))
-
-
-THOUSAND_SADD = _thousands("SADD", "")
-THOUSAND_ZADD = _thousands("ZADD", "{0/}N ")
-
-
-def of_two_small(command: str) -> Load:
-    return one(command + " key:{0/} key:{1/}")
-
-
-def of_two_thousands(command: str) -> Load:
-    return _heavy(command + " key:{0%} key:{1%}")

@@ -55,7 +55,7 @@ def measure_speed(setup: Setup, row: Row, contender: Contender) -> dict[str, flo
         run_load(replace(setup, seconds=setup.settle_seconds), server, row.load)
         cpu_before = server.cpu_seconds()
         report = run_load(setup, server, row.load)
-        cpu = max(server.cpu_seconds() - cpu_before, 0.01)
+        cpu = server.cpu_seconds() - cpu_before
     return {
         OPERATIONS: report["operations"] / report["seconds"],
         "ops per server CPU-second": report["operations"] / cpu,
@@ -113,8 +113,8 @@ def run_load(setup: Setup, server: Running, load: Load) -> dict[str, float]:
     command = [*pinned(setup.load_cores), str(setup.build / "holdfast-load")]
     command += [f"--{name}={value}" for name, value in options.items() if value is not None]
     for request, reply in load.exchanges:
-        command += [f"--request={request}", f"--reply={reply}"]
-    result = subprocess.run(command, capture_output=True, text=True)
+        command += [f"--request={request}", *([f"--reply={reply}"] if reply else [])]
+    result = subprocess.run([*command, *load.flags], capture_output=True, text=True)
     if result.returncode != 0:
         raise SystemExit(f"holdfast-load: {result.stderr.strip()}")
     return dict(json.loads(result.stdout))

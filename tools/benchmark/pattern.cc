@@ -1,6 +1,7 @@
 #include "tools/benchmark/pattern.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
@@ -9,17 +10,29 @@
 #include "base/resp/encoding.h"
 
 namespace holdfast {
+namespace {
 
-Result<Pattern> Pattern::OfRequest(std::string_view text, size_t value_size) {
+Status AppendUnescaped(std::string_view text, std::string& out) {
+  std::string bytes;
+  if (!absl::CUnescape(std::string(text), &bytes)) {
+    return Error(fmt::format("{} has a bad escape", text));
+  }
+  out += bytes;
+  return Ok();
+}
+
+}  // namespace
+
+Result<Pattern> Pattern::OfRequest(std::string_view text, const Shape& shape) {
   Pattern pattern;
-  TRY(pattern.AddWords(text, true, value_size));
+  TRY(pattern.AddWords(text, true, shape));
   return pattern;
 }
 
-Result<Pattern> Pattern::OfReply(std::string_view text, size_t value_size) {
+Result<Pattern> Pattern::OfReply(std::string_view text, const Shape& shape) {
   Pattern pattern;
   if (text.starts_with("* ") || text.starts_with("$ ")) {
-    TRY(pattern.AddWords(text.substr(2), text.front() == '*', value_size));
+    TRY(pattern.AddWords(text.substr(2), text.front() == '*', shape));
   } else {
     pattern.bytes_ = text;
     if (text == ":") pattern.bytes_ += kAnyNumber;
@@ -28,31 +41,34 @@ Result<Pattern> Pattern::OfReply(std::string_view text, size_t value_size) {
   return pattern;
 }
 
-Status Pattern::AddWords(std::string_view text, bool as_array, size_t value_size) {
+Status Pattern::AddWords(std::string_view text, bool as_array, const Shape& shape) {
   const std::vector<std::string> words = absl::StrSplit(std::string(text), ' ');
   if (as_array) resp::AppendArrayHeader(bytes_, words.size());
-  for (const std::string& word : words) TRY(AddWord(word, value_size));
+  for (const std::string& word : words) TRY(AddWord(word, shape));
   return Ok();
 }
 
-Status Pattern::AddWord(std::string_view word, size_t value_size) {
+Status Pattern::AddWord(std::string_view word, const Shape& shape) {
   std::string filled;
+  elements_ = shape.elements;
   const size_t first_hole = holes_.size();
   for (size_t open = word.find('{'); open != std::string_view::npos; open = word.find('{')) {
-    filled += word.substr(0, open);
+    TRY(AppendUnescaped(word.substr(0, open), filled));
     word.remove_prefix(open);
     const size_t close = word.find('}');
     if (close < 2 || close > 3 || !absl::ascii_isdigit(word[1]) ||
-        std::string_view("}/%=").find(word[2]) == std::string_view::npos) {
+        std::string_view("}/%=#").find(word[2]) == std::string_view::npos) {
       return Error(fmt::format("{} is not a hole", word));
     }
-    const Hole hole = {filled.size(), static_cast<size_t>(word[1] - '0'), word[2]};
-    holes_.push_back(hole);
+    Hole hole = {filled.size(), static_cast<size_t>(word[1] - '0'), word[2], kDigits};
     items_ = std::max(items_, hole.item + 1);
-    filled.append(hole.part == '=' ? value_size : hole.part == '%' ? 1 : kDigits, 'v');
+    if (hole.part == '#') hole.item = Items().size() - 1;
+    if (hole.part == '%') hole.digits = std::to_string(elements_ - 1).size();
+    holes_.push_back(hole);
+    filled.append(hole.part == '=' ? shape.value_size : hole.digits, 'v');
     word.remove_prefix(close + 1);
   }
-  filled += word;
+  TRY(AppendUnescaped(word, filled));
   const size_t start = resp::AppendBulk(bytes_, filled);
   for (size_t i = first_hole; i < holes_.size(); ++i) holes_[i].offset += start;
   return Ok();
@@ -62,17 +78,19 @@ void Pattern::AppendTo(std::string& out, const Items& items) const {
   out += bytes_;
   char* const start = out.data() + out.size() - bytes_.size();
   for (const Hole& hole : holes_) {
-    uint32_t number = hole.part == '/' ? items[hole.item] / 10 : items[hole.item];
-    for (size_t i = hole.part == '%' ? 1 : kDigits; i-- > 0; number /= 10) {
+    uint32_t number = items[hole.item];
+    if (hole.part == '/') number /= elements_;
+    if (hole.part == '%') number %= elements_;
+    for (size_t i = hole.digits; i-- > 0; number /= 10) {
       start[hole.offset + i] = static_cast<char>('0' + number % 10);
     }
   }
 }
 
-Result<Exchange> Exchange::Of(std::string_view request, std::string_view reply, size_t value_size) {
+Result<Exchange> Exchange::Of(std::string_view request, std::string_view reply, const Shape& shape) {
   Exchange exchange;
-  TRY(exchange.request, Pattern::OfRequest(request, value_size));
-  TRY(exchange.reply, Pattern::OfReply(reply, value_size));
+  TRY(exchange.request, Pattern::OfRequest(request, shape));
+  TRY(exchange.reply, Pattern::OfReply(reply, shape));
   return exchange;
 }
 

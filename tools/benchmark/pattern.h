@@ -11,8 +11,13 @@
 
 namespace holdfast {
 
-// The items that one request is about.
-using Items = std::array<uint32_t, 10>;
+// The items that one request is about, and then its serial number.
+using Items = std::array<uint32_t, 11>;
+
+struct Shape {
+  size_t value_size;       // At least Pattern::kDigits.
+  uint32_t elements = 10;  // Items in each collection.
+};
 
 // Bytes that are built once. Choosing items only overwrites digits.
 class Pattern {
@@ -21,9 +26,8 @@ class Pattern {
   // Stands for the digits of an integer reply.
   static constexpr char kAnyNumber = '\0';
 
-  // `value_size` is at least kDigits.
-  static Result<Pattern> OfRequest(std::string_view text, size_t value_size);
-  static Result<Pattern> OfReply(std::string_view text, size_t value_size);
+  static Result<Pattern> OfRequest(std::string_view text, const Shape& shape);
+  static Result<Pattern> OfReply(std::string_view text, const Shape& shape);
 
   // How many of the items it uses, from the first.
   size_t items() const { return items_; }
@@ -34,18 +38,20 @@ class Pattern {
     size_t offset;
     size_t item;
     char part;
+    size_t digits;
   };
 
-  Status AddWords(std::string_view text, bool as_array, size_t value_size);
-  Status AddWord(std::string_view word, size_t value_size);
+  Status AddWords(std::string_view text, bool as_array, const Shape& shape);
+  Status AddWord(std::string_view word, const Shape& shape);
 
   std::string bytes_;
   std::vector<Hole> holes_;
   size_t items_ = 0;
+  uint32_t elements_ = 1;
 };
 
 struct Exchange {
-  static Result<Exchange> Of(std::string_view request, std::string_view reply, size_t value_size);
+  static Result<Exchange> Of(std::string_view request, std::string_view reply, const Shape& shape);
 
   Pattern request;
   Pattern reply;

@@ -27,14 +27,6 @@ def evicting(policy: str, flags: tuple[str, ...] = IN_MEMORY) -> tuple[str, ...]
     return (*flags, "--maxmemory-policy", f"allkeys-{policy}")
 
 
-def algebra(command: str, arguments: str, small: Load, big: Load) -> tuple[Row, Row]:
-    name, start = command.lower(), f"{command} {arguments}"
-    return (
-        Row(name, f"{command} of two sets of 10", loads.of_two_small(start), small),
-        Row(f"{name}-big", f"{command} of two sets of 1,000", loads.of_two_thousands(start), big),
-    )
-
-
 TWO_SHARDS = ("--threads", "2")
 
 ROWS = (
@@ -76,32 +68,6 @@ ROWS = (
     ),
     Row("idle", "An idle member of a group of 3", kind="idle", flags=DURABLE, nodes=3),
     Row("snapshot", "SET, pipeline 32, during snapshots", kind="snapshot"),
-    Row("pfadd", "PFADD, sparse", loads.SPARSE_PFADD),
-    Row("pfadd-dense", "PFADD, dense", loads.DENSE_PFADD),
-    Row("pfcount", "PFCOUNT, sparse", loads.SPARSE_PFCOUNT, loads.SPARSE_PFADD),
-    Row("pfcount-dense", "PFCOUNT, dense", loads.DENSE_PFCOUNT, loads.DENSE_PFADD),
-    Row("pfcount-3", "PFCOUNT of 3, dense", loads.DENSE_PFCOUNT_THREE, loads.DENSE_PFADD),
-    Row("pfmerge", "PFMERGE, sparse", loads.SPARSE_PFMERGE, loads.SPARSE_PFADD),
-    Row("pfmerge-dense", "PFMERGE of 2, dense", loads.DENSE_PFMERGE, loads.DENSE_PFADD),
-    Row("bitcount", "BITCOUNT", loads.BITCOUNT, SET),
-    Row("bitcount-big", "BITCOUNT of 1 MB", loads.BIG_BITCOUNT, loads.BIG_BITMAPS),
-    Row("bitpos", "BITPOS", loads.BITPOS, SET),
-    Row("bitpos-big", "BITPOS in 1 MB", loads.BIG_BITPOS, loads.BIG_BITMAPS),
-    Row("bitop", "BITOP XOR", loads.BITOP, SET),
-    *(
-        Row(prefix + name, title + suffix, load, fill, flags=flags)
-        for prefix, suffix, flags in (("", "", IN_MEMORY), ("durable-", ", synced", DURABLE))
-        for name, title, load, fill in (
-            ("bitop-big", "BITOP of 1 MB that changes little", loads.BIG_BITOP, loads.BIG_BITMAPS),
-            ("bitop-not", "BITOP of 1 MB that changes all", loads.BIG_BITOP_NOT, loads.BIG_RESULT),
-        )
-    ),
-    *algebra("SUNIONSTORE", "result", loads.SADD, loads.THOUSAND_SADD),
-    *algebra("SINTERSTORE", "result", loads.SADD, loads.THOUSAND_SADD),
-    *algebra("SDIFFSTORE", "result", loads.SADD, loads.THOUSAND_SADD),
-    *algebra("ZUNIONSTORE", "result 2", loads.ZADD, loads.THOUSAND_ZADD),
-    *algebra("ZINTERSTORE", "result 2", loads.ZADD, loads.THOUSAND_ZADD),
-    *algebra("ZDIFFSTORE", "result 2", loads.ZADD, loads.THOUSAND_ZADD),
 )
 
 # These take minutes or need more programs, and so run only when named.

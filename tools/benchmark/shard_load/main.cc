@@ -35,10 +35,10 @@ Result<ShardLoadOptions> ReadOptions(const po::variables_map& given) {
   TRY(options.pipeline, NumberFlag(given, "pipeline", 1, 10'000));
   TRY(options.seconds, SecondsFlag(given));
   TRY(const uint32_t value_size, NumberFlag(given, "value-size", Pattern::kDigits, 1 << 20));
-  TRY(options.key, Pattern::OfRequest("key:{0}", value_size));
-  TRY(options.fill, Exchange::Of("SET key:{0} {0=}", "+OK", value_size));
+  TRY(options.key, Pattern::OfRequest("key:{0}", {value_size}));
+  TRY(options.fill, Exchange::Of("SET key:{0} {0=}", "+OK", {value_size}));
   TRY(options.exchange, Exchange::Of(given["request"].as<std::string>(),
-                                     given["reply"].as<std::string>(), value_size));
+                                     given["reply"].as<std::string>(), {value_size}));
   return options;
 }
 

@@ -1,0 +1,1 @@
+"""Workloads for every command that touches data, and for mixes of them."""
