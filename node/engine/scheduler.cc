@@ -71,7 +71,7 @@ struct alignas(64) Scheduler::Inbox {
   std::condition_variable moved_on;
 };
 
-// The `at_home` parts that have come up for one worker.
+// The `at_home` and `anywhere` parts that have come up for one worker.
 struct alignas(64) Scheduler::HomeQueue {
   std::mutex mutex;
   std::deque<Ready> parts;
@@ -159,6 +159,7 @@ void Scheduler::Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards
 void Scheduler::Grant(ShardWorker* from, const Ready& ready, Ready* keep) {
   Job& job = *ready.job;
   if (job.at_home.Has(ready.shard) && SendHome(*job.home, ready)) return;
+  if (job.anywhere.Has(ready.shard) && from != nullptr && SendHome(*from, ready)) return;
   ShardWorker* target = workers_[ready.shard];
   if (job.kind != Job::Kind::kScatter) {
     if (--job.countdown_ != 0) return;
@@ -202,8 +203,9 @@ void Scheduler::RunAtHome(ShardWorker& worker) {
 }
 
 void Scheduler::RunHomeQueue(ShardWorker& worker) {
-  // It ends, since only this thread submits such parts.
-  for (HomeQueue& home_queue = home_queues_[worker.index()]; home_queue.any;) {
+  // Enough for all that are here now. The loop has been told of any that come later.
+  size_t left = workers_.size() + kJobsInARow;
+  for (HomeQueue& home_queue = home_queues_[worker.index()]; home_queue.any && left != 0; --left) {
     LockBriskly(home_queue.mutex);
     const Ready ready = home_queue.parts.front();
     home_queue.parts.pop_front();

@@ -33,7 +33,7 @@ struct Ticket {
 class Job {
  public:
   enum class Kind : uint8_t {
-    kScatter,       // Run is called for each shard, on that shard's thread or `at_home`.
+    kScatter,       // Run is called for each shard, by default on that shard's thread.
     kBorrow,        // Run is called once, with every shard, on whichever thread frees the last.
     kBorrowAtHome,  // The same, on `home`.
   };
@@ -47,6 +47,7 @@ class Job {
   ShardSet shards;
   ShardWorker* home = nullptr;
   ShardSet at_home;           // The parts of a scatter that run on `home`, unless it is absent.
+  ShardSet anywhere;          // Those that run on the thread that finds their shard free.
   int weight = 1;             // As how many jobs it counts when a thread runs several in a row.
   bool withdrawable = false;  // Done may be called without any Run.
 
@@ -63,7 +64,7 @@ class Job {
 // Any thread may call it. `from` is the calling thread's worker, or null on other threads.
 class Scheduler {
  public:
-  // The scope of work that may keep its thread for long. The thread's `at_home` parts go to their
+  // The scope of work that may keep its thread for long. The parts that wait for it go to their
   // shards' own threads meanwhile, so that those shards do not stand still.
   class LongTurn {
    public:
@@ -101,8 +102,8 @@ class Scheduler {
   void Submit(ShardWorker* from, Job::Kind kind, const ShardSet& shards,
               std::function<void(Work&)> run, std::function<void()> done = {});
 
-  // Runs the `at_home` parts that have come up for this worker, and no other job. Its loop would do
-  // so in due course, but their shards stand still until then.
+  // Runs the `at_home` and `anywhere` parts that have come up for this worker, and no other job.
+  // Its loop would do so in due course, but their shards stand still until then.
   void RunAtHome(ShardWorker& worker);
 
   // Hands every withdrawable job back to its owner. The caller's work holds all the shards, so no

@@ -1,7 +1,6 @@
 """The servers that are compared, each as a process on its own cores."""
 
 import contextlib
-import ctypes
 import os
 import random
 import re
@@ -54,13 +53,6 @@ def _on(cores: Sequence[int]) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cores))]
 
 
-def _own_cpu_seconds(pid: int) -> float:
-    clock = ctypes.c_int()
-    if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
-        raise OSError(error, os.strerror(error))
-    return time.clock_gettime(clock.value)
-
-
 @dataclass(frozen=True)
 class Running:
     """A server, or a group with the port of its primary."""
@@ -71,8 +63,8 @@ class Running:
     def cpu_seconds(self) -> float:
         """Of all threads, and of the children that have been reaped."""
         stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self.pids)
-        ticks = sum(int(field) for stat in stats for field in stat.split()[13:15])
-        return sum(map(_own_cpu_seconds, self.pids)) + ticks / os.sysconf("SC_CLK_TCK")
+        ticks = sum(int(field) for stat in stats for field in stat.split()[11:15])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def resident_bytes(self) -> int:
         pages = (Path(f"/proc/{pid}/statm").read_text().split()[1] for pid in self.pids)

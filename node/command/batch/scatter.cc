@@ -20,7 +20,8 @@ constexpr size_t kMaxBatches = 64;
 constexpr size_t kFullShares = 2048;
 constexpr int kMaxSlowSteps = 512;
 // It is cheaper to move a shard's few busy cache lines to another core than this many requests and
-// their replies. Beyond the second figure, running the parts in parallel is worth more.
+// their replies. Fewer are not worth waking a thread for, or keeping the shard waiting for one.
+// Beyond the second figure, running the parts in parallel is worth more.
 constexpr size_t kLeastSharesAtHome = 64;
 constexpr size_t kMostSharesAtHome = 2048;
 constexpr size_t kKeptShares = 8192;
@@ -105,7 +106,7 @@ bool ScatterJob::Reset() {
     if (part.reply.capacity() > kKeptReplyBytes / parts_.size()) part.reply.Clear();
     part.finished.store(false, std::memory_order_relaxed);
   }
-  shards = at_home = {};
+  shards = at_home = anywhere = {};
   share_shards_.clear();
   members_.clear();
   slow_steps_ = 0;
@@ -153,7 +154,9 @@ bool ScatterJob::Add(Batch& batch) {
 void ScatterJob::Submit() {
   for (const int shard : shards) {
     const size_t count = parts_[shard].shares.size();
-    if (all_brief_ && count >= kLeastSharesAtHome && count <= kMostSharesAtHome) at_home.Add(shard);
+    if (all_brief_ && count <= kMostSharesAtHome) {
+      (count < kLeastSharesAtHome ? anywhere : at_home).Add(shard);
+    }
     // So that the buffers stay in this thread's heap.
     parts_[shard].marks.reserve(count + 1);
   }
