@@ -1,12 +1,14 @@
 #pragma once
 
-#include <boost/crc.hpp>
 #include <cstddef>
+#include <cstdint>
+#include <string_view>
 
 namespace holdfast {
 
-// CRC-64 with the Jones polynomial, which ends Redis's files and payloads. One thread at a time.
-using RdbChecksum = boost::crc_optimal<64, 0xAD93D23594C935A9, 0, 0, true, true>;
+// CRC-64 with the Jones polynomial, which ends Redis's files and payloads. `so_far` is that of the
+// bytes before these. Any thread.
+uint64_t RdbChecksum(std::string_view bytes, uint64_t so_far = 0);
 
 constexpr size_t kRdbChecksumSize = 8;
 

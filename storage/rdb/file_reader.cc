@@ -31,7 +31,7 @@ bool HasRdbMagic(std::string_view front) {
 Result<std::string_view> RdbFileReader::Take(size_t limit) {
   TRY(const std::string_view bytes, source_.Take(limit));
   ran_out_ = bytes.empty();
-  checksum_.process_bytes(bytes.data(), bytes.size());
+  checksum_ = RdbChecksum(bytes, checksum_);
   offset_ += bytes.size();
   if (copy_ != nullptr) copy_->append(bytes);
   return bytes;
@@ -75,7 +75,7 @@ Status RdbFileReader::ReadHeader() {
 
 Status RdbFileReader::ReadChecksum() {
   if (version_ < kFirstVersionWithChecksum) return Ok();
-  const uint64_t computed = checksum_.checksum();
+  const uint64_t computed = checksum_;
   const Result<std::string> bytes = RdbReader(*this, 0).Bytes(kRdbChecksumSize);
   if (!bytes.ok()) return Explain(bytes.status(), {});
   // `rdbchecksum no` writes a zero.

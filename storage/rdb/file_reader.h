@@ -64,7 +64,7 @@ class RdbFileReader final : private ByteSource {
 
   ByteSource& source_;
   const RdbLimits limits_;
-  RdbChecksum checksum_;
+  uint64_t checksum_ = 0;
   uint64_t offset_ = 0;
   bool ran_out_ = false;
   std::string* copy_ = nullptr;  // Gets the bytes that are taken.

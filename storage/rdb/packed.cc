@@ -24,14 +24,13 @@ Status Damaged() { return Error("a listpack, ziplist, zipmap or intset is damage
 
 // What follows a listpack's element: its size, seven bits to a byte, to be read backwards. Redis
 // goes to a longer form one size early, except for the first time.
-std::string BackLength(uint64_t size) {
+template <typename Visit>
+void ForBackLength(uint64_t size, const Visit& visit) {
   size_t bytes = size < 128 ? 1 : 2;
   while (bytes > 1 && bytes < 5 && size >= (uint64_t{1} << (7 * bytes)) - 1) ++bytes;
-  std::string out;
   for (size_t i = bytes; i-- > 0;) {
-    out.push_back(static_cast<char>(((size >> (7 * i)) & 0x7F) | (out.empty() ? 0 : 0x80)));
+    visit(static_cast<char>(((size >> (7 * i)) & 0x7F) | (i + 1 == bytes ? 0 : 0x80)));
   }
-  return out;
 }
 
 }  // namespace
@@ -80,19 +79,26 @@ Status PackedReader::CheckEnd() const {
   return declared_count_ == count_ || declared_count_ == kUnknownCount ? Ok() : Damaged();
 }
 
-Result<std::string> PackedReader::String() {
-  Result<std::string> element = packing_ == Packing::kListpack  ? ListpackElement()
-                                : packing_ == Packing::kZiplist ? ZiplistElement()
-                                : packing_ == Packing::kIntset  ? IntsetElement()
-                                                                : ZipmapElement();
+Result<PackedReader::Element> PackedReader::Next() {
+  Result<Element> element = packing_ == Packing::kListpack  ? ListpackElement()
+                            : packing_ == Packing::kZiplist ? ZiplistElement()
+                            : packing_ == Packing::kIntset  ? IntsetElement()
+                                                            : ZipmapElement();
   ++count_;
   TRY(CheckEnd());
   return element;
 }
 
+Result<std::string_view> PackedReader::String(std::string& room) {
+  TRY(const Element element, Next());
+  if (const auto* text = std::get_if<std::string_view>(&element)) return *text;
+  return std::string_view(room = NumberText(std::get<int64_t>(element)).view());
+}
+
 Result<int64_t> PackedReader::Integer() {
-  TRY(const std::string text, String());
-  if (const auto value = ParseInteger(text)) return *value;
+  TRY(const Element element, Next());
+  if (const auto* value = std::get_if<int64_t>(&element)) return *value;
+  if (const auto value = ParseInteger(std::get<std::string_view>(element))) return *value;
   return Error("a packed element is not the integer that it should be");
 }
 
@@ -103,26 +109,26 @@ Result<std::string_view> PackedReader::Take(uint64_t size) {
   return taken;
 }
 
-Result<std::string> PackedReader::TakeInteger(size_t size) {
+Result<PackedReader::Element> PackedReader::TakeInteger(size_t size) {
   TRY(const std::string_view bytes, Take(size));
-  return std::to_string(SignedLittleEndian(bytes));
+  return Element(SignedLittleEndian(bytes));
 }
 
-Result<std::string> PackedReader::TakeString(uint64_t size) {
+Result<PackedReader::Element> PackedReader::TakeString(uint64_t size) {
   TRY(const std::string_view bytes, Take(size));
-  return std::string(bytes);
+  return Element(bytes);
 }
 
-Result<std::string> PackedReader::ListpackContent() {
+Result<PackedReader::Element> PackedReader::ListpackContent() {
   TRY(const std::string_view first, Take(1));
   const uint64_t tag = BigEndian(first);
-  if (tag < 0x80) return std::to_string(tag);
+  if (tag < 0x80) return Element(static_cast<int64_t>(tag));
   if (tag < 0xC0) return TakeString(tag & 0x3F);
   if (tag < 0xF0) {
     TRY(const std::string_view second, Take(1));
     const uint64_t both = tag << 8 | BigEndian(second);
     if (tag >= 0xE0) return TakeString(both & 0xFFF);
-    return std::to_string(static_cast<int64_t>(both & 0xFFF) - static_cast<int64_t>(both & 0x1000));
+    return Element(static_cast<int64_t>(both & 0xFFF) - static_cast<int64_t>(both & 0x1000));
   }
   if (tag == 0xF0) {
     TRY(const std::string_view size, Take(4));
@@ -132,18 +138,19 @@ Result<std::string> PackedReader::ListpackContent() {
   return TakeInteger(kListpackIntegerSizes[tag - 0xF1]);
 }
 
-Result<std::string> PackedReader::ListpackElement() {
+Result<PackedReader::Element> PackedReader::ListpackElement() {
   const size_t before = rest_.size();
-  TRY(std::string content, ListpackContent());
-  const std::string expected = BackLength(before - rest_.size());
-  if (rest_.starts_with(expected)) {
-    rest_.remove_prefix(expected.size());
-    return content;
-  }
-  return Damaged();
+  TRY(const Element content, ListpackContent());
+  bool intact = true;
+  ForBackLength(before - rest_.size(), [&](char byte) {
+    intact = intact && rest_.starts_with(byte);
+    if (intact) rest_.remove_prefix(1);
+  });
+  if (!intact) return Damaged();
+  return content;
 }
 
-Result<std::string> PackedReader::ZiplistContent() {
+Result<PackedReader::Element> PackedReader::ZiplistContent() {
   TRY(const std::string_view first, Take(1));
   const uint64_t tag = BigEndian(first);
   if (tag < 0x40) return TakeString(tag);
@@ -151,7 +158,7 @@ Result<std::string> PackedReader::ZiplistContent() {
     TRY(const std::string_view size, Take(tag < 0x80 ? 1 : 4));
     return TakeString(BigEndian(size) | (tag < 0x80 ? (tag & 0x3F) << 8 : 0));
   }
-  if (tag >= 0xF1 && tag <= 0xFD) return std::to_string(tag - 0xF1);
+  if (tag >= 0xF1 && tag <= 0xFD) return Element(static_cast<int64_t>(tag - 0xF1));
   switch (tag) {
     case 0xFE:
       return TakeInteger(1);
@@ -169,7 +176,7 @@ Result<std::string> PackedReader::ZiplistContent() {
 }
 
 // Each element starts with the size of the one before it.
-Result<std::string> PackedReader::ZiplistElement() {
+Result<PackedReader::Element> PackedReader::ZiplistElement() {
   const size_t before = rest_.size();
   TRY(std::string_view previous_size, Take(1));
   if (previous_size[0] == kEndMark) return Damaged();
@@ -177,28 +184,28 @@ Result<std::string> PackedReader::ZiplistElement() {
     TRY(previous_size, Take(4));
   }
   if (LittleEndian(previous_size) != element_size_) return Damaged();
-  TRY(std::string content, ZiplistContent());
+  TRY(const Element content, ZiplistContent());
   element_size_ = before - rest_.size();
   return content;
 }
 
-Result<std::string> PackedReader::IntsetElement() {
+Result<PackedReader::Element> PackedReader::IntsetElement() {
   TRY(const std::string_view bytes, Take(element_size_));
   const int64_t value = SignedLittleEndian(bytes);
   if (count_ > 0 && value <= previous_) return Damaged();
   previous_ = value;
-  return std::to_string(value);
+  return Element(value);
 }
 
 // Fields and values alternate. After its size, a value says how many unused bytes follow it.
-Result<std::string> PackedReader::ZipmapElement() {
+Result<PackedReader::Element> PackedReader::ZipmapElement() {
   TRY(std::string_view size, Take(1));
   if (size[0] == kEndMark) return Damaged();
   if (LittleEndian(size) == kZipmapBig) {
     TRY(size, Take(4));
   }
   TRY(const std::string_view unused, Take(count_ % 2));
-  TRY(std::string content, TakeString(LittleEndian(size)));
+  TRY(const Element content, TakeString(LittleEndian(size)));
   TRY(Take(LittleEndian(unused)));
   return content;
 }
@@ -237,7 +244,7 @@ void ListpackWriter::Integer(int64_t value) {
 }
 
 void ListpackWriter::EndElement(size_t start) {
-  elements_ += BackLength(elements_.size() - start);
+  ForBackLength(elements_.size() - start, [&](char byte) { elements_ += byte; });
   ++count_;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include "base/result.h"
 
@@ -18,26 +19,29 @@ class PackedReader {
   static Result<PackedReader> Open(Packing packing, std::string_view bytes);
 
   bool AtEnd() const { return rest_.empty(); }
-  // An integer comes as its decimal text. Reading at the end is an error.
-  Result<std::string> String();
+  // An integer comes as its decimal text, in `room`. Reading at the end is an error.
+  Result<std::string_view> String(std::string& room);
   Result<int64_t> Integer();
 
  private:
+  using Element = std::variant<std::string_view, int64_t>;
+
   explicit PackedReader(Packing packing) : packing_(packing) {}
 
   Status OpenList(std::string_view bytes);
   Status OpenIntset(std::string_view bytes);
   Status OpenZipmap(std::string_view bytes);
   Status CheckEnd() const;
+  Result<Element> Next();
   Result<std::string_view> Take(uint64_t size);
-  Result<std::string> TakeInteger(size_t size);
-  Result<std::string> TakeString(uint64_t size);
-  Result<std::string> ListpackContent();
-  Result<std::string> ListpackElement();
-  Result<std::string> ZiplistContent();
-  Result<std::string> ZiplistElement();
-  Result<std::string> IntsetElement();
-  Result<std::string> ZipmapElement();
+  Result<Element> TakeInteger(size_t size);
+  Result<Element> TakeString(uint64_t size);
+  Result<Element> ListpackContent();
+  Result<Element> ListpackElement();
+  Result<Element> ZiplistContent();
+  Result<Element> ZiplistElement();
+  Result<Element> IntsetElement();
+  Result<Element> ZipmapElement();
 
   Packing packing_;
   std::string_view rest_;

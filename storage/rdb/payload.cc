@@ -9,12 +9,6 @@ namespace {
 
 constexpr size_t kVersionSize = 2;
 
-uint64_t Checksum(std::string_view bytes) {
-  RdbChecksum crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return crc.checksum();
-}
-
 }  // namespace
 
 std::optional<Payload> OpenPayload(std::string_view bytes) {
@@ -24,7 +18,7 @@ std::optional<Payload> OpenPayload(std::string_view bytes) {
   const uint64_t version = LittleEndian(checked.substr(body.size()));
   if (!IsKnownRdbVersion(version)) return std::nullopt;
   const uint64_t stored = LittleEndian(bytes.substr(checked.size()));
-  if (stored != 0 && stored != Checksum(checked)) return std::nullopt;
+  if (stored != 0 && stored != RdbChecksum(checked)) return std::nullopt;
   return Payload{body, static_cast<uint16_t>(version)};
 }
 
@@ -43,7 +37,7 @@ Result<RdbValue> ReadPayload(const Payload& payload, uint64_t max_element, uint6
 
 void SealPayload(std::string& body, uint16_t version) {
   AppendLittleEndian(body, version, kVersionSize);
-  AppendLittleEndian(body, Checksum(body), kRdbChecksumSize);
+  AppendLittleEndian(body, RdbChecksum(body), kRdbChecksumSize);
 }
 
 }  // namespace holdfast

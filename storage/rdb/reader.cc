@@ -13,6 +13,8 @@ constexpr uint8_t kCompressedString = 0xC3;
 // Three bytes of LZF stand for at most 264.
 constexpr uint64_t kBestLzfRatio = 88;
 
+Status EndsEarly() { return Error("the data ends early"); }
+
 }  // namespace
 
 Result<std::string_view> MemorySource::Take(size_t limit) {
@@ -22,18 +24,24 @@ Result<std::string_view> MemorySource::Take(size_t limit) {
 }
 
 Result<uint8_t> RdbReader::Byte() {
-  TRY(const std::string byte, Bytes(1));
+  TRY(const std::string_view byte, source_.Take(1));
+  if (byte.empty()) return EndsEarly();
   return static_cast<uint8_t>(byte[0]);
 }
 
 Result<std::string> RdbReader::Bytes(uint64_t size) {
   std::string bytes;
-  while (bytes.size() < size) {
-    TRY(const std::string_view piece, source_.Take(size - bytes.size()));
-    if (piece.empty()) return Error("the data ends early");
-    bytes += piece;
-  }
+  TRY(Read(size, bytes));
   return bytes;
+}
+
+Status RdbReader::Read(uint64_t size, std::string& into) {
+  for (into.clear(); into.size() < size;) {
+    TRY(const std::string_view piece, source_.Take(size - into.size()));
+    if (piece.empty()) return EndsEarly();
+    into += piece;
+  }
+  return Ok();
 }
 
 Result<uint64_t> RdbReader::Length() {
@@ -53,18 +61,27 @@ Result<uint64_t> RdbReader::LengthFrom(uint8_t first) {
 }
 
 Result<std::string> RdbReader::String() {
-  TRY(const uint8_t first, Byte());
-  if (first == kCompressedString) return Decompress();
-  if (first >= kSpecialString && first < kCompressedString) {
-    TRY(const std::string bytes, Bytes(1U << (first - kSpecialString)));
-    return std::to_string(SignedLittleEndian(bytes));
-  }
-  TRY(const uint64_t size, LengthFrom(first));
-  TRY(Charge(size));
-  return Bytes(size);
+  std::string room;
+  TRY(String(room));
+  return room;
 }
 
-Result<std::string> RdbReader::Decompress() {
+Result<std::string_view> RdbReader::String(std::string& room) {
+  TRY(const uint8_t first, Byte());
+  if (first == kCompressedString) {
+    TRY(Decompress(room));
+  } else if (first >= kSpecialString && first < kCompressedString) {
+    TRY(Read(1U << (first - kSpecialString), room));
+    room = std::to_string(SignedLittleEndian(room));
+  } else {
+    TRY(const uint64_t size, LengthFrom(first));
+    TRY(Charge(size));
+    TRY(Read(size, room));
+  }
+  return std::string_view(room);
+}
+
+Status RdbReader::Decompress(std::string& into) {
   TRY(const uint64_t packed_size, Length());
   TRY(const uint64_t size, Length());
   TRY(Charge(size));
@@ -73,12 +90,12 @@ Result<std::string> RdbReader::Decompress() {
     return Error("a compressed string has impossible sizes");
   }
   TRY(const std::string packed, Bytes(packed_size));
-  std::string bytes(size, '\0');
-  if (lzf_decompress(packed.data(), static_cast<unsigned>(packed_size), bytes.data(),
+  into.resize(size);
+  if (lzf_decompress(packed.data(), static_cast<unsigned>(packed_size), into.data(),
                      static_cast<unsigned>(size)) != size) {
     return Error("a compressed string is damaged");
   }
-  return bytes;
+  return Ok();
 }
 
 Result<int64_t> RdbReader::Int64() {

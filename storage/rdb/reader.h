@@ -40,6 +40,8 @@ class RdbReader {
   Result<uint64_t> Length();
   // Plain, compressed or written as an integer.
   Result<std::string> String();
+  // The same in `room`, for a caller that reads many.
+  Result<std::string_view> String(std::string& room);
   // Eight bytes, little-endian, as times are.
   Result<int64_t> Int64();
   // Counts bytes against the budget, for a decoder that repeats what it has read.
@@ -47,7 +49,8 @@ class RdbReader {
 
  private:
   Result<uint64_t> LengthFrom(uint8_t first);
-  Result<std::string> Decompress();
+  Status Read(uint64_t size, std::string& into);
+  Status Decompress(std::string& into);
 
   ByteSource& source_;
   uint64_t budget_;

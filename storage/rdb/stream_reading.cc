@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ class StreamReader {
   }
 
  private:
-  using Strings = std::vector<std::string>;
+  using Strings = std::vector<std::string_view>;  // Good until the next node.
   // The pending entries that have yet to be given to a consumer or to be released.
   using Unplaced = std::map<StreamId, Delivery>;
 
@@ -43,10 +44,23 @@ class StreamReader {
   }
 
   template <typename Source>
-  Result<std::string> Element(Source& from) const {
-    TRY(std::string element, from.String());
+  Result<std::string_view> Element(Source& from, std::string& room) const {
+    TRY(const std::string_view element, from.String(room));
     if (element.size() > max_element_) return Error("an element is too long");
     return element;
+  }
+
+  Result<std::string> Element(RdbReader& from) const {
+    std::string room;
+    TRY(Element(from, room));
+    return room;
+  }
+
+  Status AddElement(PackedReader& node, Strings& elements) {
+    std::string& room = numbers_.emplace_back();
+    TRY(elements.emplace_back(), Element(node, room));
+    if (room.empty()) numbers_.pop_back();
+    return Ok();
   }
 
   Result<StreamId> ReadId() {
@@ -67,26 +81,22 @@ class StreamReader {
   }
 
   // A count of fields, and `width` elements for each.
-  Result<Strings> ReadFields(PackedReader& node, int width) {
+  Status ReadFields(PackedReader& node, int width, Strings& elements) {
     TRY(int64_t left, node.Integer());
     if (left < 1) return Error("a stream's entry has no fields");
-    Strings elements;
     for (; left != 0; --left) {
-      for (int i = 0; i < width; ++i) {
-        TRY(elements.emplace_back(), Element(node));
-      }
+      for (int i = 0; i < width; ++i) TRY(AddElement(node, elements));
     }
-    return elements;
+    return Ok();
   }
 
-  Result<Strings> ReadValuesFor(PackedReader& node, const Strings& names) {
-    Strings pairs;
-    for (const std::string& name : names) {
+  Status ReadValuesFor(PackedReader& node, const Strings& names, Strings& pairs) {
+    for (const std::string_view name : names) {
       TRY(in_.Charge(name.size()));
       pairs.push_back(name);
-      TRY(pairs.emplace_back(), Element(node));
+      TRY(AddElement(node, pairs));
     }
-    return pairs;
+    return Ok();
   }
 
   // Returns whether the entry is live.
@@ -95,16 +105,16 @@ class StreamReader {
     TRY(const int64_t ms, node.Integer());
     TRY(const int64_t sequence, node.Integer());
     const bool usual = (flags & kRdbEntryHasNodeNames) != 0;
-    TRY(const Strings pairs, usual ? ReadValuesFor(node, names) : ReadFields(node, 2));
+    pairs_.clear();
+    TRY(usual ? ReadValuesFor(node, names, pairs_) : ReadFields(node, 2, pairs_));
     TRY(const uint64_t elements, node.Integer());
-    if (elements != (usual ? 3 + names.size() : 4 + pairs.size())) {
+    if (elements != (usual ? 3 + names.size() : 4 + pairs_.size())) {
       return Error("a stream's entry has the wrong length");
     }
     if ((flags & kRdbEntryDeleted) != 0) return false;
     const StreamId id = {base.ms + ms, base.sequence + sequence};
     if (id <= stream_->history().last_id) return Error("a stream's IDs do not rise");
-    const std::vector<std::string_view> views(pairs.begin(), pairs.end());
-    stream_->Append(StreamEntry::Encode(id, views, buffer_));
+    stream_->Append(StreamEntry::Encode(id, pairs_, buffer_));
     return true;
   }
 
@@ -115,7 +125,9 @@ class StreamReader {
     TRY(PackedReader node, PackedReader::Open(Packing::kListpack, bytes));
     TRY(const int64_t live, node.Integer());
     TRY(const int64_t deleted, node.Integer());
-    TRY(const Strings names, ReadFields(node, 1));
+    numbers_.clear();
+    Strings names;
+    TRY(ReadFields(node, 1, names));
     TRY(const int64_t zero, node.Integer());
     int64_t found_live = 0;
     int64_t found_deleted = 0;
@@ -233,6 +245,8 @@ class StreamReader {
   RdbReader& in_;
   std::unique_ptr<Stream> stream_ = std::make_unique<Stream>();
   std::string buffer_;
+  Strings pairs_;
+  std::deque<std::string> numbers_;  // The text of the node's integers.
 };
 
 }  // namespace

@@ -32,8 +32,8 @@ class ValueReader {
   Result<std::unique_ptr<Object>> ReadObject(RdbType type, uint16_t version);
 
   template <typename From>
-  Result<std::string> Element(From& from) const {
-    TRY(std::string element, from.String());
+  Result<std::string_view> Element(From& from, std::string& room) const {
+    TRY(const std::string_view element, from.String(room));
     if (element.size() > max_element_) return Error("a string is longer than proto-max-bulk-len");
     return element;
   }
@@ -68,7 +68,7 @@ class ValueReader {
 
   template <typename From>
   Status AddToList(List& list, From& from) {
-    TRY(const std::string element, Element(from));
+    TRY(const std::string_view element, Element(from, first_));
     list.Push(ListEnd::kBack, element);
     return Ok();
   }
@@ -88,7 +88,7 @@ class ValueReader {
 
   template <typename From>
   Status AddToSet(Set& set, From& from) {
-    TRY(const std::string member, Element(from));
+    TRY(const std::string_view member, Element(from, first_));
     return set.Add(member) ? Ok() : Error("a set repeats a member");
   }
 
@@ -98,14 +98,14 @@ class ValueReader {
   }
 
   Status AddWithBinaryScore(ZSet& zset, RdbReader& from) {
-    TRY(const std::string member, Element(from));
+    TRY(const std::string_view member, Element(from, first_));
     TRY(const int64_t bits, from.Int64());
     return AddScored(zset, member, std::bit_cast<double>(bits));
   }
 
   // The three highest sizes stand for NaN and the infinities.
   Status AddWithTextScore(ZSet& zset, RdbReader& from) {
-    TRY(const std::string member, Element(from));
+    TRY(const std::string_view member, Element(from, first_));
     TRY(const uint8_t size, from.Byte());
     if (size == 253) return AddScored(zset, member, NAN);
     if (size > 253) return AddScored(zset, member, size == 254 ? INFINITY : -INFINITY);
@@ -115,17 +115,17 @@ class ValueReader {
   }
 
   Status AddWithPackedScore(ZSet& zset, PackedReader& from) {
-    TRY(const std::string member, Element(from));
-    TRY(const std::string text, from.String());
+    TRY(const std::string_view member, Element(from, first_));
+    TRY(const std::string_view text, from.String(second_));
     TRY(const double score, ScoreFrom(text));
     return AddScored(zset, member, score);
   }
 
   // Returns the field's name.
   template <typename From>
-  Result<std::string> ReadField(Hash& hash, From& from) {
-    TRY(std::string field, Element(from));
-    TRY(const std::string value, Element(from));
+  Result<std::string_view> ReadField(Hash& hash, From& from) {
+    TRY(const std::string_view field, Element(from, first_));
+    TRY(const std::string_view value, Element(from, second_));
     if (!hash.Set(field, value)) return Error("a hash repeats a field");
     return field;
   }
@@ -144,7 +144,7 @@ class ValueReader {
   // The expiry comes first, counted from one before the hash's earliest, if the type has that.
   Status AddFieldWithOffset(Hash& hash, RdbReader& from) {
     TRY(const uint64_t offset, from.Length());
-    TRY(const std::string field, ReadField(hash, from));
+    TRY(const std::string_view field, ReadField(hash, from));
     if (offset == 0) return Ok();
     int64_t expiry = 0;
     if (__builtin_add_overflow(earliest_expiry_, offset - 1, &expiry)) {
@@ -154,13 +154,13 @@ class ValueReader {
   }
 
   Status AddPackedFieldWithExpiry(Hash& hash, PackedReader& from) {
-    TRY(const std::string field, ReadField(hash, from));
+    TRY(const std::string_view field, ReadField(hash, from));
     TRY(const int64_t expiry, from.Integer());
     return expiry == 0 ? Ok() : Expire(hash, field, expiry);
   }
 
   Status AddValkeyField(Hash& hash, RdbReader& from) {
-    TRY(const std::string field, ReadField(hash, from));
+    TRY(const std::string_view field, ReadField(hash, from));
     TRY(const int64_t expiry, from.Int64());
     return expiry == -1 ? Ok() : Expire(hash, field, expiry);
   }
@@ -168,6 +168,9 @@ class ValueReader {
   RdbReader& in_;
   uint64_t max_element_;
   int64_t earliest_expiry_ = 1;
+  // Room for the strings of one element.
+  std::string first_;
+  std::string second_;
 };
 
 Result<std::unique_ptr<Object>> ValueReader::ReadObject(RdbType type, uint16_t version) {
@@ -225,7 +228,7 @@ Result<RdbValue> ReadRdbValue(RdbType type, uint16_t version, uint64_t max_eleme
   ValueReader reader(in, max_element);
   RdbValue value;
   if (type == RdbType::kString) {
-    TRY(value.string, reader.Element(in));
+    TRY(reader.Element(in, value.string));
     return value;
   }
   TRY(value.object, reader.ReadObject(type, version));

@@ -20,12 +20,13 @@ function(holdfast_fuzzer name)
 endfunction()
 
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 holdfast_fuzzer(
   rdb
   SOURCES storage/rdb/*.cc storage/types/*.cc storage/effects/effect.cc storage/effects/journal.cc
           base/hash.cc storage/effects/key.cc storage/effects/type.cc
-  LIBRARIES PkgConfig::hwy PkgConfig::lzf)
+  LIBRARIES PkgConfig::hwy PkgConfig::isal PkgConfig::lzf)
 holdfast_fuzzer(
   aof
   SOURCES tools/cli/transfer/manifest.cc tools/cli/transfer/write_reader.cc storage/rdb/reader.cc

@@ -75,13 +75,13 @@ Result<uint16_t> RdbOutput::Finish() {
   RdbWriter(unwritten_).Opcode(RdbOpcode::kEnd);
   TRY(Flush(0));
   TRY(file_.Write(0, HeaderFor(version_)));
-  RdbChecksum checksum;
+  uint64_t checksum = 0;
   std::string bytes;
   for (uint64_t offset = 0; offset < file_.size(); offset += bytes.size()) {
     TRY(file_.Read(offset, kWriteBytes, bytes));
-    checksum.process_bytes(bytes.data(), bytes.size());
+    checksum = RdbChecksum(bytes, checksum);
   }
-  AppendLittleEndian(unwritten_, checksum.checksum(), kRdbChecksumSize);
+  AppendLittleEndian(unwritten_, checksum, kRdbChecksumSize);
   TRY(Flush(0));
   return version_;
 }
