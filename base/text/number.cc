@@ -78,6 +78,8 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
 }
 
 std::optional<double> ParseDouble(std::string_view text) {
+  // Most scores are whole, and that is quicker. Both ways round to the nearest.
+  if (const auto whole = ParseInteger(text)) return static_cast<double>(*whole);
   double value = 0;
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data(), end, value);

@@ -14,7 +14,7 @@ struct SharedRun {
 };
 
 // A longest common subsequence, the one that Redis picks, as runs from the last to the first. It
-// takes one step and one bit for each pair of positions. Any thread.
+// takes a bit for each pair of positions, and a step for 64 of them. Any thread.
 std::vector<SharedRun> LongestCommonSubsequence(std::string_view a, std::string_view b);
 
 }  // namespace holdfast

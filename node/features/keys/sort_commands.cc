@@ -114,15 +114,20 @@ std::optional<std::string_view> LookUp(Call& call, std::string_view pattern,
 }
 
 struct Item {
-  std::string element;
+  std::string_view element;
   double score = 0;
   std::optional<std::string_view> weight = {};  // With BY and ALPHA.
 };
 
-Result<std::vector<Item>> ItemsOf(const Entry* entry) {
+// The elements lie in `text`, in order and a byte apart.
+Result<std::vector<Item>> ItemsOf(const Entry* entry, std::string& text) {
   std::vector<Item> items;
   if (entry == nullptr) return items;
-  const auto add = [&](std::string_view element) { items.push_back({std::string(element)}); };
+  std::vector<size_t> sizes;
+  const auto add = [&](std::string_view element) {
+    text.append(element).push_back(' ');
+    sizes.push_back(element.size());
+  };
   if (entry->type() == Type::kList) {
     static_cast<const List*>(entry->object())->ForEach(add);
   } else if (entry->type() == Type::kSet) {
@@ -132,6 +137,11 @@ Result<std::vector<Item>> ItemsOf(const Entry* entry) {
   } else {
     return WrongType();
   }
+  items.reserve(sizes.size());
+  for (const char* at = text.data(); const size_t size : sizes) {
+    items.push_back({{at, size}});
+    at += size + 1;
+  }
   return items;
 }
 
@@ -140,25 +150,30 @@ Result<double> ParseSortScore(std::string_view text) {
   return Error("ERR One or more scores can't be converted into double");
 }
 
-Status SortItems(Call& call, const SortOptions& options, std::vector<Item>& items) {
+std::span<Item> Limited(std::span<Item> items, const SortOptions& options) {
+  items = items.subspan(std::clamp<int64_t>(options.offset, 0, std::ssize(items)));
+  return options.count < 0 ? items : items.first(std::min<size_t>(options.count, items.size()));
+}
+
+// Only those up to the end of the LIMIT come into order.
+Status SortItems(Call& call, const SortOptions& options, std::span<Item> items) {
   for (Item& item : items) {
     if (options.by) item.weight = LookUp(call, *options.by, item.element);
     if (options.by_bytes) continue;
     TRY(item.score, ParseSortScore(options.by ? item.weight.value_or("0") : item.element));
   }
-  const auto before = [&](const Item& a, const Item& b) {
-    if (options.by && options.by_bytes) return a.weight < b.weight;
-    return a.score != b.score ? a.score < b.score : a.element < b.element;
+  const bool descending = options.descending;
+  const bool by_weight = options.by && options.by_bytes;
+  const auto before = [=](const Item& a, const Item& b) {
+    if (a.score != b.score) return (a.score < b.score) != descending;
+    const auto order = by_weight ? a.weight <=> b.weight : a.element <=> b.element;
+    // Equals keep their order.
+    return order == 0 ? a.element.data() < b.element.data() : (order < 0) != descending;
   };
-  std::stable_sort(items.begin(), items.end(), [&](const Item& a, const Item& b) {
-    return options.descending ? before(b, a) : before(a, b);
-  });
+  const auto end = Limited(items, options).end();
+  std::nth_element(items.begin(), end, items.end(), before);
+  std::sort(items.begin(), end, before);
   return Ok();
-}
-
-std::span<const Item> Limited(std::span<const Item> items, const SortOptions& options) {
-  items = items.subspan(std::clamp<int64_t>(options.offset, 0, std::ssize(items)));
-  return options.count < 0 ? items : items.first(std::min<size_t>(options.count, items.size()));
 }
 
 Status ReplyItems(Call& call, const SortOptions& options, std::span<const Item> items) {
@@ -199,7 +214,8 @@ Status Sort(Call& call) {
   TRY(SortOptions options, ParseSortOptions(call));
   if (options.gets.empty()) options.gets.emplace_back("#");
   const Entry* entry = call.Find(1);
-  TRY(std::vector<Item> items, ItemsOf(entry));
+  std::string text;
+  TRY(std::vector<Item> items, ItemsOf(entry, text));
 
   const bool is_set = entry != nullptr && entry->type() == Type::kSet;
   if (options.keeps_order && is_set && (options.store_at != 0 || !call.CanWait())) {
