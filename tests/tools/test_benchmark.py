@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -30,7 +31,7 @@ def load(server, kind):
 def test_the_generator_reports_the_operations_that_the_server_ran(any_redis):
     client = any_redis.client()
     assert json.loads(load(any_redis, "fill").stdout)["operations"] == client("DBSIZE") == 1001
-    assert client("GET", "key:0000001000") == b"0000001000".ljust(64, b"v")
+    assert re.fullmatch(b"0000001000[a-zA-Z]{54}", client("GET", "key:0000001000"))
     reads = json.loads(load(any_redis, "get").stdout)["operations"]
     assert int(client.info("stats")["keyspace_hits"]) == reads + 1
 
@@ -55,6 +56,27 @@ def test_the_generator_fails_on_a_miss_a_wrong_value_or_an_error(any_redis):
     client.must("CONFIG", "SET", "maxmemory", 1)
     refused = load(any_redis, "set")
     assert refused.returncode == 1 and refused.stderr.startswith("wrong reply: -OOM")
+
+
+def loosely(server, request, *flags):
+    flags = [f"--port={server.port}", f"--request={request}", "--items=1000", *flags]
+    command = [BUILD_DIR / "holdfast-load", *flags, "--seconds=0.05"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_the_generator_counts_replies_of_any_shape_and_ends_its_sequences(any_redis, protocol):
+    sequence = "HSET k:{0/} a {0=} b 1 ; HGETALL k:{0/} ; RENAME k:{0/} to:{0/} ; DEL to:{0/} ; GET no"
+    flags = [f"--opening=HELLO {protocol}", "--pipeline=3", "--value-size=100000"]
+    report = json.loads(loosely(any_redis, sequence, *flags).stdout)
+    client = any_redis.client()
+    assert report["operations"] == 5 * report["blanks"] > 0 == client("DBSIZE")
+    assert client.info("commandstats")["cmdstat_del"].startswith(f"calls={report['blanks']},")
+
+
+def test_the_generator_fails_on_an_error_inside_a_reply(server):
+    failed = loosely(server, "MULTI ; SET k:{0/} text ; INCR k:{0/} ; EXEC")
+    assert failed.stderr.startswith("wrong reply: -ERR value is not an integer")
 
 
 def test_the_table_has_medians_ratios_and_a_warning_of_saturation():

@@ -1,27 +1,17 @@
-"""The chart in the manual shows the figures of its page."""
+"""The manual's chart and summary show the stored ratios."""
 
-from benchmark.chart import MISSED, Bar, bars_of, draw
+from benchmark.chart import draw
+from benchmark.suite.ratios import read, summary
 from harness import ROOT
 
-PAGE = """
-## Speed
-
-| Row | Work | Ratio | Target |
-|---|---|--:|---|
-| `get` | `GET` | 2.10 | 2 |
-| `set` | `SET` | 1.25 | 1.5, missed |
-
-## Memory
-
-| `memory` | Strings | 0.90 | 1 |
-"""
+STORED = read((ROOT / "docs/workloads.tsv").read_text().splitlines())
 
 
-def test_only_speeds_are_drawn_and_a_miss_stands_out():
-    assert bars_of(PAGE) == [Bar("get", 2.1, 2), Bar("set", 1.25, 1.5)]
-    assert draw(bars_of(PAGE)).count(MISSED) == 1
+def test_a_curve_rises_from_the_worst_ratio_to_the_best():
+    ratios = {"a": {"pipelined/1": 20}, "b": {"pipelined/1": 0.5}, "c": {"pipelined/1": 1}}
+    assert 'd="M50 296L290 232L530 40"' in draw(ratios)
 
 
-def test_the_stored_chart_is_current():
-    page = (ROOT / "docs/performance.md").read_text()
-    assert (ROOT / "docs/performance.svg").read_text() == draw(bars_of(page))
+def test_the_stored_chart_and_summary_are_current():
+    assert (ROOT / "docs/performance.svg").read_text() == draw(STORED)
+    assert summary(STORED) in (ROOT / "docs/performance.md").read_text()

@@ -1,58 +1,46 @@
-"""Draws the table under "Speed" of a page like docs/performance.md, from standard input, as SVG."""
+"""Draws a file that `--ratios` wrote, from standard input, as SVG."""
 
+import math
 import sys
-from dataclasses import dataclass
 
+from benchmark.suite.ratios import Ratios, by_column, read
 from testbed import svg
 
-WIDTH, LEFT, TOP, STEP = 720, 130, 52, 24
-PER_UNIT, LONGEST = 130, 4.0  # Pixels for a ratio of 1, and the ratio at which a bar is cut off.
-_SCALE = svg.Scale(LEFT, PER_UNIT * LONGEST, LONGEST)
-MET, MISSED = "#2f6fb0", "#d9822b"
+WIDTH, HEIGHT, LEFT, TOP, PLOT_WIDTH, PLOT_HEIGHT = 760, 400, 50, 40, 480, 320
+LOWEST, HIGHEST = 0.25, 8  # Ratios beyond these are cut off.
+COLOURS = ("#2f6fb0", "#d9822b", "#3a9a5c", "#9050a8")
+_SCALE = svg.Scale(TOP + PLOT_HEIGHT, -PLOT_HEIGHT, math.log2(HIGHEST / LOWEST))
 
 
-@dataclass(frozen=True)
-class Bar:
-    row: str
-    ratio: float
-    target: float
-
-
-def bars_of(page: str) -> list[Bar]:
-    section = page.partition("\n## Speed\n")[2].partition("\n## ")[0]
-    lines = (line.split("|") for line in section.splitlines() if line.startswith("| `"))
-    return [
-        Bar(row.strip(" `"), float(ratio), float(target.partition(",")[0]))
-        for _, row, *_, ratio, target, _ in lines
-    ]
-
-
-def draw(bars: list[Bar]) -> str:
-    bottom = TOP + STEP * len(bars)
+def draw(ratios: Ratios) -> str:
     parts = [
         svg.rectangle(width="100%", height="100%", fill="#fff"),
-        svg.text(LEFT, 20, "Speed as a multiple of the faster of Redis and Valkey"),
-        svg.text(LEFT, 38, "A black mark is the target. An orange bar misses it."),
+        svg.text(LEFT, 22, "Each workload's speed, as a multiple of the faster of Redis and Valkey"),
+        svg.text(LEFT, HEIGHT - 18, "Workloads, from the worst to the best"),
     ]
-    for ratio in range(int(LONGEST) + 1):
-        parts.append(svg.vertical_rule(_x(ratio), TOP, bottom - TOP, stroke="#ccc", stroke_width=1))
-        parts.append(svg.text(_x(ratio), bottom + 18, f"{ratio}\N{MULTIPLICATION SIGN}", "middle"))
-    for number, bar in enumerate(bars):
-        top = TOP + STEP * number
-        colour = MET if bar.ratio >= bar.target else MISSED
+    for ratio in (0.25, 0.5, 1, 2, 4, 8):
+        stroke = "#000" if ratio == 1 else "#ccc"
+        parts.append(svg.horizontal_rule(LEFT, _y(ratio), PLOT_WIDTH, stroke=stroke))
+        parts.append(svg.text(LEFT - 6, _y(ratio) + 4, f"{ratio}\N{MULTIPLICATION SIGN}", "end"))
+    for number, (title, own) in enumerate(by_column(ratios).items()):
+        mode, _, shards = title.partition("/")
+        pen: dict[str, svg.Attribute] = {"stroke": COLOURS[number // 2], "stroke_width": 2}
+        pen["stroke_dasharray"] = "none" if shards == "1" else "4 3"
+        step = PLOT_WIDTH / max(len(own) - 1, 1)
+        points = ((LEFT + step * rank, _y(ratio)) for rank, ratio in enumerate(sorted(own)))
+        left, top = LEFT + PLOT_WIDTH + 12, TOP + 22 * number
         parts += [
-            svg.text(LEFT - 8, top + 16, bar.row, "end"),
-            svg.rectangle(x=LEFT, y=top + 4, width=_x(bar.ratio) - LEFT, height=16, fill=colour),
-            svg.vertical_rule(_x(bar.target), top + 1, STEP - 2, stroke="#000", stroke_width=2),
-            svg.text(_x(max(bar.ratio, bar.target)) + 6, top + 16, f"{bar.ratio:.2f}"),
+            svg.curve(points, fill="none", **pen),
+            svg.horizontal_rule(left, top, 22, **pen),
+            svg.text(left + 28, top + 4, f"{mode}, {shards} shard{'' if shards == '1' else 's'}"),
         ]
-    page = {"xmlns": "http://www.w3.org/2000/svg", "width": str(WIDTH), "height": str(bottom + 28)}
-    return svg.drawing(parts, **page, font_family="sans-serif", font_size=13, fill="#222") + "\n"
+    page = {"xmlns": "http://www.w3.org/2000/svg", "width": str(WIDTH), "height": str(HEIGHT)}
+    return svg.drawing(parts, **page, font_family="sans-serif", font_size=12, fill="#222") + "\n"
 
 
-def _x(ratio: float) -> int:
-    return round(_SCALE(ratio))
+def _y(ratio: float) -> float:
+    return _SCALE(math.log2(max(ratio, LOWEST) / LOWEST))
 
 
 if __name__ == "__main__":
-    sys.stdout.write(draw(bars_of(sys.stdin.read())))
+    sys.stdout.write(draw(read(sys.stdin)))

@@ -98,7 +98,7 @@ class alignas(64) Load {
  private:
   struct Client {
     resp::Connection link;
-    uint32_t number;  // Among those of its thread.
+    uint32_t number;                   // Among those of its thread.
     std::span<const Exchange> unsent;  // Of its sequence.
     Items items;
     uint64_t sent;
@@ -118,7 +118,7 @@ class alignas(64) Load {
         resp::Connection::Open({.address = {"127.0.0.1", static_cast<uint16_t>(options_.port)},
                                 .connect_timeout = kPatience,
                                 .timeout = kPatience,
- .tls = tls_});
+                                .tls = tls_});
     if (!link.ok())
       return link.status().Within(fmt::format("cannot connect to port {}", options_.port));
     if (!opening.empty()) TRY(Open(*link, opening));
@@ -155,8 +155,9 @@ class alignas(64) Load {
     client.items.back() = ++begun_;
     if (!apart_ || options_.order == ItemOrder::kEach) return;
     const uint32_t shares = options_.items / options_.elements / options_.connections;
-    const uint32_t collection = client.items[0] / options_.elements % shares * options_.connections +
-                                first_connection_ + client.number;
+    const uint32_t collection =
+        client.items[0] / options_.elements % shares * options_.connections + first_connection_ +
+        client.number;
     client.items[0] = collection * options_.elements + client.items[0] % options_.elements;
   }
 
@@ -244,6 +245,10 @@ Result<LoadReport> RunLoad(LoadOptions options) {
     TRY(loads.emplace_back(options, tls.get(), i).ConnectAll());
   }
 
+  clockid_t server_clock = 0;
+  errno = clock_getcpuclockid(static_cast<pid_t>(options.pid), &server_clock);
+  if (errno != 0) return SystemFailure("read the server's CPU time");
+  const int64_t server_start = ReadClockNs(server_clock);
   const Clock::time_point start = Clock::now();
   const auto end = start + std::chrono::duration_cast<Clock::duration>(Seconds(options.seconds));
   std::vector<std::future<Status>> outcomes;
@@ -253,6 +258,9 @@ Result<LoadReport> RunLoad(LoadOptions options) {
   for (std::future<Status>& outcome : outcomes) TRY(outcome.get());
 
   LoadReport report = {.seconds = Seconds(Clock::now() - start).count()};
+  if (options.pid != 0) {
+    report.server_cpu_seconds = static_cast<double>(ReadClockNs(server_clock) - server_start) / 1e9;
+  }
   Latencies latencies(kLongestLatencyUs + 1);
   for (const Load& load : loads) load.AddTo(report, latencies);
   report.median_us = LatencyAt(latencies, 500);

@@ -32,8 +32,10 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
   po::options_description flags(kUsage);
   auto add = flags.add_options();
   add("port", po::value<int64_t>(), "of a server on 127.0.0.1");
+  add("pid", po::value<int64_t>()->default_value(0, ""), "of the server, to report its CPU time");
   add("tls", "without a check of the server's certificate");
-  add("opening", po::value<std::string>()->default_value("", ""), "each connection's first request");
+  add("opening", po::value<std::string>()->default_value("", ""),
+      "each connection's first request");
   add("listeners", po::value<int64_t>()->default_value(0), "more connections, which only read");
   add("subscription", po::value<std::string>()->default_value("", ""), "their request");
   add("request", po::value<Texts>()->default_value({}, ""), "given several, one at random");
@@ -56,7 +58,8 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
   const auto& requests = given["request"].as<Texts>();
   const auto& replies = given["reply"].as<Texts>();
   if (given.contains("help") || !given.contains("port") || requests.empty() ||
-      (!replies.empty() && requests.size() != replies.size()) || !orders.contains(given["order"].as<std::string>())) {
+      (!replies.empty() && requests.size() != replies.size()) ||
+      !orders.contains(given["order"].as<std::string>())) {
     return Error((std::ostringstream() << flags).str());
   }
   const auto words = [&](const char* name) -> Texts {
@@ -70,13 +73,15 @@ Result<LoadOptions> ParseLoadOptions(int argc, char** argv) {
   TRY(options.listeners, NumberFlag(given, "listeners", 0, 10'000));
   TRY(options.elements, NumberFlag(given, "elements", 1, INT32_MAX));
   TRY(options.port, NumberFlag(given, "port", 1, UINT16_MAX));
+  TRY(options.pid, NumberFlag(given, "pid", 0, INT32_MAX));
   TRY(options.items, NumberFlag(given, "items", 1, INT32_MAX));
   TRY(options.connections, NumberFlag(given, "connections", 1, 10'000));
   TRY(options.pipeline, NumberFlag(given, "pipeline", 1, 10'000));
   TRY(options.threads, NumberFlag(given, "threads", 1, 1024));
   TRY(options.seconds, SecondsFlag(given));
 
-  TRY(const uint32_t value_size, NumberFlag(given, "value-size", Pattern::kDigits, 1 << 20));
+  TRY(const uint32_t value_size,
+      NumberFlag(given, "value-size", Pattern::kDigits, Pattern::kLongestValue));
   const Shape shape = {value_size, options.elements};
   for (size_t i = 0; i < requests.size(); ++i) {
     Sequence& sequence = options.sequences.emplace_back();
@@ -94,10 +99,10 @@ Status RunLoadProgram(int argc, char** argv) {
   TRY(const LoadOptions options, ParseLoadOptions(argc, argv));
   TRY(const LoadReport report, RunLoad(options));
   fmt::print(R"({{"operations": {}, "blanks": {}, "seconds": {}, "cpu_seconds": {}, )"
-             R"("median_us": {}, "p99_us": {}, "p999_us": {}}})"
+             R"("server_cpu_seconds": {}, "median_us": {}, "p99_us": {}, "p999_us": {}}})"
              "\n",
-             report.operations, report.blanks, report.seconds, report.cpu_seconds, report.median_us, report.p99_us,
-             report.p999_us);
+             report.operations, report.blanks, report.seconds, report.cpu_seconds,
+             report.server_cpu_seconds, report.median_us, report.p99_us, report.p999_us);
   return Ok();
 }
 

@@ -55,7 +55,7 @@ def measure_speed(setup: Setup, row: Row, contender: Contender) -> dict[str, flo
         run_load(replace(setup, seconds=setup.settle_seconds), server, row.load)
         cpu_before = server.cpu_seconds()
         report = run_load(setup, server, row.load)
-        cpu = server.cpu_seconds() - cpu_before
+        cpu = max(server.cpu_seconds() - cpu_before, 0.01)
     return {
         OPERATIONS: report["operations"] / report["seconds"],
         "ops per server CPU-second": report["operations"] / cpu,

@@ -7,10 +7,24 @@
 
 #include <algorithm>
 
+#include "base/random.h"
 #include "base/resp/encoding.h"
 
 namespace holdfast {
 namespace {
+
+// Letters that do not compress. Each value is a stretch of them.
+constexpr size_t kFillerStarts = size_t{1} << 16;
+std::string_view Filler() {
+  static const std::string letters = [] {
+    std::string text(kFillerStarts + Pattern::kLongestValue, ' ');
+    for (Random random(1); char& letter : text) {
+      letter = static_cast<char>("aA"[random.Below(2)] + random.Below(26));
+    }
+    return text;
+  }();
+  return letters;
+}
 
 Status AppendUnescaped(std::string_view text, std::string& out) {
   std::string bytes;
@@ -50,7 +64,7 @@ Status Pattern::AddWords(std::string_view text, bool as_array, const Shape& shap
 
 Status Pattern::AddWord(std::string_view word, const Shape& shape) {
   std::string filled;
-  elements_ = shape.elements;
+  shape_ = shape;
   const size_t first_hole = holes_.size();
   for (size_t open = word.find('{'); open != std::string_view::npos; open = word.find('{')) {
     TRY(AppendUnescaped(word.substr(0, open), filled));
@@ -63,7 +77,7 @@ Status Pattern::AddWord(std::string_view word, const Shape& shape) {
     Hole hole = {filled.size(), static_cast<size_t>(word[1] - '0'), word[2], kDigits};
     items_ = std::max(items_, hole.item + 1);
     if (hole.part == '#') hole.item = Items().size() - 1;
-    if (hole.part == '%') hole.digits = std::to_string(elements_ - 1).size();
+    if (hole.part == '%') hole.digits = std::to_string(shape.elements - 1).size();
     holes_.push_back(hole);
     filled.append(hole.part == '=' ? shape.value_size : hole.digits, 'v');
     word.remove_prefix(close + 1);
@@ -79,15 +93,19 @@ void Pattern::AppendTo(std::string& out, const Items& items) const {
   char* const start = out.data() + out.size() - bytes_.size();
   for (const Hole& hole : holes_) {
     uint32_t number = items[hole.item];
-    if (hole.part == '/') number /= elements_;
-    if (hole.part == '%') number %= elements_;
+    if (hole.part == '=') {
+      Filler().copy(start + hole.offset, shape_.value_size, number * 97 % kFillerStarts);
+    }
+    if (hole.part == '/') number /= shape_.elements;
+    if (hole.part == '%') number %= shape_.elements;
     for (size_t i = hole.digits; i-- > 0; number /= 10) {
       start[hole.offset + i] = static_cast<char>('0' + number % 10);
     }
   }
 }
 
-Result<Exchange> Exchange::Of(std::string_view request, std::string_view reply, const Shape& shape) {
+Result<Exchange> Exchange::Of(std::string_view request, std::string_view reply,
+                              const Shape& shape) {
   Exchange exchange;
   TRY(exchange.request, Pattern::OfRequest(request, shape));
   TRY(exchange.reply, Pattern::OfReply(reply, shape));

@@ -15,14 +15,15 @@ namespace holdfast {
 using Items = std::array<uint32_t, 11>;
 
 struct Shape {
-  size_t value_size;       // At least Pattern::kDigits.
+  size_t value_size;       // From Pattern::kDigits to Pattern::kLongestValue.
   uint32_t elements = 10;  // Items in each collection.
 };
 
-// Bytes that are built once. Choosing items only overwrites digits.
+// Bytes that are built once. Choosing items only overwrites the holes.
 class Pattern {
  public:
   static constexpr size_t kDigits = 10;
+  static constexpr size_t kLongestValue = size_t{1} << 20;
   // Stands for the digits of an integer reply.
   static constexpr char kAnyNumber = '\0';
 
@@ -47,7 +48,7 @@ class Pattern {
   std::string bytes_;
   std::vector<Hole> holes_;
   size_t items_ = 0;
-  uint32_t elements_ = 1;
+  Shape shape_ = {};
 };
 
 struct Exchange {

@@ -23,8 +23,8 @@ class ReplyCounter {
   Status TakeLine(std::string_view line);
 
   std::string cut_line_;
-  uint64_t to_skip_ = 0;   // Bytes of a string.
-  uint64_t awaited_ = 0;   // Lines of this reply.
+  uint64_t to_skip_ = 0;  // Bytes of a string.
+  uint64_t awaited_ = 0;  // Lines of this reply.
   uint64_t replies_ = 0;
   uint64_t blanks_ = 0;
 };

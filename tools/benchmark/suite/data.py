@@ -10,7 +10,6 @@ class Size:
     elements: int = 1  # In each key.
     value: int = 64  # Bytes.
     connections: int = 50
-    pipeline: int = 16
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Data:
 
 
 def _large(keys: int, elements: int = 1, value: int = 64) -> Size:
-    return Size(keys, elements, value, connections=10, pipeline=8)
+    return Size(keys, elements, value, connections=10)
 
 
 def _collections(each_element: str, each_key: str = "") -> Data:

@@ -53,17 +53,15 @@ class Host:
         known = DIGESTS | self._payloads(words)
         load = Load(
             tuple((spelt_out(each, size, known), None) for each in workload.sequences),
-            pipeline=size.pipeline if pipelined else 1,
+            pipeline=32 if pipelined else 1,
             order=workload.order,
-            flags=(*workload.flags, f"--elements={size.elements}"),
+            flags=(*workload.flags, f"--elements={size.elements}", f"--pid={self._server.pids[0]}"),
         )
         server = replace(self._server, port=self._load_port)
-        before = server.cpu_seconds()
         report = run_load(replace(setup, connections=size.connections), server, load)
-        cpu = server.cpu_seconds() - before
         if report["blanks"] > report["operations"] / 2:
             raise SystemExit("most of its replies were empty")
-        return report["operations"] / cpu
+        return report["operations"] / report["server_cpu_seconds"]
 
     def _fill(self, setup: Setup, data: Data, size: Size) -> None:
         self._link.must("FLUSHALL SYNC")
