@@ -74,7 +74,11 @@ std::vector<GeoCell> CellsCovering(const GeoArea& area) {
 
 // The point's distance from the centre, if it is in the area.
 std::optional<double> MetersWithin(const GeoArea& area, GeoPoint point) {
-  if (!area.radius) {
+  if (area.radius) {
+    // Far cheaper than the distance, which is never less but for rounding.
+    const double at_least = MetersBetweenLatitudes(point.latitude, area.centre.latitude);
+    if (at_least > *area.radius * area.unit + 1) return std::nullopt;
+  } else {
     const GeoPoint level{area.centre.longitude, point.latitude};
     if (MetersBetweenLatitudes(point.latitude, area.centre.latitude) >
             area.height * area.unit / 2 ||

@@ -1,6 +1,6 @@
 #include "node/features/geo/geo_arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <cmath>
 
@@ -32,7 +32,7 @@ void AddPoint(Reply& reply, GeoPoint point) {
 void AddDistance(Reply& reply, double distance) {
   // Redis scales and then rounds, which is not always the same as printing four decimals.
   const int64_t scaled = std::llrint(distance * 10000);
-  reply.Bulk(fmt::format("{}.{:04}", scaled / 10000, scaled % 10000));
+  reply.Bulk(fmt::format(FMT_COMPILE("{}.{:04}"), scaled / 10000, scaled % 10000));
 }
 
 }  // namespace holdfast

@@ -1,6 +1,7 @@
 // Commands on keys of any type.
 
 #include "node/command/call.h"
+#include "node/command/each_key.h"
 #include "node/config/settings.h"
 
 namespace holdfast {
@@ -10,9 +11,7 @@ namespace {
 template <typename Counts>
 Status CountKeys(Call& call, Counts counts) {
   int64_t count = 0;
-  for (size_t at = 1; at < call.ArgCount(); ++at) {
-    if (counts(call.KeyAt(at))) ++count;
-  }
+  ForEachKey(call, [&](const Key& key) { count += counts(key) ? 1 : 0; });
   return call.ReplyInteger(count);
 }
 

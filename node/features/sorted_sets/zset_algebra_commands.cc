@@ -157,9 +157,21 @@ std::vector<ScoredMember> Intersection(Request& request) {
       total = Combine(request.aggregate, total, Weigh(request.aggregate, other, *score));
     }
     members.push_back({each.member, total});
-    return members.size() != request.limit;
+    return true;
   });
   return members;
+}
+
+size_t IntersectionSize(Request& request) {
+  size_t count = 0;
+  const std::span<const Input> others = std::span(request.inputs).subspan(1);
+  request.inputs.front().ForEach([&](ScoredMember each) {
+    for (const Input& other : others) {
+      if (!other.Score(each.member)) return true;
+    }
+    return ++count != request.limit;
+  });
+  return count;
 }
 
 // Each later input costs the lesser of its size and what is left of the first.
@@ -180,11 +192,11 @@ std::vector<ScoredMember> Difference(Request& request) {
 
 Status RunAlgebra(Call& call, Operation operation, Output output) {
   TRY(Request request, ReadRequest(call, operation, output));
+  if (output == Output::kCount) return call.ReplyInteger(IntersectionSize(request));
   std::vector<ScoredMember> members = operation == Operation::kUnion ? Union(request)
                                       : operation == Operation::kIntersection
                                           ? Intersection(request)
                                           : Difference(request);
-  if (output == Output::kCount) return call.ReplyInteger(members.size());
   if (output == Output::kStore) return StoreMembers(call, 1, members, call.command().name);
   SortMembers(members);
   std::for_each(members.begin(), members.end(),

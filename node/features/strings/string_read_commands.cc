@@ -1,9 +1,7 @@
 // Commands that read whole strings.
 
-#include <array>
-
-#include "node/command/batch/prefetch.h"
 #include "node/command/call.h"
+#include "node/command/each_key.h"
 #include "node/features/strings/set_options.h"
 #include "node/features/strings/string_bounds.h"
 
@@ -19,19 +17,10 @@ Status Get(Call& call) {
 
 Status MGet(Call& call) {
   call.reply().Array(call.ArgCount() - 1);
-  struct Wanted {
-    Key key;
-  };
-  std::array<Wanted, kPrefetchWindow> window;
-  for (size_t at = 1; at < call.ArgCount();) {
-    size_t count = 0;
-    while (count < window.size() && at < call.ArgCount()) window[count++].key = call.KeyAt(at++);
-    RunPrefetched(call.work(), std::span(window.data(), count), [&](const Wanted& wanted) {
-      const Entry* entry = call.Find(wanted.key);
-      call.AddString(entry != nullptr && entry->type() == Type::kString ? entry : nullptr);
-      return true;
-    });
-  }
+  ForEachKey(call, [&](const Key& key) {
+    const Entry* entry = call.Find(key);
+    call.AddString(entry != nullptr && entry->type() == Type::kString ? entry : nullptr);
+  });
   return Ok();
 }
 

@@ -7,7 +7,8 @@
 #include <cstring>
 
 // Each further set would add seconds to compiling, and most of these loops wait for memory.
-#define HWY_DISABLED_TARGETS (~(HWY_BASELINE_TARGETS | HWY_AVX2 | HWY_NEON))
+#define HWY_WANT_AVX3_DL
+#define HWY_DISABLED_TARGETS (~(HWY_BASELINE_TARGETS | HWY_AVX3_DL | HWY_AVX2 | HWY_NEON))
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "storage/types/parts/vector_loops.cc"
 #include <hwy/foreach_target.h>  // Before highway.h.
@@ -28,7 +29,8 @@ HWY_INLINE uint64_t WordAt(const char* at) {
 #if HOLDFAST_HAS_VECTORS
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr size_t kWidth = HWY_TARGET == HWY_AVX2 ? 32 : 16;
+constexpr size_t kWidth = HWY_TARGET == HWY_AVX3_DL ? 64 : HWY_TARGET == HWY_AVX2 ? 32 : 16;
+constexpr int32_t kQuadCount = kWidth / 4;
 using ByteTag = hn::FixedTag<uint8_t, kWidth>;
 using QuadTag = hn::Repartition<uint32_t, ByteTag>;
 using SumTag = hn::Repartition<uint64_t, ByteTag>;
@@ -179,7 +181,7 @@ void CombineBytesLoop(ByteOperation operation, const char* a, const char* b, cha
 void RaiseRegistersLoop(const char* packed, uint8_t* registers, size_t count) {
   size_t at = 0;
 #if HOLDFAST_HAS_VECTORS
-  static constexpr int32_t kTwelves[] = {0, 1, 2, 2, 3, 4, 5, 5};
+  static constexpr int32_t kTwelves[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
   alignas(16) static constexpr uint8_t kThrees[] = {0, 1, 2, 2, 3, 4,  5,  5,
                                                     6, 7, 8, 8, 9, 10, 11, 11};
   const auto twelves = hn::SetTableIndices(kQuads, kTwelves);
@@ -205,7 +207,8 @@ void RaiseRegistersLoop(const char* packed, uint8_t* registers, size_t count) {
 void PackRegistersLoop(const uint8_t* registers, size_t count, char* packed) {
   size_t at = 0;
 #if HOLDFAST_HAS_VECTORS
-  static constexpr int32_t kTwelves[] = {0, 1, 2, kWidth == 16 ? 0 : 4, 5, 6, 0, 0};
+  static constexpr int32_t kTwelves[16] = {
+      0, 1, 2, 4 % kQuadCount, 5, 6, 8 % kQuadCount, 9 % kQuadCount, 10, 12, 13, 14};
   alignas(16) static constexpr uint8_t kThrees[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
   const auto twelves = hn::SetTableIndices(kQuads, kTwelves);
   const Bytes threes = hn::LoadDup128(kBytes, kThrees);
