@@ -159,8 +159,8 @@ Status Listeners::Listen(const ListenOptions& options, Use use, Opened& opened) 
   const bool sentinel = use == Use::kSentinel;
   const auto hand_out = [this, use, sentinel](Endpoints endpoints) {
     endpoints.primary_only = use == Use::kPrimaryOnly;
-    // Threads that share a core would only interrupt each other.
-    const int serving = std::min(engine_.shard_count(), engine_.settings().Get()->resources.cores);
+    // On a single core, several threads would only interrupt each other.
+    const int serving = engine_.settings().Get()->resources.cores == 1 ? 1 : engine_.shard_count();
     const int worker = std::exchange(next_worker_, (next_worker_ + 1) % serving);
     const auto open = [=, this](const std::shared_ptr<TlsSession>& tls) {
       runtime_.loop(worker).Post([=, this] { HandOver(worker, endpoints, sentinel, tls); });

@@ -66,7 +66,9 @@ def loosely(server, request, *flags):
 
 @pytest.mark.parametrize("protocol", [2, 3])
 def test_the_generator_counts_replies_of_any_shape_and_ends_its_sequences(any_redis, protocol):
-    sequence = "HSET k:{0/} a {0=} b 1 ; HGETALL k:{0/} ; RENAME k:{0/} to:{0/} ; DEL to:{0/} ; GET no"
+    sequence = (
+        "HSET k:{0/} a {0=} b 1 ; HGETALL k:{0/} ; RENAME k:{0/} to:{0/} ; DEL to:{0/} ; GET no"
+    )
     flags = [f"--opening=HELLO {protocol}", "--pipeline=3", "--value-size=100000"]
     report = json.loads(loosely(any_redis, sequence, *flags).stdout)
     client = any_redis.client()

@@ -68,7 +68,9 @@ def test_a_workload_has_a_ratio_in_each_mode_unless_no_peer_has_its_command(tmp_
     chosen = "--workloads=large lists: RPOPLPUSH|small strings: CACHE.GET"
     bench(tmp_path, chosen, f"--ratios={saved}", "--servers", "holdfast", "redis")
     results = ratios.read(saved.read_text().splitlines())
-    assert {name: len(own) for name, own in results.items()} == {"large lists: RPOPLPUSH key key": 8}
+    assert {name: len(own) for name, own in results.items()} == {
+        "large lists: RPOPLPUSH key key": 8
+    }
 
 
 def test_the_summary_has_geometric_means_and_the_worst_first():

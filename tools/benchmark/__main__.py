@@ -63,7 +63,7 @@ def parse_options() -> argparse.Namespace:
     names = [row.name for row in ROWS]
     choices = names + [row.name for row in SLOW_ROWS]
     add("--rows", nargs="+", choices=choices, default=names, metavar="ROW", help="what to measure")
-    add("--workloads", type=re.compile, metavar="REGEX", help="run these of the suite, and no rows")
+    add("--workloads", metavar="REGEX", help="run these of the suite, and no rows")
     add("--modes", nargs="+", choices=MODES, default=list(MODES), metavar="MODE", help="of those")
     add("--ratios", type=argparse.FileType("w"), metavar="FILE", help="to save their results in")
     add("--servers", nargs="+", choices=SERVERS, default=SERVERS, metavar="NAME", help="on what")
@@ -134,7 +134,7 @@ def run_row(setup: Setup, row: Row, contenders: list[Contender], count: int) -> 
 
 
 def run_workloads(setup: Setup, contenders: list[Contender], options: argparse.Namespace) -> None:
-    workloads = [each for each in WORKLOADS if options.workloads.search(each.name)]
+    workloads = [each for each in WORKLOADS if re.search(options.workloads, each.name)]
     if not workloads:
         raise SystemExit("no workload has such a name")
     caches = [each for each in contenders if each.name != "etcd"]

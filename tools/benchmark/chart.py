@@ -15,7 +15,9 @@ _SCALE = svg.Scale(TOP + PLOT_HEIGHT, -PLOT_HEIGHT, math.log2(HIGHEST / LOWEST))
 def draw(ratios: Ratios) -> str:
     parts = [
         svg.rectangle(width="100%", height="100%", fill="#fff"),
-        svg.text(LEFT, 22, "Each workload's speed, as a multiple of the faster of Redis and Valkey"),
+        svg.text(
+            LEFT, 22, "Each workload's speed, as a multiple of the faster of Redis and Valkey"
+        ),
         svg.text(LEFT, HEIGHT - 18, "Workloads, from the worst to the best"),
     ]
     for ratio in (0.25, 0.5, 1, 2, 4, 8):

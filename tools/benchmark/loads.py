@@ -14,7 +14,7 @@ class Load:
     flags: tuple[str, ...] = ()
 
 
-def one(request: str, reply: str = ":") -> Load:
+def one(request: str, reply: str | None = ":") -> Load:
     return Load(((request, reply),))
 
 
@@ -27,6 +27,7 @@ def _ten(word: str) -> str:
 
 
 GET = one("GET key:{0}", "$ {0=}")
+HOT_GET = one("GET key:0000000000", "$ {0=}")
 SET = one("SET key:{0} {0=}", "+OK")
 SET_WITH_TTL = one("SET key:{0} {0=} EX 86400", "+OK")
 SET_AND_WAIT = replace(SET, closing="WAIT 1 0")

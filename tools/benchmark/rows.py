@@ -127,6 +127,7 @@ SLOW_ROWS = (
     Row("lock-3", "One contended lock, 3 nodes, synced", kind="lock", flags=DURABLE, nodes=3),
     Row("shards-get", "GET by number of shards, in process", GET, kind="shards"),
     Row("shards-set", "SET by number of shards, in process", kind="shards"),
+    Row("hot-key", "GET of one key, in process", loads.HOT_GET, kind="hot-key"),
     Row("crossings", "A batch that crosses shards, in process", kind="crossings"),
     Row("log", "The log thread under synced SETs, in process", kind="log", flags=DURABLE),
 )

@@ -94,6 +94,13 @@ def _shard_trials(setup: Setup, row: Row) -> Trials:
     }
 
 
+def _hot_key_trials(setup: Setup, row: Row) -> Trials:
+    return {
+        f"{shards} threads": partial(_measure_shards, setup, row, shards, "spread")
+        for shards in (1, len(_cores(setup)))
+    }
+
+
 def _measure_crossing(setup: Setup, row: Row, load: Load, keys: str) -> dict[str, float]:
     """What a batch costs beyond the same batch on its own thread's shard."""
     setup, row = replace(setup, keys=_CROSSING_KEYS), replace(row, load=load)
@@ -143,6 +150,7 @@ def _log_trials(setup: Setup, row: Row) -> Trials:
 
 IN_PROCESS: dict[str, Callable[[Setup, Row], Trials]] = {
     "shards": _shard_trials,
+    "hot-key": _hot_key_trials,
     "crossings": _crossing_trials,
     "log": _log_trials,
 }

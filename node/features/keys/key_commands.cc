@@ -1,7 +1,7 @@
 // Commands on keys of any type.
 
+#include "node/command/batch/each_key.h"
 #include "node/command/call.h"
-#include "node/command/each_key.h"
 #include "node/config/settings.h"
 
 namespace holdfast {

@@ -1,7 +1,7 @@
 // Commands that read whole strings.
 
+#include "node/command/batch/each_key.h"
 #include "node/command/call.h"
-#include "node/command/each_key.h"
 #include "node/features/strings/set_options.h"
 #include "node/features/strings/string_bounds.h"
 

@@ -276,14 +276,14 @@ COMMANDS = {
         XADD key * field value
         XADD key MAXLEN ~ count * field value
         XADD key * field value ; XTRIM key MAXLEN count
-        XADD key new-id field value ; XDEL key new-id
-        XADD key new-id field value ; XDELEX key IDS 1 new-id
+        XADD key next field value ; XDEL key next
+        XADD key next field value ; XDELEX key IDS 1 next
         XLEN key
         XRANGE key - +
         XRANGE key id + COUNT 5
         XREVRANGE key + - COUNT 5
         XREAD COUNT 5 STREAMS key middle-id
-        XSETID key new-id
+        XSETID key next
         XINFO STREAM key
         XGROUP CREATE key other $ ; XGROUP DESTROY key other
         XGROUP CREATECONSUMER key group new ; XGROUP DELCONSUMER key group new
@@ -295,8 +295,8 @@ COMMANDS = {
         RESTORE spare 0 dumped REPLACE
     """,
     data.READ_STREAMS: """
-        XADD key new-id f value ; XREADGROUP GROUP group me STREAMS key > ; XACK key group new-id
-        XADD key new-id f v ; XREADGROUP GROUP group me STREAMS key > ; XACKDEL key group IDS 1 new-id
+        XADD key next f value ; XREADGROUP GROUP group me STREAMS key > ; XACK key group next
+        XADD key next f v ; XREADGROUP GROUP group me STREAMS key > ; XACKDEL key group IDS 1 next
         XREADGROUP GROUP group reader COUNT 5 STREAMS key 0
         XPENDING key group
         XPENDING key group - + 10

@@ -70,7 +70,7 @@ _SHORTHAND = {
     "member2": "member:{1%}",
     "number": "1{0%}",
     "id": "1{0%}-0",
-    "new-id": "1{0#}-0",
+    "next": "1{0#}-0",  # An ID for a new entry.
     "ten-keys": " ".join(f"key:{{{n}/}}" for n in range(10)),
     "ten-pairs": " ".join(f"key:{{{n}/}} {{{n}=}}" for n in range(10)),
     "five-members": " ".join(f"member:{{{n}%}}" for n in range(5)),

@@ -24,7 +24,9 @@ def by_column(ratios: Ratios) -> dict[str, list[float]]:
 
 
 def write(ratios: Ratios, file: TextIO) -> None:
-    rows = csv.DictWriter(file, ["workload", *by_column(ratios)], delimiter="\t", lineterminator="\n")
+    rows = csv.DictWriter(
+        file, ["workload", *by_column(ratios)], delimiter="\t", lineterminator="\n"
+    )
     rows.writeheader()
     for name, own in ratios.items():
         rows.writerow({"workload": name} | {title: f"{each:.2f}" for title, each in own.items()})

@@ -47,7 +47,9 @@ def run_suite(
 ) -> Ratios:
     ratios: Ratios = {}
     for mode, run in itertools.product(modes, list(_runs(workloads))):
-        ours = {column(mode, shards): ("--threads", str(shards)) for shards in SHARDS}
+        ours: dict[str, tuple[str, ...]] = {
+            column(mode, shards): ("--threads", str(shards)) for shards in SHARDS
+        }
         with ExitStack() as stack:
             hosts = {
                 name: stack.enter_context(hosted(setup, each, MODES[mode][1] + own, run[0].server))

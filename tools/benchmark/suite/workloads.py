@@ -94,7 +94,9 @@ _MIXES = (
         )
         for mix in (_CACHE, _SESSIONS, _BOARDS)
     ),
-    replace(_CACHE, name="small strings: OBJECT FREQ key", sequences=("OBJECT FREQ key",), server="lfu"),
+    replace(
+        _CACHE, name="small strings: OBJECT FREQ key", sequences=("OBJECT FREQ key",), server="lfu"
+    ),
 )
 
 WORKLOADS = (*_of_commands(), *_MIXES)

@@ -56,6 +56,15 @@ def test_lcs_refuses_strings_that_would_take_too_long(client):
     assert client("LCS", "a", "short") == b"a"
 
 
+def test_lcs_picks_what_redis_picks_in_strings_of_several_machine_words(client, redis_server):
+    redis, draw = redis_server.client(), random.Random(1)
+    for _ in range(200):
+        alphabet = draw.choice([b"ab", b"abcdefgh", bytes(range(256))])
+        a, b = (bytes(draw.choices(alphabet, k=draw.choice([1, 63, 64, 65, 300]))) for _ in "ab")
+        commands = [["MSET", "a", a, "b", b], ["LCS", "a", "b", "IDX"]]
+        assert client.pipeline(commands) == redis.pipeline(commands)
+
+
 def test_bitfield_saturates_the_lowest_value_downwards(client):
     steps = ["OVERFLOW", "SAT", "SET", "i8", 0, -(2**63), "GET", "i8", 0]
     assert client("BITFIELD", "k", *steps) == [0, -128]
