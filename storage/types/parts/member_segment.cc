@@ -24,6 +24,9 @@ static_assert(MemberSegment::kMaxMembers * (kMaxShortMember + 2) * 3 / 2 < (1U <
 uint32_t TagIn(uint32_t slot) { return slot >> kOffsetBits; }
 uint32_t OffsetIn(uint32_t slot) { return (slot & ((1U << kOffsetBits) - 1)) - 1; }
 
+// So many tags in a row have their homes in a row.
+constexpr uint32_t kRunOfTags = MemberSegment::kTags / 32;
+
 // An index starts 62% full, and is replaced at 80%.
 size_t SlotsFor(size_t members) { return members <= kMaxUnindexed ? 0 : members * 8 / 5; }
 bool Crowded(size_t members, size_t slots) {
@@ -153,6 +156,14 @@ void MemberSegment::ReleaseRecord(uint32_t offset) {
   member->Release();
 }
 
+// The runs are shuffled. Members that come in the order of their hashes, as from a scan or a dump
+// of another map, would otherwise pile up at one end of the index.
+inline uint32_t MemberSegment::HomeOf(uint32_t tag) const {
+  constexpr uint32_t kStride = 19;  // Odd, and near the golden section of the number of runs.
+  const uint32_t shuffled = (tag / kRunOfTags * kStride * kRunOfTags + tag % kRunOfTags) % kTags;
+  return (shuffled * slot_count_) >> kTagBits;
+}
+
 inline bool MemberSegment::Holds(uint32_t offset, MemberProbe& probe) const {
   const uint8_t* record = Records() + offset;
   const std::string_view key = probe.key();
@@ -180,11 +191,14 @@ uint32_t MemberSegment::Find(MemberProbe& probe) const {
 size_t MemberSegment::FindTags(uint32_t from, uint32_t to,
                                std::span<uint32_t, kMaxMembers> offsets) const {
   size_t found = 0;
-  const uint32_t homes = HomeOf(to - 1) - HomeOf(from) + 1;
-  for (uint32_t step = 0, at = HomeOf(from); step < slot_count_; ++step, at = After(at)) {
-    const uint32_t slot = Slots()[at];
-    if (slot == 0 && step >= homes) break;
-    if (slot != 0 && TagIn(slot) >= from && TagIn(slot) < to) offsets[found++] = OffsetIn(slot);
+  for (uint32_t end = 0; from < to; from = end) {
+    end = std::min(to, (from / kRunOfTags + 1) * kRunOfTags);
+    const uint32_t homes = HomeOf(end - 1) - HomeOf(from) + 1;
+    for (uint32_t step = 0, at = HomeOf(from); step < slot_count_; ++step, at = After(at)) {
+      const uint32_t slot = Slots()[at];
+      if (slot == 0 && step >= homes) break;
+      if (slot != 0 && TagIn(slot) >= from && TagIn(slot) < end) offsets[found++] = OffsetIn(slot);
+    }
   }
   return found;
 }

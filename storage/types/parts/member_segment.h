@@ -123,7 +123,7 @@ class MemberSegment {
   size_t Capacity() const { return allocated_ - sizeof(*this) - slot_count_ * sizeof(uint32_t); }
   size_t LiveBytes() const { return used_ - removed_bytes_; }
   bool Shared() const { return references_.load(std::memory_order_acquire) != 1; }
-  uint32_t HomeOf(uint32_t tag) const { return (tag * slot_count_) >> kTagBits; }
+  uint32_t HomeOf(uint32_t tag) const;
   uint32_t After(uint32_t slot) const { return slot + 1 == slot_count_ ? 0 : slot + 1; }
 
   bool Holds(uint32_t offset, MemberProbe& probe) const;
