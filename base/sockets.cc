@@ -153,6 +153,17 @@ Result<Outgoing> ConnectToPath(const std::string& path, std::chrono::seconds tim
   return Outgoing{std::move(socket)};
 }
 
+Result<OwnedDescriptor> StartConnecting(const Address& ip) {
+  TRY(const AddressList found, LookUp(ip, SOCK_STREAM));
+  OwnedDescriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (socket.fd() < 0) return SystemError();
+  TurnOn(socket, IPPROTO_TCP, TCP_NODELAY);
+  if (::connect(socket.fd(), found->ai_addr, found->ai_addrlen) != 0 && errno != EINPROGRESS) {
+    return SystemError();
+  }
+  return socket;
+}
+
 Result<Outgoing> ConnectTo(const Address& remote, std::chrono::seconds timeout) {
   TRY(const AddressList found, LookUp(remote, SOCK_STREAM));
   Status why;

@@ -63,7 +63,9 @@ struct Outgoing {
 // To the first of the host's addresses that accepts. The socket blocks, for `timeout` at most, and
 // sends what it is given without delay.
 Result<Outgoing> ConnectTo(const Address& remote, std::chrono::seconds timeout);
-// The same to a Unix socket, which has no `ip`.
+// Does not wait: the socket does not block, and becomes writable once the attempt has ended.
+Result<OwnedDescriptor> StartConnecting(const Address& ip);
+// As ConnectTo, to a Unix socket, which has no `ip`.
 Result<Outgoing> ConnectToPath(const std::string& path, std::chrono::seconds timeout);
 // Changes how long each call on a blocking socket may wait. Zero is for ever.
 void LimitWaits(const OwnedDescriptor& socket, std::chrono::seconds timeout);
