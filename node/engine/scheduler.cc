@@ -1,5 +1,6 @@
 #include "node/engine/scheduler.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -276,6 +277,16 @@ Ticket Scheduler::Change(const std::function<void(Ticket&)>& change, Job* first)
   for (Inbox& inbox : inboxes_) inbox.mutex.unlock();
   for (const int shard : idle) Grant(nullptr, {first, shard}, nullptr);
   return former;
+}
+
+void Scheduler::ChangeIfIdle(const std::function<void(Ticket&)>& change) {
+  const auto idle = [this] {
+    return std::ranges::none_of(inboxes_, [](const Inbox& inbox) -> bool { return inbox.taken; });
+  };
+  if (!idle()) return;
+  Change([&](Ticket& ticket) {
+    if (idle()) change(ticket);
+  });
 }
 
 void Scheduler::AwaitEpoch(uint64_t epoch) {

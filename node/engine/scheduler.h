@@ -112,6 +112,8 @@ class Scheduler {
   // Changes the ticket for all work admitted from now on, and returns the former one. `first`, if
   // given, is a job for every shard that comes before all such work.
   Ticket Change(const std::function<void(Ticket&)>& change, Job* first = nullptr);
+  // As Change, but does nothing unless every shard is idle, which they stay during the call.
+  void ChangeIfIdle(const std::function<void(Ticket&)>& change);
   // Blocks until no work of this epoch or an earlier one is left. Not for a worker's thread.
   void AwaitEpoch(uint64_t epoch);
 
