@@ -31,20 +31,29 @@ Client::Client(Dispatcher& owner, ShardWorker& home, Endpoints ends, bool on_sen
 Client::~Client() = default;
 
 void Client::Send(Mail mail) {
-  {
-    const std::lock_guard lock(mutex_);
-    mail_bytes_ += sizeof mail + mail.bytes;
-    if (mail_bytes_ > kMaxMailBytes) return Kill();
-    mail_.push_back(std::move(mail));
-    if (has_mail_.exchange(true)) return;
+  if (AddMail(std::move(mail)))
+    worker.loop().Post([self = shared_from_this()] { self->Proceed(); });
+}
+
+bool Client::AddMail(Mail&& mail) {
+  const std::lock_guard lock(mutex_);
+  mail_bytes_ += sizeof mail + mail.bytes;
+  if (mail_bytes_ > kMaxMailBytes) {
+    Kill();
+    return false;
   }
-  worker.loop().Post([self = shared_from_this()] { self->Proceed(); });
+  const bool first = mail_.empty();
+  if (first) mail_.reserve(mail_expected_);
+  mail_.push_back(std::move(mail));
+  if (first) has_mail_ = true;
+  return first;
 }
 
 std::vector<Mail> Client::TakeMail() {
   const std::lock_guard lock(mutex_);
   has_mail_ = false;
   mail_bytes_ = 0;
+  mail_expected_ = mail_.size();
   return std::exchange(mail_, {});
 }
 

@@ -56,6 +56,8 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   // Any thread may call these.
 
   void Send(Mail mail);
+  // The same, but wakes nobody. If it returns true, the caller must see to a call of Proceed.
+  [[nodiscard]] bool AddMail(Mail&& mail);
   // Ends a wait with this reply, or with the error that it returns.
   void Answer(std::function<Status(Reply&)> answer);
   // Ends a blocked command with a null array or an error. False if none was blocked.
@@ -152,6 +154,7 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   std::shared_ptr<BlockedCommand> waiter_;
   std::vector<Mail> mail_;
   size_t mail_bytes_ = 0;
+  size_t mail_expected_ = 0;  // As many as it took last time.
   std::atomic<bool> has_mail_ = false;
   std::atomic<bool> killed_ = false;
   int withholds_ = 0;
