@@ -4,6 +4,7 @@
 
 #include "base/text/glob.h"
 #include "node/command/client.h"
+#include "node/features/pubsub/wakeups.h"
 
 namespace holdfast {
 namespace {
@@ -11,24 +12,27 @@ namespace {
 // Longer messages are shared by their subscribers' output, not copied into each.
 constexpr size_t kCopiedBytes = 4096;
 
+// One message for the subscribers of one name. It is encoded once for all of them.
 struct Delivery {
+  Delivery(Space by, std::string_view name, std::string_view channel)
+      : space(by), subscribed(name) {
+    const bool by_pattern = space == Space::kPatterns;
+    elements.Bulk(by_pattern ? "pmessage" : space == Space::kChannels ? "message" : "smessage");
+    if (by_pattern) elements.Bulk(subscribed);
+    elements.Bulk(channel);
+  }
+
+  void Write(const Client& client, Reply& reply) const {
+    // Once UNSUBSCRIBE is answered, a RESP2 client would take a message for a reply.
+    if (!client.subscriptions.names(space).contains(subscribed)) return;
+    reply.Push(space == Space::kPatterns ? 4 : 3);
+    reply.Append(elements);
+  }
+
   Space space;
   std::string subscribed;  // The channel itself, or a pattern.
-  std::string channel;
-  std::shared_ptr<const std::string> message;
+  Reply elements;
 };
-
-void Write(const Delivery& delivery, const Client& client, Reply& reply) {
-  // Once UNSUBSCRIBE is answered, a RESP2 client would take a message for a reply.
-  if (!client.subscriptions.names(delivery.space).contains(delivery.subscribed)) return;
-  const bool by_pattern = delivery.space == Space::kPatterns;
-  reply.Push(by_pattern ? 4 : 3);
-  reply.Bulk(by_pattern ? "pmessage" : delivery.space == Space::kChannels ? "message" : "smessage");
-  if (by_pattern) reply.Bulk(delivery.subscribed);
-  reply.Bulk(delivery.channel);
-  delivery.message->size() > kCopiedBytes ? reply.Bulk(delivery.message)
-                                          : reply.Bulk(*delivery.message);
-}
 
 // Ends a client's subscriptions when it resets or leaves.
 class Subscriber final : public ClientExtension {
@@ -70,23 +74,28 @@ void Broker::UnsubscribeFromAll(Client& client) {
 }
 
 size_t Broker::Publish(Space space, std::string_view channel, std::string_view message,
-                       const Hold& hold) {
-  // Even a shared lock is a cache line that every publisher writes.
+                       const Hold& hold, Wakeups* wakeups) {
   if (subscriptions_ == 0) return 0;
   size_t count = 0;
   std::shared_ptr<const std::string> shared;
   const auto send = [&](Space by, const Table::value_type& subscription) {
-    if (shared == nullptr) shared = std::make_shared<const std::string>(message);
-    const auto delivery = std::make_shared<const Delivery>(
-        Delivery{by, subscription.first, std::string(channel), shared});
+    if (shared == nullptr && message.size() > kCopiedBytes)
+      shared = std::make_shared<const std::string>(message);
+    const auto delivery = std::make_shared<Delivery>(by, subscription.first, channel);
+    shared != nullptr ? delivery->elements.Bulk(shared) : delivery->elements.Bulk(message);
     for (Client* client : subscription.second) {
-      client->Send({.write = [delivery](Client& to, Reply& reply) { Write(*delivery, to, reply); },
-                    .hold = hold,
-                    .bytes = channel.size() + message.size()});
+      Mail mail{.write = [delivery](Client& to, Reply& reply) { delivery->Write(to, reply); },
+                .hold = hold,
+                .bytes = channel.size() + message.size()};
+      if (wakeups == nullptr) {
+        client->Send(std::move(mail));
+      } else if (client->AddMail(std::move(mail))) {
+        wakeups->Add(*client);
+      }
     }
     count += subscription.second.size();
   };
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   if (const auto found = table(space).find(channel); found != table(space).end())
     send(space, *found);
   if (space == Space::kChannels) {
@@ -100,7 +109,7 @@ size_t Broker::Publish(Space space, std::string_view channel, std::string_view m
 size_t Broker::CountDeliveries(Space space, std::string_view channel) const {
   size_t count = CountSubscribers(space, channel);
   if (space != Space::kChannels) return count;
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   for (const auto& [pattern, clients] : table(Space::kPatterns)) {
     if (GlobMatch(pattern, channel)) count += clients.size();
   }
@@ -115,7 +124,7 @@ size_t Broker::Dismiss(std::span<const Space> spaces, int64_t connected_by_ms) {
     if (client.waiting) client.Kill();
   };
   std::set<Client*> clients;
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   for (const Space space : spaces) {
     for (const auto& [name, subscribers] : table(space)) {
       for (Client* client : subscribers) {
@@ -128,14 +137,14 @@ size_t Broker::Dismiss(std::span<const Space> spaces, int64_t connected_by_ms) {
 }
 
 std::vector<std::string> Broker::Names(Space space) const {
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   std::vector<std::string> names;
   for (const auto& [name, clients] : table(space)) names.push_back(name);
   return names;
 }
 
 std::multimap<uint64_t, std::string> Broker::NamesByClient(Space space) const {
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   std::multimap<uint64_t, std::string> names;
   for (const auto& [name, clients] : table(space)) {
     for (const Client* client : clients) names.emplace(client->id, name);
@@ -144,12 +153,12 @@ std::multimap<uint64_t, std::string> Broker::NamesByClient(Space space) const {
 }
 
 size_t Broker::CountNames(Space space) const {
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   return table(space).size();
 }
 
 size_t Broker::CountSubscribers(Space space, std::string_view name) const {
-  const std::shared_lock lock(mutex_);
+  const auto lock = mutex_.Read();
   const auto found = table(space).find(name);
   return found == table(space).end() ? 0 : found->second.size();
 }

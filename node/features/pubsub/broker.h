@@ -4,7 +4,6 @@
 #include <atomic>
 #include <map>
 #include <set>
-#include <shared_mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,10 +11,12 @@
 
 #include "node/command/subscriptions.h"
 #include "node/engine/commit_marks.h"
+#include "node/features/pubsub/per_core_lock.h"
 
 namespace holdfast {
 
 class Client;
+class Wakeups;
 
 // Who listens to which channels. Any thread may publish or ask; only a client's own thread changes
 // its subscriptions.
@@ -27,8 +28,9 @@ class Broker {
 
   bool has_subscribers() const { return subscriptions_ != 0; }
   // `space` is not kPatterns. No subscriber sees the message before `hold` allows. Returns the
-  // number of deliveries on this node.
-  size_t Publish(Space space, std::string_view channel, std::string_view message, const Hold& hold);
+  // number of deliveries on this node. A worker's thread may leave the waking to its `wakeups`.
+  size_t Publish(Space space, std::string_view channel, std::string_view message, const Hold& hold,
+                 Wakeups* wakeups = nullptr);
   // Closes the subscribers that were connected by this monotonic time, once they have what was
   // published before. Returns how many.
   size_t Dismiss(std::span<const Space> spaces, int64_t connected_by_ms);
@@ -47,7 +49,7 @@ class Broker {
   const Table& table(Space space) const { return tables_[static_cast<size_t>(space)]; }
 
   std::atomic<size_t> subscriptions_ = 0;
-  mutable std::shared_mutex mutex_;
+  PerCoreLock mutex_;
   std::array<Table, kSpaces.size()> tables_;
 };
 

@@ -63,7 +63,7 @@ Status Publish(Call& call) {
     work.worker().WakeLogSoon();
   }
   const std::optional<size_t> heard =
-      pubsub.PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold, ticket.leading);
+      pubsub.PublishForClient(kSpace, call.Arg(1), call.Arg(2), hold, work);
   if (!heard) call.client().WithholdReplies()(false);
   return call.ReplyInteger(heard.value_or(0));
 }

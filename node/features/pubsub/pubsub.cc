@@ -4,7 +4,6 @@
 
 #include <array>
 #include <chrono>
-#include <functional>
 
 #include "node/command/client.h"
 #include "node/command/command_table.h"
@@ -12,6 +11,8 @@
 #include "node/config/keyspace_events.h"
 #include "node/engine/engine.h"
 #include "node/engine/runtime.h"
+#include "node/engine/shard_worker.h"
+#include "node/engine/work.h"
 #include "node/logging/log.h"
 #include "storage/effects/key.h"
 
@@ -20,6 +21,7 @@ namespace holdfast {
 std::span<const Command> PubSubCommands();
 
 PubSub::PubSub(Dispatcher& dispatcher) : engine_(dispatcher.engine()), relay_(engine_) {
+  for (int i = 0; i < engine_.shard_count(); ++i) wakeups_.emplace_back(engine_.worker(i));
   engine_.set_key_events(*this);
   engine_.Observe(*this);
   dispatcher.commands().Bind(PubSubCommands(), *this);
@@ -38,8 +40,8 @@ Broker& PubSub::BrokerFor(const Client& client) {
 
 std::optional<size_t> PubSub::PublishForClient(Space space, std::string_view channel,
                                                std::string_view message, const Hold& hold,
-                                               bool leading) {
-  if (Relays(leading)) {
+                                               const Work& work) {
+  if (Relays(work.ticket().leading)) {
     const bool cluster_wide = other_groups_ != nullptr && space == Space::kChannels;
     const Relay::Outcome outcome =
         relay_.Send(space, channel, message, hold,
@@ -47,11 +49,11 @@ std::optional<size_t> PubSub::PublishForClient(Space space, std::string_view cha
     if (outcome == Relay::Outcome::kStopping) return std::nullopt;
     if (outcome == Relay::Outcome::kHeld) return broker_.CountDeliveries(space, channel);
   }
-  return broker_.Publish(space, channel, message, hold);
+  return broker_.Publish(space, channel, message, hold, &wakeups_[work.worker().index()]);
 }
 
 void PubSub::Resume() {
-  relay_.Resume(std::bind_front(&Broker::Publish, &broker_),
+  relay_.Resume([this](const auto&... held) { broker_.Publish(held...); },
                 [this] { Missed({.cause = "too many were waiting for the former primary"}); });
 }
 

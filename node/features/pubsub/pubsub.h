@@ -3,15 +3,18 @@
 #include <cstddef>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "node/engine/engine_observer.h"
 #include "node/features/pubsub/broker.h"
 #include "node/features/pubsub/relay.h"
+#include "node/features/pubsub/wakeups.h"
 
 namespace holdfast {
 
 class Dispatcher;
 class Engine;
+class Work;
 
 // Publish and subscribe, keyspace notifications included. A subscriber that may have missed a
 // message from another node is closed. Any thread.
@@ -29,7 +32,7 @@ class PubSub final : private KeyEventSink, private EngineObserver {
   Broker& sentinel_broker() { return sentinel_broker_; }
   Broker& BrokerFor(const Client& client);
 
-  // `leading` is from the command's ticket, here and below. A node that steps down while a command
+  // `leading` is from the command's ticket. A node that steps down while a command
   // runs still owes the others its message.
   bool MayReachAnyone(bool leading) const { return broker_.has_subscribers() || Relays(leading); }
   // Whether this member of a cluster must refuse to publish.
@@ -37,7 +40,8 @@ class PubSub final : private KeyEventSink, private EngineObserver {
   // As Broker::Publish, for the other nodes too. Nothing if the node is stopping, and they will not
   // get it.
   std::optional<size_t> PublishForClient(Space space, std::string_view channel,
-                                         std::string_view message, const Hold& hold, bool leading);
+                                         std::string_view message, const Hold& hold,
+                                         const Work& work);
   // Gives a packet of another node's Relay to this node's subscribers.
   void Receive(std::string_view packed);
 
@@ -57,6 +61,7 @@ class PubSub final : private KeyEventSink, private EngineObserver {
   Relay relay_;
   Broker broker_;
   Broker sentinel_broker_;
+  std::vector<Wakeups> wakeups_;  // By worker.
   OtherGroups* other_groups_ = nullptr;
 };
 

@@ -65,6 +65,17 @@ def test_subscribers_on_every_thread_get_messages_in_order(server, client):
     wait_until(lambda: client("PUBSUB", "CHANNELS") == [])
 
 
+def test_publishers_that_take_turns_on_every_thread_are_heard_in_that_order(server):
+    subscribers = [server.client() for _ in range(5)]
+    publishers = [server.client() for _ in range(5)]
+    for subscriber in subscribers:
+        subscriber("SUBSCRIBE", "news")
+    for number in range(300):
+        assert publishers[number % 5]("PUBLISH", "news", number) == 5
+    for subscriber in subscribers:
+        assert [int(subscriber.read()[2]) for _ in range(300)] == list(range(300))
+
+
 def test_a_subscriber_that_does_not_read_is_closed(server, client):
     client.must("CONFIG", "SET", "client-output-buffer-limit", "pubsub 1mb 0 0")
     server.client()("SUBSCRIBE", "news")
