@@ -209,7 +209,7 @@ class Core {
   // replicate.cc
   void Replicate(Peer& peer);
   bool SendEntries(Peer& peer);
-  void SendAppend(Peer& peer, std::vector<Entry> entries);
+  void SendAppend(Peer& peer, std::vector<Entry> entries, bool notice = false);
   void AdvanceCommit(Leader& state);
   void Handle(const Message& message, const AppendAccepted& reply);
   void Handle(const Message& message, const AppendRejected& reply);

@@ -63,7 +63,8 @@ void Core::Handle(const Message& message, Append& append) {
   commit_index_ = std::max(commit_index_, std::min(append.commit_index, follower.matched_index));
   follower.reports_written = append.report_written;
   // What is not synced yet is reported as it reaches the disk.
-  follower.matched_index <= synced_index_ ? Accept(follower) : ReportProgress(follower);
+  const bool answers_now = !append.notice && follower.matched_index <= synced_index_;
+  answers_now ? Accept(follower) : ReportProgress(follower);
 }
 
 void Core::StoreEntries(Append& append) {

@@ -32,6 +32,8 @@ struct Append {
   std::vector<Entry> entries;
   Index commit_index = 0;
   bool report_written = false;
+  // It is sent for its commit_index alone, so it needs no answer, and any later Append replaces it.
+  bool notice = false;
 };
 
 struct AppendAccepted {

@@ -37,7 +37,7 @@ void Core::Replicate(Peer& peer) {
     peer.probe_at = now_ + timing().probe_interval();
     SendAppend(peer, {});
   } else if (streaming && peer.commit_sent < std::min(commit_index_, peer.next_index - 1)) {
-    SendAppend(peer, {});
+    SendAppend(peer, {}, /*notice=*/true);
   }
 }
 
@@ -66,11 +66,12 @@ bool Core::SendEntries(Peer& peer) {
   return true;
 }
 
-void Core::SendAppend(Peer& peer, std::vector<Entry> entries) {
+void Core::SendAppend(Peer& peer, std::vector<Entry> entries, bool notice) {
   const Position previous{peer.next_index - 1, log_.TermAt(peer.next_index - 1)};
   peer.next_index += entries.size();
   peer.commit_sent = std::min(commit_index_, peer.next_index - 1);
-  Send(peer.id, Append{previous, std::move(entries), commit_index_, options_.counts_written});
+  Send(peer.id,
+       Append{previous, std::move(entries), commit_index_, options_.counts_written, notice});
 }
 
 void Core::Handle(const Message& message, const AppendAccepted& reply) {

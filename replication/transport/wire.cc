@@ -43,6 +43,7 @@ void Put(const Append& body, peer::Message& wire) {
   auto& out = *wire.mutable_append();
   *out.mutable_previous() = ToWire(body.previous);
   out.set_report_written(body.report_written);
+  out.set_notice(body.notice);
   out.set_commit_index(body.commit_index);
 }
 
@@ -166,7 +167,7 @@ Result<Message::Body> TakeBody(peer::Message& wire) {
       auto& in = *wire.mutable_append();
       TRY(std::vector<Entry> entries, TakeEntries(*in.mutable_entries()));
       return Append{FromWire(in.previous()), std::move(entries), in.commit_index(),
-                    in.report_written()};
+                    in.report_written(), in.notice()};
     }
     case peer::Message::kAppendAccepted:
       return AppendAccepted{wire.append_accepted().synced_index(),

@@ -97,7 +97,8 @@ TEST(ConsensusSimulation, CatchesAShortPromiseToAnOldLeader) {
 }
 
 TEST(ConsensusSimulation, CatchesAShortPromiseAfterARestart) {
-  EXPECT_EQ(FirstViolation(PlantedBug::kOwnPromiseAtStart), "a lease outlived the next election");
+  EXPECT_EQ(FirstViolation(PlantedBug::kOwnPromiseAtStart, 14420),
+            "a lease outlived the next election");
 }
 
 TEST(ConsensusSimulation, CatchesAPromiseThatIsCutShort) {
@@ -151,6 +152,17 @@ TEST_F(ConsensusStory, FollowersLearnOfACommitWithoutWaitingForAHeartbeat) {
   world.Run(6ms);
   EXPECT_EQ(world.core(second).commit_index(), index);
   EXPECT_EQ(world.core(third).commit_index(), index);
+}
+
+TEST_F(ConsensusStory, AFollowerAnswersAnEmptyAppendUnlessItIsANotice) {
+  world.Run(10ms);
+  for (const bool notice : {false, true}) {
+    world.Drive(second, [&](Core& core, Time now) {
+      const Append append{.previous = core.log().last(), .notice = notice};
+      core.Receive({primary, second, term, append}, now);
+      EXPECT_EQ(core.TakeOutput().messages.size(), notice ? 0 : 1);
+    });
+  }
 }
 
 TEST_F(ConsensusStory, TwoFollowersCommitWhileThePrimaryIsStillSyncing) {

@@ -13,7 +13,8 @@ constexpr Duration kTick = 10ms;
 void ToOldForm(Message& message) {
   if (auto* heartbeat = std::get_if<Heartbeat>(&message.body)) heartbeat->timeout = kBasePromise;
   if (auto* vote = std::get_if<VoteReply>(&message.body)) vote->readiness = Readiness::kReady;
-  if (auto* append = std::get_if<Append>(&message.body)) append->report_written = false;
+  if (auto* append = std::get_if<Append>(&message.body))
+    append->report_written = append->notice = false;
   if (auto* reply = std::get_if<HeartbeatReply>(&message.body)) {
     reply->promise = kBasePromise;
     reply->readiness = Readiness::kReady;
