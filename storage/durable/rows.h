@@ -3,15 +3,13 @@
 #pragma once
 
 #include "proto/stored.pb.h"
+#include "storage/durable/log/frame.h"
 #include "storage/durable/store.h"
 
 namespace holdfast {
 
 inline stored::Entry ToRow(const StoredEntry& entry) {
-  stored::Entry row;
-  row.set_index(entry.index);
-  row.set_term(entry.term);
-  row.set_kind(entry.kind);
+  stored::Entry row = RowWithoutPayload(entry);
   if (entry.payload) row.set_payload(*entry.payload);
   return row;
 }

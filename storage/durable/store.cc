@@ -29,7 +29,7 @@ Status Fill(Disk& disk, const std::string& path, uint64_t seed) {
   TRY(log.Create());
   LogWriter writer(log);
   TRY(writer.PrepareFile(std::nullopt));
-  TRY(writer.StartFile(first));
+  TRY(writer.StartFile(first, {}));
   ReachFiles reach(disk, path);
   TRY(reach.OpenForWriting());
   TRY(reach.Write(ReachOf(contents, salt, writer.synced())));
@@ -194,6 +194,16 @@ Status Store::Write(const Change& change) {
   return WriteRecord(change, true);
 }
 
+Store::Appending Store::TryAppending() {
+  Appending appending(write_mutex_, std::try_to_lock);
+  return appending && !writer_.file_is_full() ? std::move(appending) : Appending();
+}
+
+Status Store::Append(const Change& change, const Appending& appending) {
+  INVARIANT(appending.owns_lock());
+  return WriteRecord(change, false);
+}
+
 Status Store::PrepareFile(bool from_spare) {
   const std::optional<uint64_t> spare = from_spare ? TakeSpare() : std::nullopt;
   Status prepared = writer_.PrepareFile(spare);
@@ -214,11 +224,10 @@ Status Store::AppendRecord(const Change& change, bool in_new_file) {
   stored::Record record;
   record.set_first_index(after.last_index + 1 - change.entries.size());
   record.set_commit_index(after.commit_index);
-  for (const StoredEntry& entry : change.entries) *record.add_entries() = ToRow(entry);
   const bool changes_state = change.identity || change.vote || change.snapshot || change.damaged;
   if (in_new_file || changes_state) *record.mutable_state() = StateOf(after, salt_);
-  TRY(const LogIndex::Place place,
-      in_new_file ? writer_.StartFile(record) : writer_.Append(record));
+  TRY(const LogIndex::Place place, in_new_file ? writer_.StartFile(record, change.entries)
+                                               : writer_.Append(record, change.entries));
 
   bytes_written_ += place.size;
   const std::lock_guard lock(mutex_);

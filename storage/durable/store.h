@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "storage/disk.h"
 #include "storage/durable/data_directory.h"
+#include "storage/durable/log/entry.h"
 #include "storage/durable/log/index.h"
 #include "storage/durable/log/reach.h"
 #include "storage/durable/log/writer.h"
@@ -20,13 +21,6 @@
 namespace holdfast {
 
 struct RecoveredLog;
-
-struct StoredEntry {
-  uint64_t index = 0;
-  uint64_t term = 0;
-  uint8_t kind = 0;
-  std::shared_ptr<const std::string> payload;
-};
 
 struct Identity {
   uint64_t node_id = 0;
@@ -89,6 +83,12 @@ class Store {
   Status OpenForWriting();
   // Hands the change to the operating system. Changes reach the disk in order.
   Status Write(const Change& change);
+  // The right to Append. It is refused, without a wait, while another thread writes or the next
+  // Write would start a file.
+  using Appending = std::unique_lock<std::mutex>;
+  Appending TryAppending();
+  // As Write, for a change that only has entries. It waits for no sync.
+  Status Append(const Change& change, const Appending& appending);
   // Makes every Write that has returned durable. Writes may go on meanwhile.
   Status Sync();
   // For a log that has fallen idle. Adds how much is synced and committed, as the next write would.

@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "proto/stored.pb.h"
+#include "storage/durable/log/entry.h"
 
 namespace holdfast {
 
@@ -25,8 +28,12 @@ struct Frame {
   uint32_t synced = 0;  // So much of the file was durable before this frame was written.
 };
 
-// Replaces the contents of `out`.
-void EncodeFrame(const stored::Record& record, FramePlace place, uint32_t synced, std::string& out);
+stored::Entry RowWithoutPayload(const StoredEntry& entry);
+// The frame of `record` with these entries added, in pieces. Long payloads are not copied, and the
+// other pieces are in `out`, whose contents it replaces. So without entries `out` is the frame.
+std::vector<std::string_view> EncodeFrame(const stored::Record& record, FramePlace place,
+                                          uint32_t synced, std::string& out,
+                                          std::span<const StoredEntry> entries = {});
 // Gives `record` the padding with which its frame ends where a sector does.
 void PadToSector(stored::Record& record, uint32_t offset);
 // Nothing unless `bytes` begin with a whole frame that was written at this place.

@@ -18,6 +18,8 @@ constexpr uint32_t kMaxFileBytes = 256 << 20;
 constexpr size_t kSmallFrameBytes = 16 << 10;
 constexpr uint64_t kMinZerosAhead = 256 << 10;
 constexpr uint64_t kMaxZerosAhead = 1 << 20;
+// Linux may cache a write as one folio, and then goes over all its blocks at each write or sync.
+constexpr size_t kZerosAtOnce = 64 << 10;
 constexpr size_t kKeptFrameBytes = 2 << 20;
 
 }  // namespace
@@ -81,7 +83,8 @@ Status LogWriter::PrepareFile(std::optional<uint64_t> spare) {
   return Ok();
 }
 
-Result<LogIndex::Place> LogWriter::StartFile(stored::Record& record) {
+Result<LogIndex::Place> LogWriter::StartFile(stored::Record& record,
+                                             std::span<const StoredEntry> entries) {
   TRY(Sync());
   const OpenFile former = std::exchange(opened_, std::move(prepared_));
   const FramePlace former_end{mark_, end_};
@@ -89,7 +92,7 @@ Result<LogIndex::Place> LogWriter::StartFile(stored::Record& record) {
 
   mark_ = MarkOfFile(record.state().salt(), ++file_);
   end_ = synced_ = 0;
-  TRY(const LogIndex::Place place, Append(record));
+  TRY(const LogIndex::Place place, Append(record, entries));
   TRY(Sync());
   TRY(FromRocks(folder_.disk().env()->RenameFile(opened_.path, folder_.PathOf(file_))));
   TRY(FromSync(std::exchange(directory_, nullptr)->Fsync()));
@@ -103,25 +106,33 @@ Result<LogIndex::Place> LogWriter::StartFile(stored::Record& record) {
   return place;
 }
 
-Result<LogIndex::Place> LogWriter::Append(const stored::Record& record) {
+Result<LogIndex::Place> LogWriter::Append(const stored::Record& record,
+                                          std::span<const StoredEntry> entries) {
   const std::lock_guard lock(append_mutex_);
-  TRY(const LogIndex::Place place, Put(record));
-  next_index_ = record.first_index() + record.entries_size();
+  TRY(const LogIndex::Place place, Put(record, entries));
+  next_index_ = record.first_index() + entries.size();
   commit_index_ = record.commit_index();
   return place;
 }
 
-Result<LogIndex::Place> LogWriter::Put(const stored::Record& record) {
+Result<LogIndex::Place> LogWriter::Put(const stored::Record& record,
+                                       std::span<const StoredEntry> entries) {
   const uint32_t offset = end_;
   told_synced_ = synced_.load();
-  EncodeFrame(record, {mark_, offset}, told_synced_, frame_);
-  const auto size = static_cast<uint32_t>(frame_.size());
+  const auto pieces = EncodeFrame(record, {mark_, offset}, told_synced_, frame_, entries);
+  uint32_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
   if (offset + size > opened_.size && size < kSmallFrameBytes && record.padding().empty()) {
-    const uint64_t zeros = std::clamp(opened_.size, kMinZerosAhead, kMaxZerosAhead);
-    TRY(FromRocks(opened_.handle->Write(opened_.size, std::string(zeros, '\0'))));
-    opened_.size += zeros;
+    const uint64_t end = opened_.size + std::clamp(opened_.size, kMinZerosAhead, kMaxZerosAhead);
+    for (const std::string zeros(kZerosAtOnce, '\0'); opened_.size < end;
+         opened_.size += zeros.size()) {
+      TRY(FromRocks(opened_.handle->Write(opened_.size, zeros)));
+    }
   }
-  TRY(FromRocks(opened_.handle->Write(offset, frame_)));
+  for (uint64_t at = offset; const std::string_view piece : pieces) {
+    TRY(FromRocks(opened_.handle->Write(at, piece)));
+    at += piece.size();
+  }
   end_ = offset + size;
   opened_.size = std::max<uint64_t>(opened_.size, end_);
   if (frame_.capacity() > kKeptFrameBytes) std::string().swap(frame_);
@@ -134,7 +145,7 @@ Status LogWriter::Pad() {
   filler.set_first_index(next_index_);
   filler.set_commit_index(commit_index_);
   PadToSector(filler, end_);
-  return Put(filler).status();
+  return Put(filler, {}).status();
 }
 
 Status LogWriter::Sync() {

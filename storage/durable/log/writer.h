@@ -6,8 +6,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "storage/durable/log/entry.h"
 #include "storage/durable/log/folder.h"
 #include "storage/durable/log/index.h"
 
@@ -64,8 +66,10 @@ class LogWriter {
   Status PrepareFile(std::optional<uint64_t> spare);
   // Syncs the file, and makes the record durable as the first of the prepared one. The record has
   // the state.
-  Result<LogIndex::Place> StartFile(stored::Record& record);
-  Result<LogIndex::Place> Append(const stored::Record& record);
+  Result<LogIndex::Place> StartFile(stored::Record& record, std::span<const StoredEntry> entries);
+  // Here and above, the entries are added to a record that has none.
+  Result<LogIndex::Place> Append(const stored::Record& record,
+                                 std::span<const StoredEntry> entries);
   Status Sync();
 
   LogOffset synced() const { return {file_, synced_}; }
@@ -85,7 +89,7 @@ class LogWriter {
   Result<OpenFile> Open(std::string path) const;
   Status StoreAgainIfDropped(uint32_t from);
   // These two need append_mutex_.
-  Result<LogIndex::Place> Put(const stored::Record& record);
+  Result<LogIndex::Place> Put(const stored::Record& record, std::span<const StoredEntry> entries);
   Status Pad();
 
   const LogFolder& folder_;
