@@ -60,7 +60,9 @@ Result<Greeted> Greet(Network& network, const Address& endpoint, const Hello& he
                       const Secrets& secrets, Link::Duration patience,
                       const Network::DialWatch& watch) {
   peer::Frame first;
-  TRY(std::unique_ptr<Link> link, network.Dial(endpoint, first, patience, watch));
+  using enum Network::Carrier;
+  const Network::Carrier carrier = hello.purpose == Purpose::kMessages ? kDirect : kGrpc;
+  TRY(std::unique_ptr<Link> link, network.Dial(endpoint, first, patience, carrier, watch));
   peer::Hello wire;
   wire.set_version(kVersion);
   wire.set_purpose(static_cast<peer::Hello::Purpose>(hello.purpose));

@@ -1,5 +1,4 @@
 #include "replication/transport/network.h"
-#include "replication/transport/abandoned_dials.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -9,9 +8,7 @@
 #include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
 
-#include <atomic>
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "base/address.h"
@@ -19,8 +16,11 @@
 #include "base/tls/refusal_log.h"
 #include "base/worker.h"
 #include "proto/peer.grpc.pb.h"
+#include "replication/transport/abandoned_dials.h"
+#include "replication/transport/direct_links.h"
 #include "replication/transport/peer_listener.h"
 #include "replication/transport/peer_tls.h"
+#include "replication/transport/stream_link.h"
 
 namespace holdfast {
 namespace {
@@ -28,93 +28,7 @@ namespace {
 using namespace std::chrono_literals;
 using Duration = Link::Duration;
 
-constexpr int kMaxFrameBytes = 16 << 20;
-// In a cluster, every node that publishes has a link to every group.
-constexpr int kMaxServedLinks = 1024;
 constexpr Duration kRefusalTimeout = 1s;
-constexpr Duration kWatchPeriod = 250ms;
-
-// gRPC's blocking calls have no timeout of their own, so a thread cancels those that are overdue.
-class Watchdog {
- public:
-  struct Watched {
-    std::function<void()> cancel;
-    std::atomic<Duration> deadline = Duration::max();
-  };
-
-  void Add(Watched& watched) {
-    const std::lock_guard lock(mutex_);
-    watched_.insert(&watched);
-    if (closed_) watched.cancel();
-  }
-  void Remove(Watched& watched) {
-    const std::lock_guard lock(mutex_);
-    watched_.erase(&watched);
-  }
-  AbandonedDials& abandoned() { return abandoned_; }
-  void Start() {
-    worker_.Start("link-watch", kWatchPeriod, [this] {
-      CancelUpTo(BootTime());
-      abandoned_.Prune(kWatchPeriod);
-    });
-  }
-  void Close() {
-    closed_ = true;
-    CancelUpTo(Duration::max());
-  }
-
- private:
-  void CancelUpTo(Duration time) {
-    const std::lock_guard lock(mutex_);
-    for (Watched* watched : watched_) {
-      if (watched->deadline.load() <= time) watched->cancel();
-    }
-  }
-
-  std::mutex mutex_;
-  std::set<Watched*> watched_;
-  std::atomic<bool> closed_ = false;
-  AbandonedDials abandoned_;
-  Worker worker_;
-};
-
-template <typename Context, typename Stream>
-class StreamLink : public Link {
- public:
-  StreamLink(Watchdog& watchdog, Context& context, Stream* stream)
-      : watchdog_(watchdog), stream_(stream), watched_{[&context] { context.TryCancel(); }} {
-    watchdog_.Add(watched_);
-  }
-  ~StreamLink() override { watchdog_.Remove(watched_); }
-
-  Status Send(const peer::Frame& frame, Duration timeout) override {
-    return Within(timeout, [&] { return stream_->Write(frame); });
-  }
-  Status Receive(peer::Frame& frame, Duration timeout) override {
-    TRY(Within(timeout, [&] { return stream_->Read(&frame); }));
-    return frame.refusal().empty() ? Ok() : Error(frame.refusal());
-  }
-  void Cancel() override { watched_.cancel(); }
-  std::string dialer_certificate() const override { return dialer_certificate_; }
-
-  template <typename Call>
-  Status Within(Duration timeout, Call call) {
-    const Duration deadline = BootTime() + timeout;
-    watched_.deadline = deadline;
-    const bool done = call();
-    watched_.deadline = Duration::max();
-    if (done) return Ok();
-    return Error(BootTime() < deadline ? "the connection failed" : "it does not answer");
-  }
-  void set_stream(Stream* stream) { stream_ = stream; }
-  void set_dialer_certificate(std::string pem) { dialer_certificate_ = std::move(pem); }
-
- private:
-  Watchdog& watchdog_;
-  Stream* stream_;
-  Watchdog::Watched watched_;
-  std::string dialer_certificate_;
-};
 
 // How links are secured. Without a source they are not.
 struct LinkSecurity {
@@ -269,12 +183,19 @@ class GrpcNetwork final : public Network {
   }
 
   Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first, Duration timeout,
-                                     const DialWatch& watch) override {
+                                     Carrier carrier, const DialWatch& watch) override {
     TRY(const std::vector<std::string> ips, Resolve(endpoint.host));
     Prepare();
     Status why;
     for (const std::string& ip : ips) {
-      auto link = std::make_unique<DialedLink>(watchdog_, security_, Address{ip, endpoint.port});
+      const Address address{ip, endpoint.port};
+      if (carrier == Carrier::kDirect && !security_.tls) {
+        Result<std::unique_ptr<Link>> direct = direct_.Dial(address, first, timeout, watch);
+        why = direct.status();
+        if (!direct.ok()) continue;
+        if (*direct != nullptr) return direct;
+      }
+      auto link = std::make_unique<DialedLink>(watchdog_, security_, address);
       if (watch) watch(link.get());
       why = link->Open(first, timeout);
       if (watch) watch(nullptr);
@@ -291,6 +212,7 @@ class GrpcNetwork final : public Network {
       port.listener->Stop();
       port.server->Shutdown(std::chrono::system_clock::now());
     }
+    direct_.Join();
     ports_.clear();
   }
 
@@ -335,8 +257,11 @@ class GrpcNetwork final : public Network {
     builder.RegisterService(port.service.get());
     port.server = builder.BuildAndStart();
     if (!port.server) return Error("cannot serve peers");
-    port.listener->Start([acceptor](int fd) {
-      Acceptor::NewConnectionParameters connection{.fd = fd};
+    port.listener->Start([this, acceptor, &listener = *port.listener](Incoming incoming) {
+      if (!security_.tls && DirectLinks::Opens(incoming.socket)) {
+        return direct_.Serve(std::move(incoming), listener, serve_);
+      }
+      Acceptor::NewConnectionParameters connection{.fd = incoming.socket.Release()};
       acceptor->HandleNewConnection(&connection);
     });
     ports_.push_back(std::move(port));
@@ -347,6 +272,7 @@ class GrpcNetwork final : public Network {
   LinkSecurity security_;
   std::once_flag prepared_;
   Watchdog watchdog_;
+  DirectLinks direct_{watchdog_};
   std::mutex mutex_;
   std::vector<Port> ports_;
   bool shut_down_ = false;

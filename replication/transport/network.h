@@ -17,6 +17,10 @@ namespace peer {
 class Frame;
 }
 
+inline constexpr int kMaxFrameBytes = 16 << 20;
+// In a cluster, every node that publishes has a link to every group.
+inline constexpr int kMaxServedLinks = 1024;
+
 // A stream of frames to another node. One thread uses it, and any may cancel it. A call that takes
 // longer than its timeout breaks it.
 class Link {
@@ -25,6 +29,11 @@ class Link {
 
   virtual ~Link() = default;
   virtual Status Send(const peer::Frame& frame, Duration timeout) = 0;
+  // Whether TrySend can succeed.
+  virtual bool direct() const { return false; }
+  // Never blocks, and may come from another thread while no Send runs. After false the frame may
+  // still arrive, ahead of that of the next Send.
+  virtual bool TrySend(const peer::Frame& /*frame*/) { return false; }
   // A frame that holds a refusal is an error.
   virtual Status Receive(peer::Frame& frame, Duration timeout) = 0;
   virtual void Cancel() = 0;
@@ -34,8 +43,8 @@ class Link {
   virtual std::string dialer_certificate() const { return {}; }
 };
 
-// gRPC, which starts no thread and opens no socket before the first Listen or Dial. Any thread may
-// call it.
+// Makes links. It starts no thread and opens no socket before the first Listen or Dial. Any thread
+// may call it.
 class Network {
  public:
   // Has a thread to itself for as long as it uses the link.
@@ -43,6 +52,8 @@ class Network {
   // Is given each link that a dial waits on, so that another thread can cancel it, and null when
   // that wait is over.
   using DialWatch = std::function<void(Link*)>;
+  // kDirect means gRPC too under TLS, and toward a node that has no direct links.
+  enum class Carrier : uint8_t { kGrpc, kDirect };
 
   // With `tls`, a link exists only between ends that trust each other's certificates.
   static std::unique_ptr<Network> Make(Serve serve, TlsSource tls = nullptr);
@@ -54,6 +65,7 @@ class Network {
   // listener's first frame. The timeout is for the connection, and again for that frame.
   virtual Result<std::unique_ptr<Link>> Dial(const Address& endpoint, peer::Frame& first,
                                              Link::Duration timeout,
+                                             Carrier carrier = Carrier::kGrpc,
                                              const DialWatch& watch = nullptr) = 0;
   // Breaks every link, now and later, and waits until no Serve is running.
   virtual void Shutdown() = 0;

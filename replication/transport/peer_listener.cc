@@ -40,15 +40,21 @@ void PeerListener::Proved(const Address& remote) {
 }
 
 void PeerListener::Run(const Accepted& accepted) {
-  std::vector<pollfd> polled;
-  polled.reserve(sockets_.size());
-  for (const OwnedDescriptor& socket : sockets_) polled.push_back({socket.fd(), POLLIN, 0});
   std::chrono::nanoseconds warn_at{};
   while (!stopping_) {
     const int timeout_ms = EndUnproved(DescriptorBudget::Current().unproved_peers);
-    if (::poll(polled.data(), polled.size(), timeout_ms) == 0) continue;
+    std::vector<pollfd> polled;
+    for (const OwnedDescriptor& socket : sockets_) polled.push_back({socket.fd(), POLLIN, 0});
+    for (const int fd : Silent()) polled.push_back({fd, POLLIN, 0});
+    const int ready = ::poll(polled.data(), polled.size(), timeout_ms);
+    if (ready == 0) continue;
+    if (ready < 0) std::this_thread::sleep_for(kPauseAfterError);
+    for (const pollfd& each : polled) {
+      if (each.revents == 0) continue;
+      if (std::optional<Incoming> spoke = TakeSilent(each.fd)) accepted(*std::move(spoke));
+    }
     for (const OwnedDescriptor& socket : sockets_) {
-      const Status status = Accept(socket.fd(), accepted);
+      const Status status = Accept(socket.fd());
       if (status.ok() || stopping_) continue;
       if (BootTime() >= warn_at) {
         spdlog::warn("Cannot accept a connection on the peer port: {}", status.message());
@@ -59,19 +65,34 @@ void PeerListener::Run(const Accepted& accepted) {
   }
 }
 
-Status PeerListener::Accept(int listening, const Accepted& accepted) {
+Status PeerListener::Accept(int listening) {
   TRY(std::optional<Incoming> incoming, AcceptFrom(listening));
   if (!incoming) return Ok();
   OwnedDescriptor duplicate(::fcntl(incoming->socket.fd(), F_DUPFD_CLOEXEC, 0));
   if (duplicate.fd() < 0 || duplicate.fd() >= DescriptorBudget::Current().peer_ceiling()) {
     return Error("too few descriptors are left: raise `ulimit -n`");
   }
-  {
-    const std::lock_guard lock(mutex_);
-    unproved_.push_back({incoming->remote, std::move(duplicate), BootTime() + kTimeToProve});
-  }
-  accepted(incoming->socket.Release());
+  const std::lock_guard lock(mutex_);
+  unproved_.push_back({incoming->remote, std::move(duplicate), BootTime() + kTimeToProve,
+                       std::move(incoming->socket)});
   return Ok();
+}
+
+std::vector<int> PeerListener::Silent() {
+  const std::lock_guard lock(mutex_);
+  std::vector<int> descriptors;
+  for (const Unproved& each : unproved_) {
+    if (each.silent.fd() >= 0) descriptors.push_back(each.silent.fd());
+  }
+  return descriptors;
+}
+
+std::optional<Incoming> PeerListener::TakeSilent(int fd) {
+  const std::lock_guard lock(mutex_);
+  for (Unproved& each : unproved_) {
+    if (each.silent.fd() == fd) return Incoming{std::move(each.silent), each.remote};
+  }
+  return std::nullopt;
 }
 
 int PeerListener::EndUnproved(size_t most) {

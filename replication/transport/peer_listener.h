@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -18,8 +19,8 @@ namespace holdfast {
 // ones cannot keep a member out. gRPC's own listener has no such limit. Any thread may call it.
 class PeerListener {
  public:
-  // Owns the descriptor, which does not block.
-  using Accepted = std::function<void(int fd)>;
+  // Comes once the other side has sent something. The socket does not block.
+  using Accepted = std::function<void(Incoming)>;
 
   explicit PeerListener(std::vector<OwnedDescriptor> sockets) : sockets_(std::move(sockets)) {}
   ~PeerListener() { Stop(); }
@@ -35,10 +36,13 @@ class PeerListener {
     // A duplicate, since the other's owner may close it and its number be used again.
     OwnedDescriptor socket;
     std::chrono::nanoseconds deadline;
+    OwnedDescriptor silent;  // The other, until it is handed on.
   };
 
   void Run(const Accepted& accepted);
-  Status Accept(int listening, const Accepted& accepted);
+  Status Accept(int listening);
+  std::vector<int> Silent();
+  std::optional<Incoming> TakeSilent(int fd);
   // Ends the overdue ones, and the oldest beyond `most`. Returns poll's timeout for the next.
   int EndUnproved(size_t most);
 

@@ -21,6 +21,8 @@ CROWD = 1100
 PEER_OFFSET, SENTINEL_OFFSET = 10_000, 20_000
 # HTTP/2's opening and an empty SETTINGS frame, after which gRPC waits for a stream.
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
+# How a link without gRPC begins.
+OPENING = b"holdfast"
 
 
 @pytest.fixture
@@ -71,7 +73,9 @@ def await_follower(node):
 
 
 @pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
-@pytest.mark.parametrize("greeting", [b"", PREFACE], ids=["silent", "no stream"])
+@pytest.mark.parametrize(
+    "greeting", [b"", PREFACE, OPENING], ids=["silent", "no stream", "no proof"]
+)
 def test_a_member_returns_through_a_crowded_peer_port(make_node, connect, tls, greeting):
     group = Group([make_node("--peer-secret", "s3cret", tls=tls) for _ in range(3)]).start()
     away = group.replicas()[0]
