@@ -34,6 +34,7 @@ class MachineLog {
   virtual ~MachineLog() = default;
 
   // The open epoch has effects, or a reply waits for it: cut it soon, and report it even if empty.
+  // The calling thread may do that itself, through CutIfIdle.
   virtual void Wake() = 0;
   // A reply waits for a real commit, so sync what is written without delay.
   virtual void SyncSoon() = 0;
@@ -85,6 +86,9 @@ class StateMachine {
   // Closes the current epoch, waits for its work, and returns its effects. `logging` holds for the
   // work after it. Given a sink, also starts a snapshot of the state at exactly that point.
   virtual Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) = 0;
+  // As CutEpoch while logging, but it never blocks, and so suits any thread. Nothing, and no cut,
+  // if work is under way or the effects are longer than `max_bytes`.
+  virtual std::optional<Cut> CutIfIdle(size_t /*max_bytes*/) { return std::nullopt; }
   // Has the next CutEpoch copy some or all of `keys`, which another node's MissingKeys gave.
   virtual Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string keys) = 0;
   // While paused, new commands wait. One CutEpoch after pausing therefore takes the last effects.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "replication/state_machine.h"
@@ -20,6 +21,8 @@ class EpochCutter {
   // No ticket has this epoch any more. Blocks until its work has ended, so it is for the thread
   // that advanced the epoch.
   Cut Collect(uint64_t epoch);
+  // As in StateMachine.
+  std::optional<Cut> CutIfIdle(size_t max_bytes);
 
   // Any thread.
   void Committed(uint64_t epoch);
@@ -27,6 +30,8 @@ class EpochCutter {
   bool DropUncommitted() { return Forget(UINT64_MAX) != 0; }
 
  private:
+  // The epoch's work has ended.
+  Cut Take(uint64_t epoch);
   // Returns the bytes of the cuts up to that epoch.
   size_t Forget(uint64_t epoch);
 

@@ -176,6 +176,10 @@ Cut Machine::CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) {
   return cutter_.Collect(engine_.scheduler().Change(advance, capture).epoch);
 }
 
+std::optional<Cut> Machine::CutIfIdle(size_t max_bytes) {
+  return copies_.empty() ? cutter_.CutIfIdle(max_bytes) : std::nullopt;
+}
+
 Result<std::shared_ptr<KeyCopy>> Machine::CopyAtNextCut(std::string keys) {
   TRY(SurveyEffects(keys).status());
   const auto copy = std::make_shared<ShardKeyCopy>(engine_, std::move(keys));

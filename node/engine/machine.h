@@ -34,6 +34,7 @@ class Machine final : public StateMachine {
   void PrepareToLead() override;
   void BeginLeading(bool logging) override;
   Cut CutEpoch(bool logging, std::shared_ptr<SnapshotSink> sink) override;
+  std::optional<Cut> CutIfIdle(size_t max_bytes) override;
   Result<std::shared_ptr<KeyCopy>> CopyAtNextCut(std::string keys) override;
   void Pause(bool paused) override;
   bool EndLeading() override;

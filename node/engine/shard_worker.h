@@ -52,7 +52,8 @@ class ShardWorker {
   void Forget(const Session& session);
   void ForEachSession(const std::function<void(Session&)>& visit);
 
-  // Calls `then` once the engine has made progress since Engine::progress() was `seen`.
+  // Calls `then` once the engine has made progress since Engine::progress() was `seen`, or
+  // perhaps sooner.
   void AwaitProgress(std::function<void()> then, uint64_t seen);
   // Any thread.
   void NoteProgress();
@@ -67,6 +68,7 @@ class ShardWorker {
   static constexpr int64_t kTickMs = 100;
 
   void Tick();
+  void CallAwaiting();
   void CopySettings();
   int64_t ReadMonotonicMs() const;
 

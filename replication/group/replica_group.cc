@@ -93,7 +93,7 @@ void ReplicaGroup::Start() {
   primary_.SetDurability(options_.durability);
   driver_.SetHooks(
       {.changed = [this](const LogView& view, const Core& core) { Observe(view, core); },
-       .send = [this](consensus::Message message) { mesh_.Send(std::move(message)); },
+       .send = std::bind_front(&Mesh::Send, &mesh_),
        .send_snapshot = [this](consensus::SnapshotOrder order) { mesh_.SendSnapshot(order); },
        .needs_flush = [this] { primary_.Notify(); },
        .received =

@@ -17,10 +17,18 @@ Driver::Driver(const Store& store, consensus::StoredState stored, consensus::Opt
   Publish();
 }
 
+Driver::Changing::~Changing() {
+  const bool needs_flush = std::exchange(driver_.needs_flush_, false);
+  const auto to_wake = std::exchange(driver_.to_wake_, {});
+  driver_.mutex_.unlock();
+  if (needs_flush) driver_.hooks_.needs_flush();
+  for (const auto& wake : to_wake) wake->notify_one();
+}
+
 void Driver::Interrupt() {
   const std::lock_guard lock(mutex_);
   interrupted_ = true;
-  for (Waiter* waiter : waiters_) waiter->wake.notify_one();
+  for (Waiter* waiter : waiters_) waiter->wake->notify_one();
 }
 
 void Driver::NewCore(consensus::StoredState stored) {
@@ -42,7 +50,7 @@ void Driver::Pump() {
   consensus::Output output = core_->TakeOutput();
   if (output.write) Enqueue(*output.write);
   Publish();
-  for (consensus::Message& message : output.messages) hooks_.send(std::move(message));
+  for (consensus::Message& message : output.messages) hooks_.send(std::move(message), tail_);
   for (const consensus::SnapshotOrder& order : output.snapshots) hooks_.send_snapshot(order);
 }
 
@@ -52,7 +60,7 @@ void Driver::Enqueue(const consensus::Write& write) {
   tail_.Append(queued.change.entries);
   if (hooks_.received && !core_->leading()) hooks_.received(queued.change.entries);
   view_.unwritten_bytes += queued.bytes;
-  hooks_.needs_flush();
+  needs_flush_ = true;
 }
 
 void Driver::Publish() {
@@ -79,7 +87,7 @@ void Driver::Publish() {
   view_.readiness = view_.failed ? Readiness::kDiskFailed : readiness_;
   if (hooks_.changed) hooks_.changed(view_, core);
   for (Waiter* waiter : waiters_) {
-    if (waiter->ready(view_)) waiter->wake.notify_one();
+    if (waiter->ready(view_)) to_wake_.push_back(waiter->wake);
   }
 }
 
@@ -100,16 +108,16 @@ consensus::Configuration Driver::configuration() const {
 
 bool Driver::Await(const std::function<bool(const LogView&)>& ready, consensus::Duration timeout) {
   std::unique_lock lock(mutex_);
-  Waiter waiter{ready};
+  Waiter waiter{ready, std::make_shared<std::condition_variable>()};
   waiters_.push_back(&waiter);
   const bool woken =
-      waiter.wake.wait_for(lock, timeout, [&] { return interrupted_ || ready(view_); });
+      waiter.wake->wait_for(lock, timeout, [&] { return interrupted_ || ready(view_); });
   std::erase(waiters_, &waiter);
   return woken && !interrupted_;
 }
 
 void Driver::Poke() {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   Publish();
 }
 
@@ -131,7 +139,7 @@ Result<std::vector<StoredEntry>> Driver::Read(uint64_t history, Index first, Ind
 }
 
 void Driver::SetFollowing(bool following) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   view_.following = following;
   Publish();
   if (view_.running) Pump();
@@ -144,41 +152,43 @@ void Driver::SetPriority(uint32_t priority) {
 }
 
 void Driver::SetTiming(consensus::Timing timing) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   options_.timing = timing;
   core_->SetTiming(timing);
   Publish();
 }
 
 void Driver::SetReadiness(Readiness readiness) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   if (std::exchange(readiness_, readiness) == readiness) return;
   core_->SetReadiness(readiness);
   Publish();
 }
 
 void Driver::SetDurability(Durability durability) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   sync_at_once_ = durability == Durability::kMajoritySynced;
   options_.counts_written = durability == Durability::kMajorityWritten;
   core_->SetCountsWritten(options_.counts_written);
   Publish();
 }
 
-std::optional<Driver::Unwritten> Driver::TakeUnwritten() {
+std::optional<Driver::Unwritten> Driver::TakeUnwritten(bool only_brief) {
   const std::lock_guard lock(mutex_);
   if (!failure_.ok()) return std::nullopt;
+  // A replica's next write must not wait for this one's sync, if its primary answers before that.
+  const bool may_defer =
+      (view_.leading ? !sync_at_once_ : core_->reports_written()) && queue_.HoldsOnlyEffects();
+  if (only_brief && (!may_defer || view_.unwritten_bytes > kBriefWriteBytes)) return std::nullopt;
   WriteQueue::Batch batch = queue_.TakeBatch();
   if (batch.writes.empty()) return std::nullopt;
   const SyncPoint end{core_number_, batch.last_sequence()};
-  // A replica's next write must not wait for this one's sync, if its primary answers before that.
-  return Unwritten{std::move(batch), end,
-                   view_.leading ? !sync_at_once_ : core_->reports_written()};
+  return Unwritten{std::move(batch), end, may_defer};
 }
 
 bool Driver::NoteWritten(const WriteQueue::Batch& batch, const Store::Contents& contents,
                          bool deferred) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   view_.snapshot = contents.snapshot.index;
   view_.unwritten_bytes -= batch.bytes;
   core_->Written(batch.last_sequence());
@@ -199,7 +209,7 @@ std::optional<Driver::SyncPoint> Driver::TakeDeferredSync() {
 }
 
 void Driver::NoteSynced(SyncPoint point) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   if (point.core_number != core_number_) return;
   core_->Synced(point.sequence, BootTime());
   kept_ = std::max(kept_, core_->synced_index());
@@ -208,7 +218,7 @@ void Driver::NoteSynced(SyncPoint point) {
 
 Status Driver::NoteFailure(Status status) {
   if (status.ok()) return status;
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   if (failure_.ok()) {
     spdlog::error("Cannot write to {}: {}", store_.path(), status.message());
     // Names an heir, which spares the others the wait for their promises to run out.
@@ -236,7 +246,7 @@ Result<std::string> Driver::MembershipFor(const SnapshotInfo& snapshot, uint64_t
 }
 
 void Driver::NoteSnapshot(Index index) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   view_.snapshot = index;
   Publish();
 }
@@ -254,7 +264,7 @@ Status Driver::OfferSnapshot(const SnapshotInfo& snapshot, uint64_t group_id,
 }
 
 void Driver::StartCore() {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   resting_ = false;
   Publish();
   if (view_.running) Pump();
@@ -267,13 +277,13 @@ Status Driver::CheckStarted() const {
 }
 
 void Driver::StopCore() {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   resting_ = replacing_ = true;
   Publish();
 }
 
 void Driver::RestartCore(consensus::StoredState stored) {
-  const std::lock_guard lock(mutex_);
+  const Changing lock(*this);
   // A node keeps its ID for exactly as long as it keeps its log.
   if (store_.contents().identity.node_id != view_.node_id) ++view_.history;
   NewCore(std::move(stored));

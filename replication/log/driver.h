@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -49,17 +50,20 @@ struct LogView {
   Readiness readiness = Readiness::kLoading;
 };
 
-// The consensus core behind one lock, which is never held during I/O. It sends what the core says,
-// queues its writes for the Persister, and publishes its state. Any thread may call it.
+// The consensus core behind one lock, which is never held during a call that may block. It sends
+// what the core says, queues its writes for the Persister, and publishes its state. Any thread may
+// call it.
 class Driver {
  public:
+  static constexpr uint64_t kBriefWriteBytes = 32 << 10;
   static constexpr consensus::Duration kForEver = std::chrono::hours(24 * 365 * 100);
 
-  // All come under the lock, so they must neither block nor call the driver.
+  // They must neither block nor call the driver. All but `needs_flush` come under the lock.
   struct Hooks {
     // After every change, and before anything that it caused is sent.
     std::function<void(const LogView&, const consensus::Core&)> changed;
-    std::function<void(consensus::Message)> send;
+    // The tail agrees with the message.
+    std::function<void(consensus::Message, const LogTail&)> send;
     std::function<void(consensus::SnapshotOrder)> send_snapshot;
     std::function<void()> needs_flush;
     // A leader's entries have entered the log. It comes before `changed`.
@@ -89,7 +93,7 @@ class Driver {
   // Gives the core input and acts on its output. False, without the call, unless it is running.
   template <typename Input>
   bool Step(Input&& input) {
-    const std::lock_guard lock(mutex_);
+    const Changing lock(*this);
     if (!view_.running) return false;
     input(*core_, std::as_const(view_));
     Pump();
@@ -123,8 +127,9 @@ class Driver {
   // The rest is for the Persister, and each call is one step of a procedure there.
 
   void SetDurability(Durability durability);
-  // Nothing if the queue is empty or the store has failed.
-  std::optional<Unwritten> TakeUnwritten();
+  // Nothing if the queue is empty or the store has failed. Given `only_brief`, nothing either
+  // unless all that is queued is short, and its sync may be put off.
+  std::optional<Unwritten> TakeUnwritten(bool only_brief);
   // Returns whether the sync, having been put off, should begin now.
   bool NoteWritten(const WriteQueue::Batch& batch, const Store::Contents& contents, bool deferred);
   std::optional<SyncPoint> TakeDeferredSync();
@@ -149,10 +154,22 @@ class Driver {
  private:
   struct Waiter {
     const std::function<bool(const LogView&)>& ready;
-    std::condition_variable wake;
+    std::shared_ptr<std::condition_variable> wake;
+  };
+  // Holds the lock for a change. Threads that the change concerns are woken after that, since they
+  // would otherwise wake only to wait for the lock.
+  class Changing {
+   public:
+    explicit Changing(Driver& driver) : driver_(driver) { driver_.mutex_.lock(); }
+    Changing(const Changing&) = delete;
+    Changing& operator=(const Changing&) = delete;
+    ~Changing();
+
+   private:
+    Driver& driver_;
   };
 
-  // These need mutex_.
+  // These need a Changing.
   void Pump();
   void Enqueue(const consensus::Write& write);
   void Publish();
@@ -176,6 +193,8 @@ class Driver {
   WriteQueue queue_;
   consensus::Index kept_ = 0;  // What a sole member goes back to when its store fails.
   std::vector<Waiter*> waiters_;
+  std::vector<std::shared_ptr<std::condition_variable>> to_wake_;
+  bool needs_flush_ = false;
 };
 
 }  // namespace holdfast

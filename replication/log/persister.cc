@@ -9,20 +9,16 @@ namespace {
 
 using consensus::Time;
 
+// After a write that was not brief after all, as when the kernel throttles writers, TryFlush
+// refuses for so many times as long.
+constexpr auto kSlowWrite = std::chrono::milliseconds(2);
+constexpr int kRestPerSlowWrite = 20;
+
 Status Timed(std::atomic<Time>& busy_since, const std::function<Status()>& operation) {
   busy_since = BootTime();
   Status status = operation();
   busy_since = Time();
   return status;
-}
-
-bool HoldsOnlyEffects(const Store::Change& change) {
-  const auto is_effects = [](const StoredEntry& entry) {
-    const auto kind = static_cast<consensus::EntryKind>(entry.kind);
-    return kind == consensus::EntryKind::kData || kind == consensus::EntryKind::kFragment;
-  };
-  return !change.vote && !change.snapshot && !change.damaged &&
-         std::all_of(change.entries.begin(), change.entries.end(), is_effects);
 }
 
 }  // namespace
@@ -48,14 +44,33 @@ bool Persister::Flush() {
   return wrote;
 }
 
-// False if there was nothing to write, or it failed.
+bool Persister::TryFlush() {
+  const Time start = BootTime();
+  // A file system may keep a write waiting for a sync of the same file.
+  if (syncing_since_.load() != Time() || start < slow_until_.load()) return false;
+  const std::unique_lock write_lock(write_mutex_, std::try_to_lock);
+  const Store::Appending appending = write_lock ? store_.TryAppending() : Store::Appending();
+  if (!appending) return false;
+  const bool wrote =
+      WriteTaken(driver_.TakeUnwritten(/*only_brief=*/true),
+                 [&](const auto& change) { return store_.Append(change, appending); });
+  if (const Time end = BootTime(); end - start > kSlowWrite) {
+    slow_until_ = end + kRestPerSlowWrite * (end - start);
+  }
+  return wrote;
+}
+
 bool Persister::WriteQueued() {
-  const std::optional<Driver::Unwritten> taken = driver_.TakeUnwritten();
+  return WriteTaken(driver_.TakeUnwritten(/*only_brief=*/false),
+                    [this](const auto& change) { return store_.Write(change); });
+}
+
+bool Persister::WriteTaken(const std::optional<Driver::Unwritten>& taken,
+                           const std::function<Status(const Store::Change&)>& write) {
   if (!taken) return false;
-  bool defer = taken->may_defer_sync;
-  for (const WriteQueue::Write& write : taken->batch.writes) {
-    defer = defer && HoldsOnlyEffects(write.change);
-    const auto store = [&] { return store_.Write(write.change); };
+  const bool defer = taken->may_defer_sync;
+  for (const WriteQueue::Write& each : taken->batch.writes) {
+    const auto store = [&] { return write(each.change); };
     if (!driver_.NoteFailure(Timed(writing_since_, store)).ok()) return false;
   }
   if (driver_.NoteWritten(taken->batch, store_.contents(), defer)) syncer_.Notify();

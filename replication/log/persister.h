@@ -22,6 +22,8 @@ class Persister {
   void SyncSoon() { syncer_.Notify(); }
   // How long the disk has been at the write or sync that it is doing now.
   consensus::Duration stalled_for() const;
+  // As Flush, but only if that takes no more than a short write to the page cache.
+  bool TryFlush();
 
   // Writes what the core has queued, and syncs it unless that can wait. False if idle.
   bool Flush();
@@ -44,6 +46,9 @@ class Persister {
  private:
   // These need write_mutex_.
   bool WriteQueued();
+  // Whether it has taken and written something.
+  bool WriteTaken(const std::optional<Driver::Unwritten>& taken,
+                  const std::function<Status(const Store::Change&)>& write);
   Status Reload();
 
   void SyncDeferred();
@@ -53,6 +58,7 @@ class Persister {
   Driver& driver_;
   std::atomic<consensus::Time> writing_since_{};
   std::atomic<consensus::Time> syncing_since_{};
+  std::atomic<consensus::Time> slow_until_{};
   std::mutex write_mutex_;  // Taken before the driver's lock.
   Worker syncer_;
 };

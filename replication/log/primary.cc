@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 
 constexpr size_t kFragmentBytes = 1 << 20;
 constexpr size_t kFragmentsPerFlush = 8;
+// Of the cuts that other threads write, between two calls of `logged`.
+constexpr size_t kReportBytes = 1 << 20;
 constexpr auto kIdle = 250ms;
 
 }  // namespace
@@ -35,6 +37,7 @@ void Primary::Start(std::function<void()> logged) {
 
 void Primary::Stop() {
   worker_.Stop();
+  BetweenCuts([] {});  // Waits for a CutAtOnce.
   std::unique_lock lock(mutex_);
   const std::vector<AfterCut> unserved = std::exchange(after_cut_, {});
   lock.unlock();
@@ -140,11 +143,34 @@ void Primary::Observe(const LogView& view, const Core& core) {
 
 void Primary::Wake() {
   // Read first, so that the shards write its cache line only once for each cut.
-  if (!cut_wanted_ && !cut_wanted_.exchange(true)) worker_.Notify();
+  if (cut_wanted_ || (replies_skip_sync_ && CutAtOnce())) return;
+  if (!cut_wanted_.exchange(true)) worker_.Notify();
+}
+
+bool Primary::CutAtOnce() {
+  std::unique_lock turn(turn_, std::try_to_lock);
+  if (!turn || !active_ || !fully_logged() || worker_.stopping()) return false;
+  const Office office = CurrentOffice();
+  // A member must be able to step down while its disk hangs, and that takes every worker.
+  if (!office.may_cut || !office.view.alone) return false;
+  std::optional<Cut> cut = machine_.CutIfIdle(Driver::kBriefWriteBytes);
+  if (!cut) return false;
+  const size_t bytes = cut->effects.size();
+  cutting_thread_ = std::this_thread::get_id();
+  Propose(*std::move(cut), /*force_entry=*/false, office.leadership, turn);
+  cutting_thread_ = std::thread::id();
+  const bool written = bytes != 0 && persister_.TryFlush();
+  if (written) last_work_ = BootTime();
+  unreported_bytes_ += bytes;
+  if (written && unreported_bytes_ < kReportBytes) return true;
+  unreported_bytes_ = 0;
+  worker_.Notify();
+  return true;
 }
 
 void Primary::Notify() {
-  if (log_thread_ != std::this_thread::get_id()) worker_.Notify();
+  const std::thread::id caller = std::this_thread::get_id();
+  if (log_thread_ != caller && cutting_thread_ != caller) worker_.Notify();
 }
 
 bool Primary::HoldsLease() const {
@@ -210,22 +236,20 @@ void Primary::Round() {
   if (cut_wanted_ || snapshotter_.offered()) CutOnce();
   const bool wrote = persister_.Flush();
   const Time now = BootTime();
-  if (wrote) {
-    last_work_ = now;
-    logged_();
-  }
-  if (now - last_work_ >= kIdle) persister_.Seal();
+  if (wrote) last_work_ = now;
+  now - last_work_.load() < kIdle ? logged_() : persister_.Seal();
+}
+
+Primary::Office Primary::CurrentOffice() const {
+  return driver_.Inspect([this](const LogView& view, const Core&) {
+    return Office{view, leadership_,
+                  reporting_ && !Deposed(view) && (view.serving || log_ == Log::kOff)};
+  });
 }
 
 void Primary::CutOnce() {
   std::unique_lock turn(turn_);
-  uint64_t term = 0;
-  bool able = false;
-  const LogView view = driver_.Inspect([&](const LogView& now, const Core&) {
-    term = leadership_;
-    able = reporting_ && !Deposed(now) && (now.serving || log_ == Log::kOff);
-    return now;
-  });
+  const auto [view, term, able] = CurrentOffice();
   // Whatever ends the wait notifies the worker, and `cut_wanted_` still stands.
   if (active_ && (!able || log_ == Log::kTurningOn)) return;
   cut_wanted_ = false;
@@ -308,6 +332,7 @@ void Primary::SetDurability(Durability durability) {
     durability_ = durability;
   });
   persister_.SetDurability(durability);
+  replies_skip_sync_ = durability != Durability::kMajoritySynced;
 }
 
 void Primary::SetLogging(bool logging, const Done& done) {

@@ -17,7 +17,9 @@
 namespace holdfast {
 
 // The log thread. On any node it writes what the core has queued. While the node leads, it also
-// cuts the state machine's epochs into entries and reports their fate. Any thread may call it.
+// cuts the state machine's epochs into entries and reports their fate. A single node whose replies
+// wait for no sync saves two changes of thread, by having the caller of Wake do short cuts. Any
+// thread may call it.
 class Primary {
  public:
   using Done = std::function<void(Status)>;
@@ -32,7 +34,7 @@ class Primary {
 
   Primary(Driver& driver, Persister& persister, Snapshotter& snapshotter, StateMachine& machine,
           bool logging);
-  // `logged` comes on the log thread whenever it has stored entries.
+  // `logged` comes on the log thread after entries were stored, at least for each megabyte.
   void Start(std::function<void()> logged);
   void Stop();
 
@@ -87,6 +89,16 @@ class Primary {
     std::shared_ptr<const std::string> effects = nullptr;  // Until it commits, if it has any.
   };
 
+  // What a cut may take for granted.
+  struct Office {
+    LogView view;
+    uint64_t leadership;
+    bool may_cut;
+  };
+
+  Office CurrentOffice() const;
+  // Cuts and writes on the calling thread, if neither has to wait. False if it has made no cut.
+  bool CutAtOnce();
   void Round();
   void CutOnce();
   std::optional<consensus::Position> CutEpoch(const LogView& view, uint64_t term,
@@ -107,11 +119,14 @@ class Primary {
   // Every batch reads it, so it has a cache line to itself.
   alignas(64) std::atomic<consensus::Time> lease_until_{};
   alignas(64) std::atomic<std::thread::id> log_thread_;
-  consensus::Time last_work_{};
+  std::atomic<std::thread::id> cutting_thread_;  // The one that is in CutAtOnce.
+  std::atomic<bool> replies_skip_sync_ = false;
+  std::atomic<consensus::Time> last_work_{};
   std::function<void()> logged_;
 
   std::mutex turn_;  // For the machine's calls that come one at a time. Before the driver's lock.
-  Repair::Tail unproposed_;  // Under that: the cuts that are not, or not wholly, in the log.
+  Repair::Tail unproposed_;      // Under that: the cuts that are not, or not wholly, in the log.
+  size_t unreported_bytes_ = 0;  // Likewise.
 
   // Under the driver's lock.
   uint64_t leadership_ = 0;  // Counts Begin and End.

@@ -1,5 +1,6 @@
 #include "replication/log/write_queue.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "replication/log/stored_form.h"
@@ -9,6 +10,16 @@ namespace {
 
 // One sync covers at most about this much, so that a slow disk is not taken for a stalled one.
 constexpr uint64_t kMaxSyncBytes = 8 << 20;
+
+bool IsOnlyEffects(const WriteQueue::Write& write) {
+  const Store::Change& change = write.change;
+  const auto is_effects = [](const StoredEntry& entry) {
+    const auto kind = static_cast<consensus::EntryKind>(entry.kind);
+    return kind == consensus::EntryKind::kData || kind == consensus::EntryKind::kFragment;
+  };
+  return !change.vote && !change.snapshot && !change.damaged &&
+         std::all_of(change.entries.begin(), change.entries.end(), is_effects);
+}
 
 }  // namespace
 
@@ -29,6 +40,8 @@ const WriteQueue::Write& WriteQueue::Push(const consensus::Write& write,
   }
   return queue_.emplace_back(std::move(queued));
 }
+
+bool WriteQueue::HoldsOnlyEffects() const { return std::ranges::all_of(queue_, IsOnlyEffects); }
 
 WriteQueue::Batch WriteQueue::TakeBatch() {
   Batch batch;

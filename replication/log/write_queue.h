@@ -29,6 +29,8 @@ class WriteQueue {
   // For the next write that adopts a snapshot.
   void Stage(const SnapshotInfo& snapshot) { staged_ = snapshot; }
   const Write& Push(const consensus::Write& write, consensus::Index commit_index);
+  // Anything else has to be synced at once.
+  bool HoldsOnlyEffects() const;
   // The oldest writes, as many as one sync should cover.
   Batch TakeBatch();
   // The batch is written and not synced. Returns whether so much is that a sync is due.

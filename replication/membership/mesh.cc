@@ -58,10 +58,10 @@ void Mesh::Observe(const LogView& view, const consensus::Core& core) {
   }
 }
 
-void Mesh::Send(consensus::Message message) {
+void Mesh::Send(consensus::Message message, const LogTail& tail) {
   const std::lock_guard lock(mutex_);
   const auto found = routes_.find(message.to);
-  if (found != routes_.end()) found->second.route->Send(std::move(message));
+  if (found != routes_.end()) found->second.route->Send(std::move(message), tail);
 }
 
 void Mesh::SendSnapshot(consensus::SnapshotOrder order) {

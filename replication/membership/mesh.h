@@ -26,7 +26,7 @@ class Mesh {
 
   // The driver's hooks.
   void Observe(const LogView& view, const consensus::Core& core);
-  void Send(consensus::Message message);
+  void Send(consensus::Message message, const LogTail& tail);
   void SendSnapshot(consensus::SnapshotOrder order);
 
   void Broadcast(const SharedMessage& message);

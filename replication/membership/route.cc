@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMaxQueuedMessages = 1 << 16;
 constexpr size_t kFrameBytes = 2 << 20;
+// To copy and send more would keep the driver's lock, and the disk, waiting for longer than it
+// takes to wake a thread.
+constexpr uint64_t kShortMessageBytes = 16 << 10;
 constexpr auto kRedialAfter = 50ms;
 constexpr auto kPingInterval = 400ms;
 // A peer that is silent for this long has missed two pings.
@@ -69,13 +72,38 @@ void Route::AskToStop() {
   }
 }
 
-void Route::Send(Message message) {
+void Route::Send(Message message, const LogTail& tail) {
   Lane& lane = std::holds_alternative<Append>(message.body) ? bulk_ : control_;
-  {
-    const std::lock_guard lock(mutex_);
-    if (lane.queue.size() < kMaxQueuedMessages) lane.queue.push_back(std::move(message));
+  std::unique_lock lock(mutex_);
+  bool wake = false;
+  if (&lane == &bulk_) {
+    const consensus::Time now = BootTime();
+    const bool was_timed = notice_.due(now).has_value();
+    if (notice_.Holds(message, now)) return;
+    wake = !was_timed && notice_.due(now);
   }
-  lane.worker.Notify();
+  if (!SendAtOnce(lane, message, tail)) {
+    if (lane.queue.size() < kMaxQueuedMessages) lane.queue.push_back(std::move(message));
+    wake = true;
+  }
+  lock.unlock();
+  if (wake) lane.worker.Notify();
+}
+
+bool Route::SendAtOnce(Lane& lane, const Message& message, const LogTail& tail) {
+  if (!lane.link || !lane.link->direct() || lane.sending || !lane.queue.empty()) return false;
+  peer::Frame frame;
+  peer::Message& wire = *frame.add_messages() = ToWire(message);
+  const auto* append = std::get_if<Append>(&message.body);
+  if (append != nullptr && !append->entries.empty()) {
+    uint64_t bytes = 0;
+    for (const consensus::Entry& entry : append->entries) bytes += entry.size;
+    const consensus::Index first = append->previous.index + 1;
+    if (bytes > kShortMessageBytes || first < tail.first()) return false;
+    AddEntries(tail.Read(first, append->previous.index + append->entries.size(), UINT64_MAX),
+               *wire.mutable_append()->mutable_entries());
+  }
+  return lane.link->TrySend(frame);
 }
 
 void Route::SendSnapshot(consensus::SnapshotOrder order) {
@@ -133,6 +161,7 @@ void Route::Round(Lane& lane) {
   if (BootTime() >= lane.dial_at) {
     const Result<std::shared_ptr<Link>> link = Connect(lane);
     const Status status = link.ok() ? SendQueued(lane, **link) : link.status();
+    if (status.ok() && &lane == &bulk_) SleepUntilNoticeIsDue();
     if (status.ok()) return;
     Break(lane, status);
     lane.dial_at = BootTime() + (link.ok() ? 0ms : kRedialAfter);
@@ -140,6 +169,15 @@ void Route::Round(Lane& lane) {
   // Without a link, the next round comes sooner.
   lane.worker.Sleep(kRedialAfter);
   lane.worker.Notify();
+}
+
+void Route::SleepUntilNoticeIsDue() {
+  std::unique_lock lock(mutex_);
+  const std::optional<consensus::Time> due = notice_.due(BootTime());
+  lock.unlock();
+  if (!due) return;
+  bulk_.worker.Sleep(*due - BootTime());
+  bulk_.worker.Notify();
 }
 
 Result<std::shared_ptr<Link>> Route::Connect(Lane& lane) {
@@ -177,6 +215,10 @@ Status Route::SendQueued(Lane& lane, Link& link) {
     const bool filled = FillFrame(lane, frame);
     if (frame.has_card()) lane.unanswered.push_back(BootTime());
     if (filled) TRY(link.Send(frame, lane.timeout));
+    {
+      const std::lock_guard lock(mutex_);
+      lane.sending = false;
+    }
     TRY(ReadAnswers(lane, link));
     if (!filled) break;
   }
@@ -198,6 +240,10 @@ Status Route::ReadAnswers(Lane& lane, Link& link) {
 
 bool Route::FillFrame(Lane& lane, peer::Frame& frame) {
   std::unique_lock lock(mutex_);
+  lane.sending = true;
+  if (auto notice = &lane == &bulk_ ? notice_.TakeDue(BootTime()) : std::nullopt) {
+    lane.queue.push_back(*std::move(notice));
+  }
   const bool ping = BootTime() >= lane.ping_at;
   if (ping) lane.ping_at = BootTime() + lane.ping_interval;
   for (size_t bytes = 0; bytes < kFrameBytes && !lane.queue.empty();) {

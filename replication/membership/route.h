@@ -7,13 +7,15 @@
 #include <string>
 
 #include "replication/log/driver.h"
+#include "replication/membership/held_notice.h"
 #include "replication/membership/local_member.h"
 #include "replication/transport/broadcasts.h"
 
 namespace holdfast {
 
 // All that this node sends to one peer. Heartbeats, entries and snapshots each have a thread and a
-// connection, so that none waits behind another. Any thread may call it; only its end blocks.
+// connection, so that none waits behind another. A short message skips that thread if its link is
+// direct and idle. Any thread may call it; only its end blocks.
 class Route {
  public:
   struct Contact {
@@ -29,7 +31,8 @@ class Route {
   ~Route();
   void AskToStop();
 
-  void Send(consensus::Message message);
+  // Under the driver's lock.
+  void Send(consensus::Message message, const LogTail& tail);
   void SendSnapshot(consensus::SnapshotOrder order);
   void Broadcast(SharedMessage message);
   // This node's card has changed.
@@ -48,6 +51,7 @@ class Route {
     // Under mutex_.
     std::deque<consensus::Message> queue;
     std::shared_ptr<Link> link;
+    bool sending = false;  // The worker has taken a frame, and not sent it yet.
     consensus::Time ping_at{};
     Link* dialing = nullptr;
     bool dial_again = false;  // `dialing` was cancelled, since a new dial would be quicker.
@@ -60,8 +64,10 @@ class Route {
   void Round(Lane& lane);
   Result<std::shared_ptr<Link>> Connect(Lane& lane);
   Result<Greeted> Dial(Lane& lane);
-  // Needs mutex_.
+  // These two need mutex_.
+  bool SendAtOnce(Lane& lane, const consensus::Message& message, const LogTail& tail);
   void SkipBackoffs();
+  void SleepUntilNoticeIsDue();
   Status SendQueued(Lane& lane, Link& link);
   Status ReadAnswers(Lane& lane, Link& link);
   bool FillFrame(Lane& lane, peer::Frame& frame);
@@ -78,6 +84,7 @@ class Route {
   mutable std::mutex mutex_;
   Contact contact_;
   std::string last_complaint_;
+  HeldNotice notice_;
   std::optional<consensus::SnapshotOrder> order_;
   std::shared_ptr<Link> snapshot_link_;
 

@@ -105,6 +105,11 @@ class MapMachine : public StateMachine {
     state_.logging = logging;
     return {state_.epoch++, std::exchange(effects_, {})};
   }
+  std::optional<Cut> CutIfIdle(size_t max_bytes) override {
+    const std::lock_guard lock(mutex_);
+    if (state_.stalled || effects_.size() > max_bytes) return std::nullopt;
+    return Cut{state_.epoch++, std::exchange(effects_, {})};
+  }
   void Pause(bool paused) override {
     Change([&] { state_.paused = paused; });
   }

@@ -214,6 +214,24 @@ TEST_F(SingleNode, DeferredSyncsAreSharedAndStillCome) {
   EXPECT_EQ(Get("k"), "199");
 }
 
+TEST_F(SingleNode, AWriterMayLogItsOwnWriteButNeverWaitsForASync) {
+  options_.durability = Durability::kMajorityWritten;
+  Start();
+  // The state is read before the log's thread could have done it, except by chance.
+  EXPECT_TRUE(Eventually([&] {
+    const uint64_t epoch = machine_->Set(*group_, "first", "1");
+    return machine_->state().written >= epoch;
+  }));
+  // More than a file holds, and the next file starts with a sync.
+  disk_.stalled = true;
+  for (int i = 0; i < 600; ++i) machine_->Set(*group_, "filler", std::string(16 << 10, 'x'));
+  disk_.EndStall();
+  Commit("last", "2");
+  LosePower();
+  Start();
+  EXPECT_EQ(Get("first") + Get("last"), "12");
+}
+
 TEST_F(SingleNode, DiskUseStaysBoundedAndNothingIsWrittenTwice) {
   constexpr uint64_t kTotal = 200 << 20;
   options_.snapshot_floor_bytes = 8 << 20;

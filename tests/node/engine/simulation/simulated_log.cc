@@ -267,7 +267,9 @@ void SimulatedLog::CutEpoch(bool with_snapshot) {
   woken_ = false;
   const std::shared_ptr<Snapshot> snapshot = with_snapshot ? NewSnapshot() : nullptr;
   const size_t before = entries_.size();
-  Cut cut = machine_.CutEpoch(/*logging=*/true, snapshot);
+  std::optional<Cut> brief;
+  if (!with_snapshot && dice_.OneIn(2)) brief = machine_.CutIfIdle(dice_.Below(200));
+  Cut cut = brief ? *std::move(brief) : machine_.CutEpoch(/*logging=*/true, snapshot);
   if (options_.fault == LogFault::kSplitsCuts) {
     const size_t last = StartOfLastEffect(cut.effects);
     cut.effects = std::exchange(held_back_, cut.effects.substr(last)) + cut.effects.substr(0, last);
