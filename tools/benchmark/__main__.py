@@ -15,6 +15,7 @@ from benchmark.limits import measure_churn, measure_misses, measure_release
 from benchmark.locks import measure_locks, takes_part
 from benchmark.measure import Setup, is_saturated, measure_idle, measure_memory, measure_speed
 from benchmark.moves import METHODS, measure_move
+from benchmark.one_client import commit_trials, measure_one_client
 from benchmark.report import table
 from benchmark.rows import ROWS, SLOW_ROWS, Row
 from benchmark.scaling import IN_PROCESS
@@ -41,6 +42,7 @@ MEASURES = {
     "release": measure_release,
     "misses": measure_misses,
     "jobs": measure_jobs,
+    "one-client": measure_one_client,
 }
 
 
@@ -95,6 +97,8 @@ def trials(
     """What measures one round of each line of the row's table."""
     if row.kind in IN_PROCESS:
         return IN_PROCESS[row.kind](setup, row)
+    if row.kind == "commit":
+        return commit_trials(setup, row, contenders)
     if row.kind == "lock":
         lockers = [each for each in contenders if takes_part(row, each)]
         return {each.name: partial(measure_locks, setup, row, each) for each in lockers}
