@@ -88,7 +88,8 @@ void Connection::Pump(Sending sending) {
   }
   if (closed_ || reader_.running() || withholds_replies()) return;
 
-  if (sending == Sending::kInBurst && next == Next::kNeedsInput && writer_.staged_can_go()) {
+  // Held replies too, since the log is woken before the burst and may release them at once.
+  if (sending == Sending::kInBurst && next == Next::kNeedsInput && writer_.staged_are_next()) {
     in_burst_ = true;
     report.delayed = false;
     return pool_.SendSoon(Self());

@@ -21,11 +21,8 @@ class ReplyWriter {
   Reply& staged() { return staged_; }
   const Reply& staged() const { return staged_; }
   void HoldStaged(const Hold& hold) { staged_hold_.Add(hold); }
-  // Whether there are staged replies, and nothing keeps them from going.
-  bool staged_can_go() const {
-    return !staged_.empty() && queue_.size() == 0 &&
-           marks_.FateOf(staged_hold_) == Fate::kCommitted;
-  }
+  // Whether there are staged replies, and none is ahead of them.
+  bool staged_are_next() const { return !staged_.empty() && queue_.size() == 0; }
   const OutputQueue& queue() const { return queue_; }
 
   // Sends what may go, of the staged replies too if `with_staged`. After kSocketFull it only queues
