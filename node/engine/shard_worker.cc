@@ -58,14 +58,12 @@ void ShardWorker::AwaitProgress(std::function<void()> then, uint64_t seen) {
 
 void ShardWorker::NoteProgress() {
   if (!wants_progress_ || !wants_progress_.exchange(false)) return;
-  loop_.Post([this] { CallAwaiting(); });
-}
-
-void ShardWorker::CallAwaiting() {
-  for (const auto& then : std::exchange(awaiting_, {})) {
-    RunWaitingParts();
-    then();
-  }
+  loop_.Post([this] {
+    for (const auto& then : std::exchange(awaiting_, {})) {
+      RunWaitingParts();
+      then();
+    }
+  });
 }
 
 void ShardWorker::RunWaitingParts() { engine_.scheduler().RunAtHome(*this); }
@@ -75,8 +73,6 @@ void ShardWorker::WakeLogSoon() {
   loop_.Post([this] {
     log_wake_posted_ = false;
     engine_.log().Wake();
-    // That may have released replies, which need not wait for another look at the sockets.
-    if (!wants_progress_) CallAwaiting();
   });
 }
 

@@ -52,8 +52,7 @@ class ShardWorker {
   void Forget(const Session& session);
   void ForEachSession(const std::function<void(Session&)>& visit);
 
-  // Calls `then` once the engine has made progress since Engine::progress() was `seen`, or
-  // perhaps sooner.
+  // Calls `then` once the engine has made progress since Engine::progress() was `seen`.
   void AwaitProgress(std::function<void()> then, uint64_t seen);
   // Any thread.
   void NoteProgress();
@@ -68,7 +67,6 @@ class ShardWorker {
   static constexpr int64_t kTickMs = 100;
 
   void Tick();
-  void CallAwaiting();
   void CopySettings();
   int64_t ReadMonotonicMs() const;
 
