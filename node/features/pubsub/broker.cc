@@ -81,7 +81,8 @@ size_t Broker::Publish(Space space, std::string_view channel, std::string_view m
   const auto send = [&](Space by, const Table::value_type& subscription) {
     if (shared == nullptr && message.size() > kCopiedBytes)
       shared = std::make_shared<const std::string>(message);
-    const auto delivery = std::make_shared<Delivery>(by, subscription.first, channel);
+    // Not const, or each move of a mail would copy it.
+    auto delivery = std::make_shared<Delivery>(by, subscription.first, channel);
     shared != nullptr ? delivery->elements.Bulk(shared) : delivery->elements.Bulk(message);
     for (Client* client : subscription.second) {
       Mail mail{.write = [delivery](Client& to, Reply& reply) { delivery->Write(to, reply); },
