@@ -10,10 +10,11 @@
 namespace holdfast {
 namespace {
 
+constexpr size_t kModestBytes = size_t{1} << 20;
+
 // The next epoch in a buffer is likely to be of the same size. But none may come, so the room must
 // not keep much memory resident.
 size_t RoomAfter(size_t bytes) {
-  constexpr size_t kModestBytes = size_t{1} << 20;
   // From this size on the allocator gives fresh pages. They cost nothing until they are touched,
   // but then a fault each, which a buffer that grows pays again at every step.
   constexpr size_t kFreshBytes = size_t{8} << 20;
@@ -51,6 +52,9 @@ Cut EpochCutter::Take(uint64_t epoch) {
   }
   engine_.marks().AddUncommitted(static_cast<int64_t>(uncounted));
   Cut cut{epoch, JoinEffects(buffers)};
+  // The log keeps a short cut as it is, and counts its room.
+  if (cut.effects.size() <= kModestBytes && cut.effects.capacity() > 2 * kModestBytes)
+    cut.effects.shrink_to_fit();
   if (!cut.effects.empty()) {
     const std::lock_guard lock(mutex_);
     uncommitted_.emplace_back(epoch, cut.effects.size());
