@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <unordered_map>
 #include <utility>
 
 #include "base/relaxed.h"
@@ -28,6 +29,14 @@ void LockBriskly(std::mutex& mutex) {
 #endif
   }
   mutex.lock();
+}
+
+ShardSet Without(const ShardSet& shards, int left_out) {
+  ShardSet rest;
+  for (const int shard : shards) {
+    if (shard != left_out) rest.Add(shard);
+  }
+  return rest;
 }
 
 class FunctionJob final : public Job {
@@ -241,7 +250,7 @@ void Scheduler::Run(ShardWorker& worker, Ready ready, int in_a_row) {
     Job& job = *ready.job;
     const bool scatter = job.kind == Job::Kind::kScatter;
     const ShardSet held = scatter ? ShardSet(ready.shard) : job.shards;
-    {
+    if (scatter || !std::exchange(job.withdrawn_, false)) {
       Work work(worker, held, job.ticket_);
       job.Run(work);
     }
@@ -254,17 +263,34 @@ void Scheduler::Run(ShardWorker& worker, Ready ready, int in_a_row) {
 }
 
 bool Scheduler::WithdrawQueued(ShardWorker& from) {
-  std::vector<Job*> withdrawn;
+  std::vector<Ready> withdrawn;
+  std::unordered_map<const Job*, int> places;
   for (Inbox& inbox : inboxes_) inbox.mutex.lock();
+  for (const Inbox& inbox : inboxes_) {
+    for (const Inbox::Queued& queued : inbox.queue) ++places[queued.job];
+  }
   for (const int shard : all_) {
     std::erase_if(inboxes_[shard].queue, [&](const Inbox::Queued& queued) {
-      Job* job = queued.job;
-      if (job->withdrawable && *job->shards.begin() == shard) withdrawn.push_back(job);
-      return job->withdrawable;
+      Job& job = *queued.job;
+      const bool scatter = job.kind == Job::Kind::kScatter;
+      const bool begun = scatter && places[&job] != job.shards.size();
+      if (!job.withdrawable || (begun && !job.parts_withdrawable)) return false;
+      if (!scatter) {
+        job.withdrawn_ = true;
+        job.shards = Without(job.shards, shard);
+      }
+      withdrawn.push_back({&job, shard});
+      return true;
     });
   }
   for (Inbox& inbox : inboxes_) inbox.mutex.unlock();
-  for (Job* job : withdrawn) job->Done(from);
+  for (const Ready& ready : withdrawn) {
+    if (ready.job->kind != Job::Kind::kScatter) {
+      Grant(&from, ready, nullptr);
+    } else if (--ready.job->countdown_ == 0) {
+      ready.job->Done(from);
+    }
+  }
   return !withdrawn.empty();
 }
 

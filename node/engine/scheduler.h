@@ -49,9 +49,12 @@ class Job {
   ShardSet at_home;           // The parts of a scatter that run on `home`, unless it is absent.
   int weight = 1;             // As how many jobs it counts when a thread runs several in a row.
   bool withdrawable = false;  // Done may be called without any Run.
+  // Of such a scatter: also when some of its parts have run.
+  bool parts_withdrawable = false;
 
  private:
   friend class Scheduler;
+  bool withdrawn_ = false;  // A borrower that only has to give back what it was lent.
   Ticket ticket_;
   std::atomic<int> countdown_ = 0;  // Parts still running, or shards still to be lent.
 };
@@ -105,8 +108,8 @@ class Scheduler {
   // so in due course, but their shards stand still until then.
   void RunAtHome(ShardWorker& worker);
 
-  // Hands every withdrawable job back to its owner. The caller's work holds all the shards, so no
-  // part of a queued job has begun. Returns whether there was one.
+  // Takes what is withdrawable out of the inboxes, so that it goes back to its owner without having
+  // to wait for the caller's shards. Returns whether there was any.
   bool WithdrawQueued(ShardWorker& from);
 
   // Changes the ticket for all work admitted from now on, and returns the former one. `first`, if
