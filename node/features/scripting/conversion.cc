@@ -24,7 +24,10 @@ class ReplyReader {
 
   void PushValue() {
     const char type = rest_.front();
-    const std::string_view line = Take(rest_.find('\r')).substr(1);
+    // Most lines are too short for memchr to pay.
+    size_t size = 1;
+    while (rest_[size] != '\r') ++size;
+    const std::string_view line = Take(size).substr(1);
     switch (type) {
       case '+':
         return PushWrapped(lua_, "ok", line);

@@ -9,7 +9,7 @@
 namespace holdfast {
 namespace {
 
-constexpr int kInstructionsPerCheck = 500;
+constexpr int kInstructionsPerCheck = 2000;
 // The lexer counts in an int.
 constexpr size_t kMaxSourceBytes = size_t{512} << 20;
 // Garbage that may stay between scripts, beyond as much again as is live.
@@ -60,6 +60,7 @@ void* Interpreter::Allocate(void* self, void* block, size_t old_size, size_t new
     return nullptr;
   }
   if (interpreter.limited_ && new_size > old_size && !interpreter.Fits(new_size - old_size)) {
+    interpreter.reached_limit_ = true;
     return nullptr;
   }
   void* moved = block == nullptr ? interpreter.blocks_.Take(new_size)
@@ -133,7 +134,10 @@ int Interpreter::NoteErrorPlace(lua_State* lua) {
 
 void Interpreter::Tidy() {
   lua_settop(lua_, 0);
-  if (used_ > 2 * used_after_collection_ + kIdleGarbageBytes) CollectGarbage();
+  if (std::exchange(reached_limit_, false) ||
+      used_ > 2 * used_after_collection_ + kIdleGarbageBytes) {
+    CollectGarbage();
+  }
   CollectIfCrowded();
 }
 

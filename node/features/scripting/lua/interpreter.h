@@ -96,6 +96,7 @@ class Interpreter {
   size_t limit_ = SIZE_MAX;
   size_t used_after_collection_ = 0;
   bool limited_ = false;
+  bool reached_limit_ = false;  // Since the last Tidy.
   lua_State* lua_;
   LuaRef error_handler_;
   Supervisor* supervisor_ = nullptr;

@@ -20,6 +20,8 @@ namespace {
 constexpr size_t kMaxTextBytes = size_t{128} << 20;
 constexpr size_t kLongestEscape = 6;
 constexpr size_t kLongestScalar = 24;
+// Up to here it is not worth looking which bytes need an escape.
+constexpr size_t kRoughBytes = 16384;
 constexpr size_t kValuesPerCheck = 4096;
 constexpr int kDefaultDepth = 1000;
 
@@ -44,7 +46,9 @@ class Measure {
       const auto escaped = [](unsigned char c) {
         return c < ' ' || c == '"' || c == '\\' || c == '/' || c == 0x7f;
       };
-      const auto escapes = static_cast<size_t>(std::count_if(text.begin(), text.end(), escaped));
+      const auto escapes = bytes_ + text.size() < kRoughBytes
+                               ? text.size()
+                               : static_cast<size_t>(std::ranges::count_if(text, escaped));
       Add(text.size() + escapes * (kLongestEscape - 1) + 3);
     } else if (type == LUA_TTABLE) {
       AddTable(index, depth + 1);
@@ -71,12 +75,13 @@ class Measure {
     bool array = true;
     const int key = lua_gettop(lua_) + 1;
     for (lua_pushnil(lua_); lua_next(lua_, index) != 0; lua_pop(lua_, 1)) {
-      const double position = lua_type(lua_, key) == LUA_TNUMBER ? lua_tonumber(lua_, key) : 0;
+      const int key_type = lua_type(lua_, key);
+      const double position = key_type == LUA_TNUMBER ? lua_tonumber(lua_, key) : 0;
       const bool in_array = position >= 1 && position == std::floor(position);
       array = array && in_array;
       highest = std::max(highest, position);
       ++items;
-      if (lua_type(lua_, key) == LUA_TSTRING) AddValue(key, depth);
+      if (key_type == LUA_TSTRING) AddValue(key, depth);
       if (position != 0 && position != items) Add(kLongestScalar);
       AddValue(key + 1, depth);
     }

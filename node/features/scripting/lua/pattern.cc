@@ -1,7 +1,6 @@
 #include "node/features/scripting/lua/pattern.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text/ascii.h"
 #include "node/features/scripting/lua/interpreter.h"
@@ -12,34 +11,53 @@ namespace {
 constexpr int kMaxDepth = 2000;
 constexpr size_t kStepsPerCheck = 8192;
 
-// Whether `c` is in the class that "%" and `name` stand for.
-bool InClass(unsigned char c, char name) {
+// Whether `c` is in the class that "%" and `name` stand for, in the C locale.
+constexpr bool DefineClass(int c, char name) {
+  const auto within = [c](int low, int high) { return c >= low && c <= high; };
+  const bool digit = within('0', '9');
+  const bool letter = within('a', 'z') || within('A', 'Z');
   const char lower = ToLower(name);
-  const auto unless_upper = [&](int inside) { return (inside != 0) == (name == lower); };
+  const auto unless_upper = [&](bool inside) { return inside == (name == lower); };
   switch (lower) {
     case 'a':
-      return unless_upper(std::isalpha(c));
+      return unless_upper(letter);
     case 'c':
-      return unless_upper(std::iscntrl(c));
+      return unless_upper(c < ' ' || c == 0x7f);
     case 'd':
-      return unless_upper(std::isdigit(c));
+      return unless_upper(digit);
     case 'l':
-      return unless_upper(std::islower(c));
+      return unless_upper(within('a', 'z'));
     case 'p':
-      return unless_upper(std::ispunct(c));
+      return unless_upper(within('!', '~') && !letter && !digit);
     case 's':
-      return unless_upper(std::isspace(c));
+      return unless_upper(c == ' ' || within('\t', '\r'));
     case 'u':
-      return unless_upper(std::isupper(c));
+      return unless_upper(within('A', 'Z'));
     case 'w':
-      return unless_upper(std::isalnum(c));
+      return unless_upper(letter || digit);
     case 'x':
-      return unless_upper(std::isxdigit(c));
+      return unless_upper(digit || within('a', 'f') || within('A', 'F'));
     case 'z':
-      return unless_upper(c == 0 ? 1 : 0);
+      return unless_upper(c == 0);
     default:
-      return static_cast<char>(c) == name;
+      return c == name;
   }
+}
+
+// For each byte, a bit for each name from 'A' to 'z'.
+constexpr std::array<uint64_t, 256> kClasses = [] {
+  std::array<uint64_t, 256> classes{};
+  for (int c = 0; c < std::ssize(classes); ++c) {
+    for (char name = 'A'; name <= 'z'; ++name) {
+      classes[c] |= uint64_t{DefineClass(c, name)} << (name - 'A');
+    }
+  }
+  return classes;
+}();
+
+inline bool InClass(unsigned char c, char name) {
+  if (name < 'A' || name > 'z') return static_cast<char>(c) == name;
+  return ((kClasses[c] >> (name - 'A')) & 1) != 0;
 }
 
 // `set` is at its "[", and `end` after its "]".
@@ -60,6 +78,15 @@ bool InSet(unsigned char c, const char* set, const char* end) {
   return negated;
 }
 
+// Whether the pattern starts with a character, a class or a set.
+bool StartsWithItem(const char* pattern) {
+  const char first = pattern[0];
+  if (first == '\0' || first == '(' || first == ')') return false;
+  const char second = pattern[1];
+  if (first == '$') return second != '\0';
+  return first != '%' || (second != 'b' && second != 'f' && (second < '0' || second > '9'));
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): a capture is set when it opens.
@@ -70,20 +97,67 @@ PatternMatcher::PatternMatcher(lua_State* lua, std::string_view text, const char
       anchored_(may_anchor && *pattern == '^'),
       pattern_(anchored_ ? pattern + 1 : pattern) {}
 
+inline void PatternMatcher::Spend(size_t steps) {
+  steps_ += steps;
+  if (steps_ < kStepsPerCheck) return;
+  steps_ = 0;
+  Interpreter::Of(lua_).Checkpoint(lua_);
+}
+
+inline const char* PatternMatcher::ItemEnd(const char* item) {
+  if (*item == '[') return SetEnd(item);
+  if (*item != '%') return item + 1;
+  if (item[1] == '\0') luaL_error(lua_, "malformed pattern (ends with '%%')");
+  return item + 2;
+}
+
+inline bool PatternMatcher::Accepts(size_t at, const char* item, const char* item_end) {
+  if (at == text_.size()) return false;
+  if (*item == '%') return InClass(text_[at], item[1]);
+  if (*item != '[') return *item == '.' || *item == text_[at];
+  Spend(item_end - item);
+  return InSet(text_[at], item, item_end);
+}
+
+template <bool kAccepted>
+size_t PatternMatcher::Span(size_t at, size_t most, const char* item, const char* item_end) {
+  const std::string_view text = text_.substr(at, most);
+  const auto count_while = [text](const auto& accepts) {
+    size_t count = 0;
+    while (count < text.size() && accepts(text[count]) == kAccepted) ++count;
+    return count;
+  };
+  size_t count = 0;
+  if (*item == '%') {
+    count = count_while([name = item[1]](char c) { return InClass(c, name); });
+  } else if (*item == '[') {
+    count = count_while([&](char c) {
+      Spend(item_end - item);
+      return InSet(c, item, item_end);
+    });
+  } else if (*item == '.') {
+    count = kAccepted ? text.size() : 0;
+  } else {
+    count = std::min(kAccepted ? text.find_first_not_of(*item) : text.find(*item), text.size());
+  }
+  Spend(count);
+  return count;
+}
+
 std::optional<PatternMatcher::Match> PatternMatcher::Search(size_t from) {
+  if (from > text_.size()) return std::nullopt;
+  // Where the first item has to match, what it does not accept is skipped.
+  const char* item = pattern_ + (*pattern_ == '(' ? 1 : 0);
+  const char* item_end = !anchored_ && StartsWithItem(item) ? ItemEnd(item) : nullptr;
+  const bool skips =
+      item_end != nullptr && *item_end != '*' && *item_end != '?' && *item_end != '-';
   for (size_t begin = from; begin <= (anchored_ ? from : text_.size()); ++begin) {
+    if (skips) begin += Span<false>(begin, SIZE_MAX, item, item_end);
     capture_count_ = 0;
     const size_t end = MatchRest(begin, pattern_);
     if (end != kNoMatch) return match_ = {begin, end};
   }
   return std::nullopt;
-}
-
-void PatternMatcher::Spend(size_t steps) {
-  steps_ += steps;
-  if (steps_ < kStepsPerCheck) return;
-  steps_ = 0;
-  Interpreter::Of(lua_).Checkpoint(lua_);
 }
 
 size_t PatternMatcher::Descend(size_t at, const char* pattern) {
@@ -96,18 +170,7 @@ size_t PatternMatcher::Descend(size_t at, const char* pattern) {
 size_t PatternMatcher::MatchRest(size_t at, const char* pattern) {
   while (at != kNoMatch && *pattern != '\0') {
     Spend(1);
-    const char first = pattern[0];
-    const char second = pattern[1];
-    if (first == '(') return OpenCapture(at, pattern + 1);
-    if (first == ')') return CloseCapture(at, pattern + 1);
-    if (first == '$' && second == '\0') return at == text_.size() ? at : kNoMatch;
-    if (first == '%' && second == 'b') {
-      at = Balanced(at, pattern);
-    } else if (first == '%' && second == 'f') {
-      at = Frontier(at, pattern);
-    } else if (first == '%' && second >= '0' && second <= '9') {
-      at = Repeated(at, pattern);
-    } else {
+    if (StartsWithItem(pattern)) {
       const char* end = ItemEnd(pattern);
       if (*end == '*' || *end == '+' || *end == '?') {
         return Longest(at, *end == '+' ? 1 : 0, pattern, end);
@@ -115,15 +178,19 @@ size_t PatternMatcher::MatchRest(size_t at, const char* pattern) {
       if (*end == '-') return Shortest(at, pattern, end);
       at = Accepts(at, pattern, end) ? at + 1 : kNoMatch;
       pattern = end;
+      continue;
     }
+    if (*pattern == '(') return OpenCapture(at, pattern + 1);
+    if (*pattern == ')') return CloseCapture(at, pattern + 1);
+    if (*pattern == '$') return at == text_.size() ? at : kNoMatch;
+    at = pattern[1] == 'b'   ? Balanced(at, pattern)
+         : pattern[1] == 'f' ? Frontier(at, pattern)
+                             : Repeated(at, pattern);
   }
   return at;
 }
 
-// The end of the character, class or set.
-const char* PatternMatcher::ItemEnd(const char* item) {
-  if (*item == '%' && item[1] == '\0') luaL_error(lua_, "malformed pattern (ends with '%%')");
-  if (*item != '[') return item + (*item == '%' ? 2 : 1);
+const char* PatternMatcher::SetEnd(const char* item) {
   // The first member may be a "]".
   const char* first = item + (item[1] == '^' ? 2 : 1);
   const char* at = first;
@@ -135,19 +202,8 @@ const char* PatternMatcher::ItemEnd(const char* item) {
   return at + 1;
 }
 
-bool PatternMatcher::Accepts(size_t at, const char* item, const char* item_end) {
-  if (at == text_.size()) return false;
-  if (*item == '%') return InClass(text_[at], item[1]);
-  if (*item != '[') return *item == '.' || *item == text_[at];
-  Spend(item_end - item);
-  return InSet(text_[at], item, item_end);
-}
-
 size_t PatternMatcher::Longest(size_t at, size_t least, const char* item, const char* item_end) {
-  const size_t most = *item_end == '?' ? 1 : SIZE_MAX;
-  size_t count = 0;
-  while (count < most && Accepts(at + count, item, item_end)) ++count;
-  Spend(count);
+  const size_t count = Span<true>(at, *item_end == '?' ? 1 : SIZE_MAX, item, item_end);
   for (size_t tries = count + 1; tries-- > least;) {
     if (const size_t end = Descend(at + tries, item_end + 1); end != kNoMatch) return end;
   }

@@ -58,8 +58,13 @@ class PatternMatcher {
   size_t Frontier(size_t at, const char*& pattern);
   size_t Repeated(size_t at, const char*& pattern);
 
+  // The end of a character, class or set.
   const char* ItemEnd(const char* item);
+  const char* SetEnd(const char* item);
   bool Accepts(size_t at, const char* item, const char* item_end);
+  // How many bytes in a row the item accepts, or does not.
+  template <bool kAccepted>
+  size_t Span(size_t at, size_t most, const char* item, const char* item_end);
   void Spend(size_t steps);
 
   lua_State* lua_;

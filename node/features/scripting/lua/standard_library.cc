@@ -1,6 +1,7 @@
 #include "node/features/scripting/lua/standard_library.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <new>
 
@@ -114,6 +115,20 @@ int GuardUnpack(lua_State* lua) {
   return CallGuarded(lua);
 }
 
+// Most numbers in arguments and replies are short and whole, and strtod takes long over those.
+int GuardToNumber(lua_State* lua) {
+  constexpr size_t kExactDigits = 15;
+  if (lua_gettop(lua) != 1 || lua_type(lua, 1) != LUA_TSTRING) return CallGuarded(lua);
+  const std::string_view text = ViewAt(lua, 1);
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (text.size() > kExactDigits || end != text.end() || error != std::errc()) {
+    return CallGuarded(lua);
+  }
+  lua_pushnumber(lua, static_cast<lua_Number>(number));
+  return 1;
+}
+
 // `bit` negates the width, and for the lowest int then writes outside its buffer (CVE-2024-31449).
 int GuardToHex(lua_State* lua) {
   if (lua_isnumber(lua, 2)) {
@@ -161,6 +176,7 @@ void PushStandardLibrary(lua_State* lua) {
   GuardFunctions(lua, {{"pcall", GuardPcall},
                        {"xpcall", GuardXpcall},
                        {"collectgarbage", GuardCollectGarbage},
+                       {"tonumber", GuardToNumber},
                        {"unpack", GuardUnpack}});
   GuardLibrary(lua, "coroutine", {{"resume", GuardResume}, {"wrap", GuardWrap}});
   lua_getfield(lua, -1, "string");

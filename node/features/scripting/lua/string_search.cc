@@ -75,8 +75,14 @@ int EveryMatch(lua_State* lua) {
   return 1;
 }
 
+// luaL_addlstring copies a byte at a time.
 void AddView(luaL_Buffer& out, std::string_view bytes) {
-  luaL_addlstring(&out, bytes.data(), bytes.size());
+  while (!bytes.empty()) {
+    if (out.p == std::end(out.buffer)) luaL_prepbuffer(&out);
+    const size_t copied = bytes.copy(out.p, std::end(out.buffer) - out.p);
+    luaL_addsize(&out, copied);
+    bytes.remove_prefix(copied);
+  }
 }
 
 // Argument 3 is text, where "%0" is the match and "%1" to "%9" are its captures.
