@@ -43,4 +43,30 @@ Status Availability::BusyError() const {
   return busy_error_;
 }
 
+uint64_t Availability::BeginStall(const ShardSet& shards) {
+  const std::lock_guard lock(mutex_);
+  stalls_.emplace(++last_stall_, shards);
+  stalled_ = true;
+  return last_stall_;
+}
+
+void Availability::EndStall(uint64_t number) {
+  {
+    const std::lock_guard lock(mutex_);
+    stalls_.erase(number);
+    stalled_ = !stalls_.empty();
+  }
+  engine_.NoteProgress();
+}
+
+uint64_t Availability::FindStall(const ShardSet& shards) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [number, stalled] : stalls_) {
+    for (const int shard : stalled) {
+      if (shards.Has(shard)) return number;
+    }
+  }
+  return 0;
+}
+
 }  // namespace holdfast

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -32,6 +34,15 @@ class Availability final : private EngineObserver {
   bool busy() const { return busy_.load(std::memory_order_relaxed); }
   Status BusyError() const;
 
+  // A slow script has some of the shards. Requests that need one of those keep out of the inboxes,
+  // where they would take other shards out of use too. Stalls are numbered in their order.
+  uint64_t BeginStall(const ShardSet& shards);
+  void EndStall(uint64_t number);
+  // The oldest stall of one of these shards, or 0.
+  uint64_t StallOn(const ShardSet& shards) const {
+    return stalled_.load(std::memory_order_relaxed) ? FindStall(shards) : 0;
+  }
+
   // Of the group, as last reported.
   int voters() const { return voters_.load(std::memory_order_relaxed); }
 
@@ -39,6 +50,7 @@ class Availability final : private EngineObserver {
   void StatusChanged(const GroupStatus& status) override;
   // It may have ended since the last report.
   std::string Misplacement() const;
+  uint64_t FindStall(const ShardSet& shards) const;
 
   Engine& engine_;
   std::atomic<int> voters_ = 1;
@@ -46,9 +58,12 @@ class Availability final : private EngineObserver {
   std::atomic<bool> misplaced_ = false;
   std::atomic<bool> serves_stale_;
   std::atomic<bool> busy_ = false;
+  std::atomic<bool> stalled_ = false;
 
   mutable std::mutex mutex_;
   Status busy_error_;
+  std::map<uint64_t, ShardSet> stalls_;
+  uint64_t last_stall_ = 0;
 };
 
 }  // namespace holdfast

@@ -10,6 +10,7 @@
 #include "node/command/client.h"
 #include "node/command/command_table.h"
 #include "node/command/min_replicas.h"
+#include "node/command/routing.h"
 #include "node/command/runner.h"
 #include "node/engine/shard.h"
 #include "storage/types/long_string.h"
@@ -32,6 +33,15 @@ void Link(BlockedCommand& blocked, const Dispatcher& dispatcher) {
   if (keys.positions.size() > blocked.places.size()) {
     blocked.destination_hash = HashBytes(blocked.request.args()[keys.positions.back()]);
   }
+}
+
+// A script's shards come from reading its code. A mistake in that must not stop the process.
+bool HasShardsFor(const Dispatcher& dispatcher, const Work& work, const Command& command, Args args,
+                  const Key& first_key) {
+  const Engine& engine = work.engine();
+  if (work.held().size() == engine.shard_count()) return true;
+  return command.one_key ? work.held().Has(engine.ShardOfSlot(first_key.slot()))
+                         : work.held().HasAll(ShardsOf(dispatcher, command, args));
 }
 
 }  // namespace
@@ -125,7 +135,8 @@ Call::Resume Call::Suspend() {
 Status Call::Invoke(const Command& command, Args args, Reply& out) {
   const Dispatcher& dispatcher = runner_.dispatcher();
   const bool from_script = from_script_ || !command_.Has(kRunsQueue);
-  client_.report.last_command = &command_;  // For the record of a refusal.
+  // For the record of a refusal.
+  if (client_.report.last_command != &command_) client_.report.last_command = &command_;
   Status allowed = dispatcher.CheckPermission(client_, command, args,
                                               from_script ? Origin::kScript : Origin::kMulti);
   if (allowed.ok() && dispatcher.slot_filter() != nullptr) {
@@ -133,7 +144,11 @@ Status Call::Invoke(const Command& command, Args args, Reply& out) {
   }
   if (!allowed.ok()) return Reject(command, std::move(allowed));
 
-  Call call = runner_.MakeCall(client_, command, args, out);
+  const Key key = command.one_key ? Key(db(), args[1]) : Key();
+  if (from_script && !HasShardsFor(dispatcher, work_, command, args, key)) {
+    return Reject(command, Error("ERR The script reached a shard that it was not given"));
+  }
+  Call call = runner_.MakeCall(client_, command, args, out, command.one_key ? &key : nullptr);
   call.nested_ = true;
   call.from_script_ = from_script;
   return runner_.ExecuteNested(call);

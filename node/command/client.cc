@@ -132,6 +132,18 @@ Watch& Client::BeginWatch() {
   return *watch;
 }
 
+void Client::Queue(Request request, Reply& reply) {
+  report.last_command = &request.command();
+  if (!transaction->failed) {
+    transaction->bytes += request.MemoryUsage();
+    transaction->flags |= request.command().flags;
+    transaction->requests.push_back(std::move(request));
+  }
+  report.queued = static_cast<int64_t>(transaction->requests.size());
+  report.queued_bytes = transaction->bytes;
+  reply.Raw("+QUEUED\r\n");
+}
+
 void Client::EndTransaction() {
   transaction.reset();
   if (const std::shared_ptr<Watch> ended = std::exchange(watch, nullptr); ended && ended->on_end) {

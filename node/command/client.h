@@ -22,6 +22,7 @@ namespace holdfast {
 class BlockedCommand;
 class Client;
 class Dispatcher;
+class Request;
 class Stats;
 struct Transaction;
 struct Watch;
@@ -78,6 +79,8 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   std::function<void(bool)> WithholdReplies();
   // Makes one if there is none.
   Watch& BeginWatch();
+  // Inside MULTI: keeps a request for EXEC, and answers it.
+  void Queue(Request request, Reply& reply);
   // Ends MULTI and WATCH.
   void EndTransaction();
   // For every request of its own that gets an error. See Command::condition.
@@ -111,6 +114,9 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   // since they outlive the connection.
   Relaxed<bool> renews_leases;
   const std::shared_ptr<std::atomic<int64_t>> heard_ms = std::make_shared<std::atomic<int64_t>>();
+  // Several threads are running its batch, so none of them may change it.
+  bool scattered = false;
+  uint64_t stall_met = 0;  // See Availability::StallOn. It has been waiting since that one.
   bool close_after_reply = false;
   // Its suspended command has the node stop leading, and is answered afterwards.
   bool asked_to_step_down = false;

@@ -16,6 +16,7 @@
 namespace holdfast {
 
 class Call;
+struct ScriptReach;
 
 // A request's words, the command's name first.
 using Args = std::span<const std::string_view>;
@@ -39,7 +40,8 @@ enum CommandFlag : uint32_t {
   kWhileSubscribed = 1 << 14,  // Runs on a RESP2 connection that has subscriptions.
   kSentinel = 1 << 15,         // Runs on the Sentinel port too.
   kSentinelOnly = 1 << 16,
-  // Borrows every shard, whatever its keys. Without this, a command that has no keys gets no shard.
+  // Borrows every shard, whatever its keys, unless its `reach` knows better. Without this, a
+  // command that has no keys gets no shard.
   kAllShards = 1 << 17,
   // Runs on its connection's thread though it has shards, so it may change the Client. Commands
   // without shards always do.
@@ -196,6 +198,12 @@ struct Command {
   Channels channels = Channels::kNone;
   // Too quick to be worth timing every call. The table sets it if it is kFast and not kBlocking.
   bool quick = false;
+  bool opens_queue = false;  // MULTI.
+  // It has no keys, and neither reads nor changes anything that a command changes. TIME.
+  bool independent = false;
+  // For kRunsScript, on the thread of that worker: says what the request can touch. False if that
+  // cannot be told before it runs.
+  bool (*reach)(const Command& command, Args args, int worker, ScriptReach& out) = nullptr;
   // For kRunsScript: whether this request would write, and so waits out CLIENT PAUSE WRITE.
   bool (*would_write)(Call& call) = nullptr;
   // Makes the request a condition of its transaction: EXEC asks this before it runs anything. If

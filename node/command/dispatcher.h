@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 
@@ -41,6 +42,11 @@ class Dispatcher {
   PermissionFilter* permission_filter() const { return permission_filter_; }
   SlotFilter* slot_filter() const { return slot_filter_; }
 
+  // Rises when a row's `reach` may begin to give another answer for the same request. Only work
+  // that has every shard may raise it.
+  uint64_t reach_version() const { return reach_version_; }
+  void RaiseReachVersion() { ++reach_version_; }
+
   Status CheckPermission(Client& client, const Command& command, Args args, Origin origin) const {
     return permission_filter_ != nullptr ? permission_filter_->Check(client, command, args, origin)
                                          : Ok();
@@ -52,6 +58,7 @@ class Dispatcher {
   PermissionFilter* permission_filter_ = nullptr;
   SlotFilter* slot_filter_ = nullptr;
   std::vector<std::unique_ptr<PerWorker>> per_worker_;
+  std::atomic<uint64_t> reach_version_ = 0;
   CommandObservers observers_;
   Availability availability_;
   alignas(64) ClientRegistry clients_;

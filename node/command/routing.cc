@@ -34,6 +34,18 @@ ShardSet ShardsOf(const Dispatcher& dispatcher, const Command& command, Args arg
   return shards;
 }
 
+ScriptReach ReachOfScript(const Dispatcher& dispatcher, int worker, const Command& command,
+                          Args args) {
+  ScriptReach reach;
+  const bool known =
+      dispatcher.engine().shard_count() > 1 && command.reach(command, args, worker, reach);
+  if (!known || dispatcher.slot_filter() != nullptr) {
+    reach.shards = ShardsOf(dispatcher, command, args);
+  }
+  if (!known) reach.in_order = reach.undeclared = true;
+  return reach;
+}
+
 int SlotOfRequest(const Command& command, Args args) {
   const bool sharded = command.Has(kShardChannels);
   if (command.one_key || (sharded && command.channels == Channels::kPublishes)) {

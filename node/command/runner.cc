@@ -159,7 +159,11 @@ Status Runner::ExecuteNested(Call& call) {
   }
   const Reply::Mark start = call.reply().mark();
   Status status = RunCounted(call);
-  call.client().report.commands += 1;
+  if (Client& client = call.client(); client.scattered) {
+    ++nested_count_;
+  } else {
+    client.report.commands += 1;
+  }
   if (status.ok()) return status;
   call.reply().Rewind(start);
   return CountNested(std::move(status));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "base/result.h"
 #include "node/command/call.h"
 #include "node/command/dispatcher.h"
@@ -45,6 +47,10 @@ class Runner {
   // False if it blocks again.
   bool RunAgain(BlockedCommand& blocked, Reply& reply);
 
+  // How many commands ran within those of scattered clients since the last call. The batch adds
+  // them to its client's count.
+  size_t TakeNestedCount() { return std::exchange(nested_count_, 0); }
+
   // Room is made only once, before the running script or transaction began, so that no key is
   // evicted from under it.
   const Status& room_at_start() const { return room_at_start_; }
@@ -60,6 +66,7 @@ class Runner {
   Work& work_;
   Dispatcher::PerWorker& own_;
   const bool times_all_;
+  size_t nested_count_ = 0;
   Status room_at_start_;
   Status nested_error_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text/number.h"
 #include "node/command/batch/prefetch.h"
 #include "node/command/batch/scatter_queue.h"
 #include "node/command/client.h"
@@ -31,6 +32,14 @@ bool Divides(const Command& command, Args args) {
   return command.scatter != Scatter::kNo && (args.size() - 1) % command.keys.step == 0;
 }
 
+// Where the key that is worth prefetching stands, or 0.
+size_t FirstKeyAt(const Command& command, Args args) {
+  if (command.keys.first == 1) return args.size() > 1 ? 1 : 0;
+  if (!command.Has(kRunsScript)) return 0;
+  const size_t first = static_cast<uint8_t>(command.keys.count_at) + 1;
+  return args.size() > first && ParseInteger(args[first - 1]) > 0 ? first : 0;
+}
+
 }  // namespace
 
 Batch::Batch(Dispatcher& dispatcher, ShardWorker& worker)
@@ -50,7 +59,8 @@ bool Batch::Reset() {
   flags_ = 0;
   slow_steps_ = 0;
   may_take_long_ = must_borrow_ = meets_waiters_ = false;
-  executed_ = 0;
+  reach_version_.reset();
+  executed_ = queued_ = 0;
   hold_ = {};
   return true;
 }
@@ -61,13 +71,17 @@ bool Batch::Add(const Client& client, const Command& command, size_t first_word,
   step.first_word = static_cast<uint32_t>(first_word);
   step.word_count = static_cast<uint32_t>(words_.views.size() - first_word);
   step.input_end = input_end;
-  if (command.keys.first == 1 && step.word_count > 1) {
+  if (const size_t at = FirstKeyAt(command, ArgsOf(step)); at != 0) {
     // Field by field, since copying a Key that has just been made stalls the processor.
-    step.key.name = words_.views[first_word + 1];
+    step.key.name = words_.views[first_word + at];
     step.key.hash = HashBytes(step.key.name);
     step.key.db = client.db;
   }
-  flags_ |= command.flags & ~kBlocking;
+  flags_ |= command.flags & ~(kBlocking | kOwnThread);
+  // EXEC needs its own thread only for a queue from before this batch, which may hold any command.
+  if (command.Has(kOwnThread) && (!command.Has(kRunsQueue) || client.transaction != nullptr)) {
+    flags_ |= kOwnThread;
+  }
   if (command.one_key) {
     step.shard = engine_.shard_count() == 1 ? 0 : engine_.ShardOfSlot(step.key.slot());
     shards.Add(step.shard);
@@ -92,24 +106,35 @@ bool Batch::brief() const {
          steps_.back().input_end <= kBriefBytes;
 }
 
+bool Batch::repeatable() const {
+  constexpr uint32_t kLeavesTrace = kWrite | kMayWrite | kMayReplicate | kRunsScript | kUsesExpired;
+  return shards.size() == 1 || (flags_ & kLeavesTrace) == 0;
+}
+
+ShardSet Batch::RouteRequest(const Command& command, Args args) {
+  if (!command.Has(kRunsScript)) return ShardsOf(dispatcher_, command, args);
+  if (!reach_version_) reach_version_ = dispatcher_.reach_version();
+  const ScriptReach reach = ReachOfScript(dispatcher_, home->index(), command, args);
+  must_borrow_ = must_borrow_ || reach.in_order;
+  return reach.shards;
+}
+
 void Batch::Route(const Client& client, Step& step) {
   const Command& command = *step.command;
   ShardSet needed;
   if (!command.Has(kRunsQueue)) {
-    needed = ShardsOf(dispatcher_, command, ArgsOf(step));
+    needed = RouteRequest(command, ArgsOf(step));
   } else if (client.transaction != nullptr) {
     flags_ |= client.transaction->flags & (kGrows | kWrite | kMayWrite);
     for (const Request& request : client.transaction->requests) {
-      needed.Add(ShardsOf(dispatcher_, request.command(), request.args()));
+      needed.Add(RouteRequest(request.command(), request.args()));
     }
     if (client.watch != nullptr) needed.Add(client.watch->shards);
   }
   // With no key to go by, any shard gives it a ticket.
-  if (needed.empty()) needed.Add(home->index());
+  if (needed.empty()) needed.Add(shards.empty() ? home->index() : *shards.begin());
   step.shard = needed.size() == 1 ? *needed.begin() : kSeveral;
-  // Requests that shared a part with a script would not be told that it is overdue.
-  must_borrow_ = must_borrow_ || command.Has(kRunsScript) ||
-                 (needed.size() > 1 && !Divides(command, ArgsOf(step)));
+  must_borrow_ = must_borrow_ || (needed.size() > 1 && !Divides(command, ArgsOf(step)));
   shards.Add(needed);
 }
 
@@ -142,7 +167,7 @@ void Batch::PlanForWaiters() {
         meets_waiters_ |= linked.AddShardsFor(step.key.hash, engine_.all_shards(), shards);
     } else if (!command.Has(kRunsQueue)) {
       LinkKeysOf(command, ArgsOf(step), keys);
-    } else {
+    } else if (client_->transaction != nullptr) {
       for (const Request& request : client_->transaction->requests) {
         LinkKeysOf(request.command(), request.args(), keys);
       }
@@ -153,7 +178,10 @@ void Batch::PlanForWaiters() {
 
 void Batch::LinkKeysOf(const Command& command, Args args, KeyList& keys) {
   if (!command.Has(kWrite | kMayWrite)) return;
-  if (command.Has(kAllShards)) {
+  if (command.Has(kRunsScript) ? ReachOfScript(dispatcher_, home->index(), command, args).undeclared
+                               : command.Has(kAllShards)) {
+    // In a cluster no key is linked, so this takes no script out of its slot.
+    shards = engine_.all_shards();
     meets_waiters_ = true;
     return;
   }
@@ -169,9 +197,19 @@ void Batch::PlanForEvents(const Settings& settings) {
   constexpr uint32_t kChannels = kKeyspaceChannel | kKeyeventChannel;
   const uint32_t events = settings.notify_keyspace_events;
   if ((events & kChannels) == 0 || engine_.key_events() == nullptr) return;
-  const uint32_t ordered =
-      (flags_ & kWrite) != 0 ? ~(kChannels | kExpiredEvents | kEvictedEvents) : kKeyMissEvents;
+  const uint32_t ordered = (flags_ & (kWrite | kMayWrite)) != 0
+                               ? ~(kChannels | kExpiredEvents | kEvictedEvents)
+                               : kKeyMissEvents;
   must_borrow_ = must_borrow_ || ((events & ordered) != 0 && engine_.key_events()->MayBeHeard());
+}
+
+// A client waits out one stall. After that it takes its place in line, or it might never get a
+// turn.
+bool Batch::MeetsStall() {
+  const uint64_t stall = dispatcher_.availability().StallOn(shards);
+  uint64_t& met = client_->stall_met;
+  met = met == 0 || met == stall ? stall : 0;
+  return met != 0;
 }
 
 bool Batch::TryRun(Client& client, Reply& reply) {
@@ -193,8 +231,9 @@ bool Batch::TryRun(Client& client, Reply& reply) {
     PlanForMemory(settings);
     PlanForWaiters();
     PlanForEvents(settings);
+    if (MeetsStall()) return true;
   }
-  must_borrow_ = must_borrow_ || (flags_ & (kOwnThread | kBlocking)) != 0 ||
+  must_borrow_ = must_borrow_ || (flags_ & (kOwnThread | kBlocking | kNotQueued)) != 0 ||
                  dispatcher_.observers().want_order();
   const bool local = shards.size() == 1 && shards.Has(home->index());
   Ticket ticket;
@@ -214,9 +253,11 @@ void Batch::Submit(ScatterQueue& scatters, std::function<void()> done) {
   done_ = std::move(done);
   if ((flags_ & kOwnThread) != 0) {
     kind = Kind::kBorrowAtHome;
-  } else if (must_borrow_ || engine_.shard_count() == 1) {
+  } else if (must_borrow_ || engine_.shard_count() == 1 ||
+             (reach_version_ && engine_.admission().writes_paused())) {
     kind = Kind::kBorrow;
   } else {
+    client_->scattered = true;
     resp3_ = reply_->resp3();
     reply_limit_ = reply_->limit();
     return scatters.Add(*this);
@@ -228,6 +269,7 @@ void Batch::Submit(ScatterQueue& scatters, std::function<void()> done) {
 void Batch::Done(ShardWorker& /*worker*/) { home->loop().Post(std::exchange(done_, nullptr)); }
 
 void Batch::Finish(size_t executed, const Hold& hold) {
+  client_->scattered = false;
   executed_ = executed;
   hold_ = hold;
   Done(*home);
@@ -239,7 +281,16 @@ void Batch::ConfigureReply(Reply& other) const {
   other.set_limit(start + std::min(reply_limit_, SIZE_MAX - start));
 }
 
+bool Batch::ReachIsCurrent(const Work& work) const {
+  return !reach_version_ || work.held().size() == engine_.shard_count() ||
+         *reach_version_ == dispatcher_.reach_version();
+}
+
 size_t Batch::RunnableSteps(Runner& runner) const {
+  if (!ReachIsCurrent(runner.work())) {
+    engine_.NoteProgress();
+    return 0;
+  }
   // Only the ticket counts: a pause may have begun, and been answered, since the gate admitted
   // these.
   const bool paused = runner.work().ticket().writes_paused;
@@ -247,10 +298,24 @@ size_t Batch::RunnableSteps(Runner& runner) const {
   const bool hindered = filtered_ && filter->Hinders(runner.work());
   if (!paused && !hindered) return steps_.size();
   const auto waits = [&](const Step& step) {
+    // The shards of a scatter might judge a script differently. Next time the batch borrows.
+    if (paused && client_->scattered && step.command->Has(kRunsScript)) return true;
     return (paused && CountsAsWrite(runner, *client_, *step.command, ArgsOf(step))) ||
            (hindered && filter->Delays(*client_, *step.command, step.slot));
   };
   return std::ranges::find_if(steps_, waits) - steps_.begin();
+}
+
+inline void Batch::RunStep(Runner& runner, const Step& step) {
+  const Command& command = *step.command;
+  if (filtered_) {
+    RunFiltered(runner, step, *reply_);
+  } else if (client_->transaction != nullptr && !command.Has(kNotQueued)) {
+    client_->Queue(Request::Viewing(command, ArgsOf(step)), *reply_);
+    ++queued_;
+  } else {
+    runner.Execute(*client_, command, ArgsOf(step), *reply_, FirstArgument(command, step.key));
+  }
 }
 
 void Batch::Run(Work& work) {
@@ -259,21 +324,19 @@ void Batch::Run(Work& work) {
   if (meets_waiters_) BlockedTable::ServePutOff(work);
   Runner runner(dispatcher_, work);
   RunPrefetched(work, std::span(steps_).first(RunnableSteps(runner)), [&](const Step& step) {
-    if (filtered_) {
-      RunFiltered(runner, step, *reply_);
-    } else {
-      runner.Execute(*client_, *step.command, ArgsOf(step), *reply_,
-                     step.key.name.data() != nullptr ? &step.key : nullptr);
-    }
+    RunStep(runner, step);
     ++executed_;
     return reply_->size() < kStopAtReplyBytes && !client_->waiting;
   });
+  if (queued_ != 0 && client_->transaction != nullptr) {
+    for (Request& request : client_->transaction->requests) request.CopyArgs();
+  }
   hold_ = work.HoldSoFar();
 }
 
 void Batch::RunFiltered(Runner& runner, const Step& step, Reply& reply) {
   const size_t input_start = &step == steps_.data() ? 0 : std::prev(&step)->input_end;
-  const Key* first_key = step.key.name.data() != nullptr ? &step.key : nullptr;
+  const Key* first_key = FirstArgument(*step.command, step.key);
   dispatcher_.slot_filter()->Run(
       runner, *client_,
       {*step.command, ArgsOf(step), first_key, step.slot, step.input_end - input_start}, reply);

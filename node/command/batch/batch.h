@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "node/command/command.h"
@@ -32,7 +33,7 @@ class Batch final : private Job {
     size_t input_end;
     int shard;  // Or kSeveral.
     int slot;   // With a SlotFilter: see SlotOfRequest.
-    Key key;    // Argument 1, if the command's keys start there.
+    Key key;    // Argument 1, if the command's keys start there, or a script's first key.
   };
 
   static constexpr int kSeveral = -1;
@@ -52,9 +53,12 @@ class Batch final : private Job {
   bool TryRun(Client& client, Reply& reply);
   void Submit(ScatterQueue& scatters, std::function<void()> done);
 
-  // The outcome. It may stop early when the replies are long or at a frozen slot, and runs nothing
-  // while the node is paused or if it was queued behind a script that became overdue.
+  // The outcome. It may stop early when the replies are long or at a frozen slot. It runs nothing
+  // while the node is paused, if a slow script is in its way, or if a function has been replaced
+  // since it was routed.
   size_t executed() const { return executed_; }
+  // Of those, the requests that went into a MULTI queue.
+  size_t queued() const { return queued_; }
   size_t input_executed() const { return executed_ == 0 ? 0 : steps_[executed_ - 1].input_end; }
   const Command& last_executed() const { return *steps_[executed_ - 1].command; }
   const Hold& hold() const { return hold_; }
@@ -72,6 +76,8 @@ class Batch final : private Job {
   int slow_steps() const { return slow_steps_; }
   // Whether it is sure to take well under a millisecond.
   bool brief() const;
+  // Whether a scatter that has run on some of its shards may be given up, and tried again.
+  bool repeatable() const;
   // Gives what is written to `other` from now on the protocol and the limit of the client's reply.
   void ConfigureReply(Reply& other) const;
   // How many steps come before the first that has to wait for a pause or for the SlotFilter.
@@ -83,11 +89,15 @@ class Batch final : private Job {
 
  private:
   void Route(const Client& client, Step& step);
+  ShardSet RouteRequest(const Command& command, Args args);
   void FindSlot(const Client& client, Step& step);
   void PlanForMemory(const Settings& settings);
   void PlanForWaiters();
   void LinkKeysOf(const Command& command, Args args, KeyList& keys);
   void PlanForEvents(const Settings& settings);
+  bool MeetsStall();
+  bool ReachIsCurrent(const Work& work) const;
+  void RunStep(Runner& runner, const Step& step);
   void Run(Work& work) override;
   void Done(ShardWorker& worker) override;
 
@@ -100,7 +110,8 @@ class Batch final : private Job {
   int slow_steps_ = 0;
   bool may_take_long_ = false;
   bool must_borrow_ = false;
-  bool meets_waiters_ = false;  // It may write one of the LinkedKeys.
+  bool meets_waiters_ = false;             // It may write one of the LinkedKeys.
+  std::optional<uint64_t> reach_version_;  // From before its first script was routed.
 
   Client* client_ = nullptr;
   Reply* reply_ = nullptr;
@@ -109,7 +120,13 @@ class Batch final : private Job {
   size_t reply_limit_ = 0;
   std::function<void()> done_;
   size_t executed_ = 0;
+  size_t queued_ = 0;
   Hold hold_;
 };
+
+// A step's key if that is argument 1, as Runner::Execute takes it.
+inline const Key* FirstArgument(const Command& command, const Key& key) {
+  return command.keys.first == 1 && key.name.data() != nullptr ? &key : nullptr;
+}
 
 }  // namespace holdfast

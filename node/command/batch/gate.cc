@@ -18,7 +18,7 @@ bool OnlyListens(const Client& client) { return !client.resp3 && client.subscrip
 }  // namespace
 
 Gate::Gate(Client& client, const Settings& settings)
-    : dispatcher_(client.dispatcher), client_(client) {
+    : dispatcher_(client.dispatcher), client_(client), settings_(settings) {
   Engine& engine = dispatcher_.engine();
   const Availability& node = dispatcher_.availability();
   PermissionFilter* permissions = dispatcher_.permission_filter();
@@ -29,8 +29,20 @@ Gate::Gate(Client& client, const Settings& settings)
           !OnlyListens(client) && !client.monitoring && client.replies == Client::Replies::kOn &&
           client.caching == Client::Caching::kUnsaid && !engine.loading() && !node.stale() &&
           !node.busy() && !engine.admission().reads_paused();
-  barred_ = kOwnThread | kSentinelOnly | (lacks_replicas_ ? uint32_t{kWrite} : 0) |
+  barred_ = kOwnThread | kSentinelOnly | kNoMulti | (lacks_replicas_ ? uint32_t{kWrite} : 0) |
             (writes_wait_ ? kWrite | kMayWrite : 0);
+}
+
+// Only if Refusal would let into the queue whatever else is admitted.
+bool Gate::AdmitsTransaction(const Command& command) const {
+  constexpr uint64_t kGrowthOfABatch = uint64_t{1} << 20;
+  if (!command.opens_queue && !command.Has(kRunsQueue)) return false;
+  Engine& engine = dispatcher_.engine();
+  const bool may_be_full = settings_.maxmemory != 0 &&
+                           settings_.maxmemory_policy == EvictionPolicy::kNoEviction &&
+                           engine.memory().MayPass(settings_.maxmemory, kGrowthOfABatch);
+  return client_.watch == nullptr && dispatcher_.slot_filter() == nullptr && engine.leading() &&
+         !may_be_full;
 }
 
 bool Gate::Permitted(const Command& command, Args args) const {

@@ -15,9 +15,10 @@ class Gate {
   Gate(Client& client, const Settings& settings);
 
   // The common case, decided quickly: the command needs shards, nothing is in its way, and it does
-  // not change the client. Such commands run in batches.
+  // not change the client. Such commands run in batches, as do MULTI and EXEC around them.
   bool Admits(const Command& command, Args args) const {
-    return open_ && command.NeedsShards() && !command.Has(barred_) &&
+    return open_ &&
+           ((command.NeedsShards() && !command.Has(barred_)) || AdmitsTransaction(command)) &&
            (!restricted_ || Permitted(command, args));
   }
 
@@ -29,11 +30,13 @@ class Gate {
   bool Delays(const Command& command) const;
 
  private:
+  bool AdmitsTransaction(const Command& command) const;
   bool Permitted(const Command& command, Args args) const;
   Status RefusalToQueue(const Command& command, const Settings& settings) const;
 
   Dispatcher& dispatcher_;
   Client& client_;
+  const Settings& settings_;
   bool restricted_;
   bool writes_wait_;
   bool lacks_replicas_;

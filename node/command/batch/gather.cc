@@ -64,14 +64,16 @@ Result<int64_t> JoinShares(const Batch::Step& step, std::span<ScatterPart> parts
 void Gather(Batch& batch, std::span<ScatterPart> parts, const uint8_t* share_shards,
             const ShardSet& ran_here) {
   Reply& reply = batch.reply();
-  size_t executed = 0;
+  Client& client = batch.client();
+  size_t executed = batch.size();
   Hold hold;
   for (const int shard : batch.needed_shards()) {
     ScatterPart& part = parts[shard];
     const size_t at = part.sections_reached - 1;
     const Section& section = part.sections[at];
     part.next_share = at == 0 ? 0 : part.sections[at - 1].end;
-    executed = section.runnable;
+    executed = std::min(executed, section.runnable);
+    client.report.commands += section.nested;
     hold.Add(section.hold);
     if (section.overflowed) reply.set_overflowed(true);
     // For the next scatter, as those below are for the next batch.
@@ -87,7 +89,6 @@ void Gather(Batch& batch, std::span<ScatterPart> parts, const uint8_t* share_sha
     }
   }
 
-  Client& client = batch.client();
   const ShardSet none;
   std::optional<Work> work;  // For counting the requests that span shards.
   for (const Batch::Step& step : batch.steps().first(executed)) {

@@ -44,7 +44,7 @@ void RunShare(Runner& runner, Batch& batch, const Share& share, Reply& reply) {
     batch.RunFiltered(runner, batch.steps()[share.step], reply);
   } else if (share.key_at == 0) {
     runner.Execute(batch.client(), *share.command, args, reply,
-                   share.key.name.data() != nullptr ? &share.key : nullptr);
+                   FirstArgument(*share.command, share.key));
   } else {
     const auto width = static_cast<size_t>(share.command->keys.step);
     const std::array words = {args[0], args[share.key_at], args[share.key_at + width - 1]};
@@ -76,6 +76,7 @@ void RunSection(Runner& runner, ScatterPart& part, Section& section) {
     section.ns_per_share = (MonotonicNs() - start_ns) / static_cast<int64_t>(section.end - begin);
   }
 
+  section.nested = runner.TakeNestedCount();
   section.hold = runner.work().TakeHold();
   section.overflowed = reply.overflowed();
   if (section.overflowed) {
@@ -91,7 +92,7 @@ ScatterJob::ScatterJob(Dispatcher& dispatcher, ShardWorker& worker,
                        std::function<void(ScatterJob&)> ended)
     : dispatcher_(dispatcher), ended_(std::move(ended)), parts_(worker.engine().shard_count()) {
   home = &worker;
-  withdrawable = true;
+  withdrawable = parts_withdrawable = true;
 }
 
 bool ScatterJob::Reset() {
@@ -110,7 +111,7 @@ bool ScatterJob::Reset() {
   members_.clear();
   slow_steps_ = 0;
   mixed_ = false;
-  all_brief_ = true;
+  all_brief_ = parts_withdrawable = true;
   return true;
 }
 
@@ -145,6 +146,7 @@ bool ScatterJob::Add(Batch& batch) {
   mixed_ =
       mixed_ || needed.size() != shards.size() || members_.front().shards.size() != shards.size();
   all_brief_ = all_brief_ && batch.brief();
+  parts_withdrawable = parts_withdrawable && batch.repeatable();
   slow_steps_ += batch.slow_steps();
   return members_.size() < kMaxBatches && slow_steps_ < kMaxSlowSteps &&
          share_shards_.size() < kFullShares;

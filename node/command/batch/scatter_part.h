@@ -37,7 +37,8 @@ struct Share {
 struct Section {
   Batch* batch = nullptr;
   size_t end = 0;       // In the part's shares.
-  size_t runnable = 0;  // Steps of the batch. Each of its sections finds the same number.
+  size_t runnable = 0;  // Steps of the batch. Each of its sections that runs finds the same number.
+  size_t nested = 0;    // See Runner::TakeNestedCount.
   Hold hold;
   int64_t ns_per_share = 0;  // The mean.
   bool timed = false;

@@ -58,8 +58,7 @@ Status ScriptShow(Call& call) {
   ScriptEngine::Use engine(call);
   const ScriptCache::Cached* cached = engine.cache().Find(call.Arg(2));
   if (cached == nullptr) return NoScript();
-  cached->source.Push(engine.lua());
-  return call.ReplyBulk(ViewAt(engine.lua(), -1));
+  return call.ReplyBulk(cached->source);
 }
 
 // SCRIPT KILL
@@ -86,6 +85,7 @@ constexpr auto kCommands = std::to_array<Command>({
      .flags = kUsesEngine | kRunsScript | kMayWrite,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .reach = ReachBy<&ScriptRoutes::OfSource>,
      .would_write = EvalWouldWrite,
      .syntax = "script numkeys [key ...] [arg ...]",
      .summary = "Runs a Lua script atomically.",
@@ -96,6 +96,7 @@ constexpr auto kCommands = std::to_array<Command>({
      .flags = kUsesEngine | kRunsScript | kReadOnly,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .reach = ReachBy<&ScriptRoutes::OfSource>,
      .would_write = EvalWouldWrite,
      .syntax = "script numkeys [key ...] [arg ...]",
      .summary = "Runs a Lua script that may not write."},
@@ -105,6 +106,7 @@ constexpr auto kCommands = std::to_array<Command>({
      .flags = kUsesEngine | kRunsScript | kMayWrite,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .reach = ReachBy<&ScriptRoutes::OfSha>,
      .would_write = EvalShaWouldWrite,
      .syntax = "sha1 numkeys [key ...] [arg ...]",
      .summary = "Runs a cached script."},
@@ -114,6 +116,7 @@ constexpr auto kCommands = std::to_array<Command>({
      .flags = kUsesEngine | kRunsScript | kReadOnly,
      .family = Family::kScripting,
      .keys = CountedKeys(2),
+     .reach = ReachBy<&ScriptRoutes::OfSha>,
      .would_write = EvalShaWouldWrite,
      .syntax = "sha1 numkeys [key ...] [arg ...]",
      .summary = "Runs a cached script that may not write."},

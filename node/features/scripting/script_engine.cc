@@ -1,5 +1,8 @@
 #include "node/features/scripting/script_engine.h"
 
+#include <mutex>
+#include <string>
+
 #include "node/config/settings.h"
 #include "node/engine/engine.h"
 #include "node/engine/work.h"
@@ -21,39 +24,41 @@ ScriptEngine::Use::~Use() {
 }
 
 Result<const ScriptCache::Cached*> ScriptEngine::Use::Compile(std::string_view source) {
-  const size_t compiled_before = cache().size() + cache().evicted();
   TRY(const ScriptCache::Cached* cached, cache().Add(source, /*pin=*/false));
-  const bool is_new = cache().size() + cache().evicted() != compiled_before;
-  if (is_new && !is_main_) scripting_.ShareScript(call_.work(), source);
-  return cached;
+  return Share(cached);
 }
 
 Result<const ScriptCache::Cached*> ScriptEngine::Use::Recall(std::string_view sha) {
   const ScriptCache::Cached* cached = cache().Find(sha);
-  if (cached != nullptr || is_main_) return cached;
-  const std::optional<std::string> source = scripting_.SharedScript(sha);
-  if (!source) return cached;
-  return cache().Add(*source, /*pin=*/false);
+  if (cached != nullptr) return cached->script.function ? Share(cached) : Compile(cached->source);
+  if (is_main_) return cached;
+  std::unique_lock lock(scripting_.main_mutex());
+  const ScriptCache::Cached* shared = scripting_.main().cache_.Find(sha);
+  if (shared == nullptr) return shared;
+  const std::string source(shared->source);
+  const bool pinned = shared->pinned;
+  lock.unlock();
+  return cache().Add(source, pinned);
+}
+
+// The main cache has to know which scripts were used last, but only compared with new ones.
+const ScriptCache::Cached* ScriptEngine::Use::Share(const ScriptCache::Cached* used) {
+  if (is_main_ || used->pinned || used->shared_at == scripting_.main().compiled()) return used;
+  {
+    const std::lock_guard lock(scripting_.main_mutex());
+    ScriptEngine& main = scripting_.main();
+    main.sandbox_.interpreter().set_memory_limit(call_.settings().lua_memory_limit);
+    main.cache_.Note(*used);
+    main.TakeStock();
+  }
+  used->shared_at = scripting_.main().compiled();
+  return used;
 }
 
 Status ScriptEngine::Use::RefreshLibraries() {
   if (is_main_) return libraries().Refresh(call_);
   call_.work().AwaitCommit(scripting_.shared_libraries().epoch);
   return libraries().Refresh(scripting_.shared_libraries());
-}
-
-void ScriptEngine::FollowLibraries(Work& work) {
-  if (work.ticket().loading || LibrariesStamp(work) == followed_stamp_) return;
-  followed_stamp_ = LibrariesStamp(work);
-  Engine& engine = work.engine();
-  engine.scheduler().Submit(
-      &work.worker(), Job::Kind::kBorrow, engine.all_shards(), [this](Work& all) {
-        if (all.ticket().loading) return followed_stamp_.reset();
-        sandbox_.interpreter().set_memory_limit(all.settings().lua_memory_limit);
-        // The next FCALL reports a library that does not fit.
-        static_cast<void>(libraries_.Refresh(ReadLibraries(all)));
-        TakeStock();
-      });
 }
 
 void ScriptEngine::TakeStock() {

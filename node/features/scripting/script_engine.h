@@ -3,12 +3,12 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
-#include <string>
+#include <string_view>
 
 #include "node/features/scripting/libraries.h"
 #include "node/features/scripting/sandbox.h"
 #include "node/features/scripting/script_cache.h"
+#include "node/features/scripting/script_routes.h"
 #include "node/features/scripting/scripting.h"
 #include "node/features/scripting/slow_script.h"
 
@@ -34,11 +34,12 @@ class ScriptEngine {
 
     ScriptCache& cache() { return engine_.cache_; }
     Libraries& libraries() { return engine_.libraries_; }
-    lua_State* lua() { return engine_.sandbox_.interpreter().lua(); }
     // See ScriptRun::Execute.
     Status Run(const Script& script, size_t key_count, bool read_only_command);
 
    private:
+    const ScriptCache::Cached* Share(const ScriptCache::Cached* used);
+
     Call& call_;
     Scripting& scripting_;
     const bool is_main_;
@@ -49,23 +50,19 @@ class ScriptEngine {
   SlowScript& slow_script() { return slow_script_; }
   ScriptStats stats() const;
 
-  // For the main engine, from the background work of the libraries' shard. If a load or a replay
-  // has changed the stored libraries, it catches up soon, so that its figures are right before
-  // anyone calls a function.
-  void FollowLibraries(Work& work);
-
  private:
   friend class Scripting;
 
   // After each use.
   void TakeStock();
+  // Any thread. How many scripts its cache has taken in since the last flush, or more.
+  size_t compiled() const { return cached_scripts_ + evicted_scripts_; }
 
   Sandbox sandbox_;
   ScriptCache cache_{sandbox_};
   Libraries libraries_{sandbox_};
   CommandBuffers buffers_;
   SlowScript slow_script_;
-  std::optional<std::string> followed_stamp_ = "";  // For whoever has the stamp's shard.
 
   // As the last Use left them.
   std::atomic<size_t> lua_bytes_ = sandbox_.interpreter().used_bytes();
@@ -78,6 +75,12 @@ class ScriptEngine {
 
 // The number of keys in argument 2 of EVAL or FCALL. `error` is for one that is not an integer.
 Result<size_t> ScriptKeyCount(const Call& call, std::string_view error = {});
+
+// For Command::reach.
+template <bool (ScriptRoutes::*kFind)(Args, int, ScriptReach&)>
+bool ReachBy(const Command& command, Args args, int worker, ScriptReach& out) {
+  return (static_cast<Scripting*>(command.state)->routes().*kFind)(args, worker, out);
+}
 
 // For Command::would_write. A script goes by the flags that it declares. With kUndeclared, which
 // also stands for a script that is unknown or malformed, it goes by its command.

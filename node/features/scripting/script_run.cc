@@ -37,6 +37,7 @@ ScriptRun::ScriptRun(Call& call, const Script& script, SlowScript& slow, Command
 
 ScriptRun::~ScriptRun() {
   if (busy_) call_.client().dispatcher.availability().SetBusy(Ok());
+  if (stall_ != 0) call_.client().dispatcher.availability().EndStall(stall_);
   if (slow_) slow_script_.End();
   if (call_.db() != callers_db_) call_.client().db = callers_db_;
   buffers_.reply.Clear();
@@ -44,9 +45,12 @@ ScriptRun::~ScriptRun() {
 }
 
 ScriptRun& ScriptRun::Of(lua_State* lua) {
-  auto* run = dynamic_cast<ScriptRun*>(Interpreter::Of(lua).supervisor());
-  if (run == nullptr) luaL_error(lua, "only a running script can call this");
-  return *run;
+  Supervisor* supervisor = Interpreter::Of(lua).supervisor();
+  // Much quicker than a dynamic_cast.
+  if (supervisor == nullptr || typeid(*supervisor) != typeid(ScriptRun)) {
+    luaL_error(lua, "only a running script can call this");
+  }
+  return *static_cast<ScriptRun*>(supervisor);
 }
 
 Status ScriptRun::Execute(Sandbox& sandbox, size_t key_count, bool read_only_command) {
@@ -104,6 +108,8 @@ Status ScriptRun::Refusal(const Command& command) {
 
 Result<std::string_view> ScriptRun::Invoke(lua_State* lua, Args args) {
   TRY(const Command* command, Authorize(args));
+  // A loop over such commands runs few instructions in a long time.
+  if (!command->quick) Interpreter::Of(lua).Checkpoint(lua);
   if (command->Has(kWrite) && !has_written_ && call_.Permits(*command, args).ok()) {
     if (slow_ && !slow_script_.BeginWriting()) Interpreter::Of(lua).Stop(lua, Killed());
     has_written_ = true;
@@ -128,9 +134,7 @@ Status ScriptRun::Check() {
   if (!busy_ && threshold_ms > 0 && elapsed.count() >= threshold_ms) BecomeBusy(elapsed);
   // Requests that were already waiting for the shards start again, and so get BUSY too.
   Engine& engine = call_.work().engine();
-  const bool has_all = call_.work().held().HasAll(engine.all_shards());
-  if (busy_ && has_all && engine.scheduler().WithdrawQueued(call_.work().worker()))
-    engine.NoteProgress();
+  if (busy_ && engine.scheduler().WithdrawQueued(call_.work().worker())) engine.NoteProgress();
   // Another shard's overdue script may have ended.
   Availability& availability = call_.client().dispatcher.availability();
   if (busy_ && !availability.busy()) availability.SetBusy(BusyError(script_.kind));
@@ -146,6 +150,9 @@ void ScriptRun::BecomeSlow() {
     description.command.assign(call_.ArgsFrom(0).begin(), call_.ArgsFrom(0).end());
   }
   slow_script_.Begin(std::move(description), has_written_);
+  if (const Work& work = call_.work(); !work.held().HasAll(work.engine().all_shards())) {
+    stall_ = call_.client().dispatcher.availability().BeginStall(work.held());
+  }
 }
 
 void ScriptRun::BecomeBusy(Clock::duration elapsed) {
@@ -153,6 +160,7 @@ void ScriptRun::BecomeBusy(Clock::duration elapsed) {
   LogWarning(fmt::format("Script {} is still running after {} ms; other clients now get BUSY",
                          script_.name, elapsed / std::chrono::milliseconds(1)));
   call_.client().dispatcher.availability().SetBusy(BusyError(script_.kind));
+  call_.work().engine().NoteProgress();  // For those who wait out the stall.
 }
 
 ScriptRun::RandomState& ScriptRun::random() {

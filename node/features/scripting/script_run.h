@@ -76,6 +76,7 @@ class ScriptRun final : public Supervisor {
   const Clock::time_point started_ = Clock::now();
   Clock::time_point next_service_;
   std::optional<RandomState> random_;
+  uint64_t stall_ = 0;  // See Availability::BeginStall.
   bool read_only_ = false;
   bool has_written_ = false;
   bool slow_ = false;

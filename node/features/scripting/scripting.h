@@ -1,7 +1,7 @@
 // A node's Lua interpreters and the scripts that they have compiled.
 //
-// The main engine serves whoever has every shard. In a cluster a script with keys has only their
-// shard, so each shard has an engine too, which compiles for itself what the main one knows.
+// The main engine serves whoever has every shard. Most scripts have only the shards of their keys,
+// so each shard has an engine too, which compiles for itself what the main one knows.
 #pragma once
 
 #include <cstddef>
@@ -21,6 +21,7 @@ namespace holdfast {
 
 class Dispatcher;
 class ScriptEngine;
+class ScriptRoutes;
 class Work;
 
 // Figures for INFO.
@@ -39,7 +40,8 @@ class Scripting final : private ShardExtension {
   explicit Scripting(Dispatcher& dispatcher);
   ~Scripting() override;
 
-  // Any thread may call these three.
+  // Any thread may call these four.
+  ScriptRoutes& routes() { return *routes_; }
   ScriptStats stats() const;
   // Stops every slow script of that kind that has not written.
   Status Kill(ScriptKind kind);
@@ -50,7 +52,7 @@ class Scripting final : private ShardExtension {
   ScriptEngine& main() { return *engines_.front(); }
   void FlushCaches();
   // As SCRIPT LOAD. If it does not fit, clients get NOSCRIPT and send it again.
-  void Pin(Work& work, std::string_view source) { AddToMain(work, source, true); }
+  void Pin(Work& work, std::string_view source);
   // Call it whenever the stored libraries may have changed.
   void ShareLibraries(Work& work);
 
@@ -58,18 +60,24 @@ class Scripting final : private ShardExtension {
 
   ScriptEngine& OfShard(int shard) { return *engines_[1 + shard]; }
   const StoredLibraries& shared_libraries() const { return libraries_; }
-  // These two reach the main engine's cache.
-  void ShareScript(Work& work, std::string_view source) { AddToMain(work, source, false); }
-  std::optional<std::string> SharedScript(std::string_view sha);
+  // With this, such work may use the main engine's cache too.
+  std::mutex& main_mutex() { return main_mutex_; }
 
  private:
   bool Step(Work& work) override;
-  void AddToMain(Work& work, std::string_view source, bool pin);
+  void BeganLeading(Work& work) override;
+  void FollowLibraries(Work& work);
+  // Whether the main engine now has them all.
+  bool CompileLibraries(Work& work, const StoredLibraries& stored);
+  void RouteFunctions(Work& work);
 
   std::vector<std::unique_ptr<ScriptEngine>> engines_;
+  std::unique_ptr<ScriptRoutes> routes_;
   StoredLibraries libraries_;
   std::mutex main_mutex_;
+  // For whoever has the libraries' shard.
   int64_t stepped_ms_ = 0;
+  std::optional<std::string> followed_stamp_ = "";
 };
 
 }  // namespace holdfast

@@ -87,7 +87,8 @@ Status CheckName(std::string_view name) {
 }
 
 std::string_view WithoutShebang(std::string_view source) {
-  return source.starts_with(kShebang) ? source.substr(source.find('\n')) : source;
+  if (!source.starts_with(kShebang)) return source;
+  return source.substr(std::min(source.find('\n'), source.size()));
 }
 
 }  // namespace holdfast

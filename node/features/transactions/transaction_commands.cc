@@ -11,11 +11,14 @@
 namespace holdfast {
 namespace {
 
+constexpr size_t kUsualRequests = 8;
+
 // MULTI
 Status Multi(Call& call) {
   Client& client = call.client();
   if (client.transaction != nullptr) return Error("ERR MULTI calls can not be nested");
   client.transaction = std::make_unique<Transaction>();
+  client.transaction->requests.reserve(kUsualRequests);
   client.report.queued = 0;
   return call.ReplyOk();
 }
@@ -129,6 +132,7 @@ constexpr Command kCommands[] = {
      .arity = 1,
      .flags = kAlways | kFast | kWhileBusy | kNotQueued,
      .family = Family::kTransaction,
+     .opens_queue = true,
      .summary = "Starts queueing commands."},
     {.name = "exec",
      .run = Exec,

@@ -61,8 +61,8 @@ def test_a_waiting_connection_is_told_busy_and_can_then_kill(server, client):
     client.must("CONFIG", "SET", "busy-reply-threshold", 300)
     keys = [f"key:{number}" for number in range(40)]
     runner = server.client()
-    for request in (["GET", "k"], ["MGET", *keys], ["EVAL", "return 1", 0]):
-        runner.send("EVAL", "while true do end", 0)
+    for request in (["GET", "k"], ["MGET", *keys], ["EVAL", "return 1", 0], ["DBSIZE"]):
+        runner.send("EVAL", "while true do end", 1, "k")
         wait_until(lambda request=request: is_error(client(*request), "BUSY"), "BUSY")
         assert client("SCRIPT", "KILL") == OK
         assert is_error(runner.read(), "ERR Script killed")
