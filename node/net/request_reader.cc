@@ -101,7 +101,7 @@ RequestReader::Next RequestReader::RunAlone(const Gate& gate, const Command* com
               fresh_reads_.Delays(client_, *command, args, input_.unread().size() - size))) {
     return Next::kNeedsProgress;
   } else if (client_.transaction != nullptr && !command->Has(kNotQueued)) {
-    Queue(*command, args);
+    client_.Queue(Request(*command, args), replies_.staged());
   } else {
     batch_->Add(client_, *command, 0, size);
     return RunBatch();
@@ -128,18 +128,6 @@ void RequestReader::Refuse(const Command* command, const Status& error) {
   client_.stats.AddError(message);
 }
 
-void RequestReader::Queue(const Command& command, Args args) {
-  Transaction& transaction = *client_.transaction;
-  if (!transaction.failed) {
-    transaction.bytes += transaction.requests.emplace_back(command, args).MemoryUsage();
-    transaction.flags |= command.flags;
-  }
-  client_.report.last_command = &command;
-  client_.report.queued = static_cast<int64_t>(transaction.requests.size());
-  client_.report.queued_bytes = transaction.bytes;
-  replies_.staged().Raw("+QUEUED\r\n");
-}
-
 RequestReader::Next RequestReader::RunBatch() {
   running_ = true;
   return batch_->TryRun(client_, replies_.staged()) ? FinishBatch() : Next::kNeedsSubmit;
@@ -160,7 +148,7 @@ RequestReader::Next RequestReader::FinishBatch() {
     replies_.HoldStaged(batch_->hold());
     client_.hold.Add(batch_->hold());
     // One that waits counts when it is answered.
-    client_.report.commands += executed - client_.waiting;
+    client_.report.commands += executed - batch_->queued() - client_.waiting;
     client_.report.last_command = &last;
     if (!client_.waiting) FinishRequest(&last);
   }

@@ -52,7 +52,6 @@ class RequestReader {
  private:
   Next RunAlone(const Gate& gate, const Command* command, size_t size, bool behind);
   void Refuse(const Command* command, const Status& error);
-  void Queue(const Command& command, Args args);
   Next RunBatch();
   void FinishRequest(const Command* command);
 
