@@ -138,7 +138,9 @@ Status Acl::Authenticate(Client& client, std::string_view user, std::string_view
 
 bool Acl::Restricts(Client& client) {
   Login& login = LoginOf(client);
-  if (login.version != version_.load(std::memory_order_acquire)) Renew(client, login);
+  if (login.version != version_.load(std::memory_order_acquire) && !client.scattered) {
+    Renew(client, login);
+  }
   return !login.user->unrestricted;
 }
 
