@@ -86,6 +86,7 @@ constexpr Command kCommands[] = {
      .run = Time,
      .arity = 1,
      .flags = kAlways | kFast,
+     .independent = true,
      .summary = "Gives the Unix time in seconds and microseconds."},
     {.name = "monitor",
      .run = Monitor,
