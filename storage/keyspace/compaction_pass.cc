@@ -34,7 +34,7 @@ uint64_t CompactionPass::Vacate(int db, uint64_t cursor, const PageSet& pages) {
   cursor = database.table.Scan(cursor, KeysPerStep(database), entries);
   for (const Entry* entry : entries) Prefetch(entry->object());
   for (Entry* entry : entries) {
-    if (entry->object() == nullptr && !pages.Has(entry)) continue;
+    if (entry->object() == nullptr && !entry->ShouldMove(pages)) continue;
     const size_t before = entry->MemoryUsage();
     if (before > kStepBytes && entry->type() != Type::kString) {
       big_values_.push_back({db, std::string(entry->key()), before / kStepBytes + 1});

@@ -16,12 +16,14 @@ class CompactionPass {
   explicit CompactionPass(DatabaseSet& databases) : databases_(databases) {}
 
   // Moves some keys of a database in use, from a Table::Scan cursor on, to new allocations if they
-  // lie in `pages`. Returns the next cursor.
+  // lie in `pages`, or in a sparse slab of the pool. Returns the next cursor.
   uint64_t Vacate(int db, uint64_t cursor, const PageSet& pages);
   // Moves a portion of one of the big values that Vacate has put off. False if there were none.
   bool VacateRest(const PageSet& pages);
   // About how many calls of those two go over every key.
   size_t StepsToVacate() const;
+  // What going over every key would gain besides those pages. Any thread.
+  size_t PoolSurplusBytes() const { return databases_.pool().SurplusBytes(); }
 
  private:
   struct BigValue {

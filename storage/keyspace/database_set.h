@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/effects/key.h"
+#include "storage/keyspace/block_pool.h"
 #include "storage/keyspace/database.h"
 #include "storage/keyspace/slot_counts.h"
 
@@ -30,6 +31,8 @@ class DatabaseSet {
   // Keys, values and tables.
   size_t memory() const { return memory_; }
   const SlotCounts& slots() const { return slots_; }
+  // For their entries. A database that is dropped must go before it.
+  BlockPool& pool() { return pool_; }
 
   Entry* Find(const Key& key) const {
     const Database* database = IfAny(key.db);
@@ -90,6 +93,7 @@ class DatabaseSet {
 
   const int lowest_db_;
   bool has_shadows_ = false;
+  BlockPool pool_;
   std::vector<std::unique_ptr<Database>> databases_;
   std::vector<int> in_use_;
   size_t memory_ = 0;

@@ -10,12 +10,24 @@
 
 namespace holdfast {
 
-Entry* Entry::Allocate(std::string_view key, std::string_view value, int64_t expiry) {
+Entry* Entry::MakeString(std::string_view key, std::string_view value, int64_t expiry,
+                         BlockPool* pool) {
+  static_assert(sizeof(Entry) + sizeof expiry + kMaxShortKey + kMaxShortValue <=
+                BlockPool::kMaxBytes);
   INVARIANT(key.size() <= UINT32_MAX && value.size() <= kMaxInlineString);
   const bool has_expiry = expiry != kNever;
-  auto* entry = new (::operator new(SizeFor(key.size(), value.size(), has_expiry))) Entry;
-  entry->key_size_ = static_cast<uint32_t>(key.size());
+  const size_t bytes = sizeof(Entry) + (has_expiry ? sizeof expiry : 0) + key.size() + value.size();
+  const bool is_short =
+      pool != nullptr && key.size() <= kMaxShortKey && value.size() <= kMaxShortValue;
+  const auto key_size = static_cast<uint32_t>(key.size());
+  const BlockPool::Block block =
+      is_short ? pool->Allocate(bytes)
+               : BlockPool::Block{::operator new(bytes + sizeof key_size), kWide};
+  auto* entry = new (block.address) Entry;
   entry->has_expiry_ = has_expiry;
+  entry->page_ = block.page;
+  entry->sizes_ = is_short ? (value.size() << kShortKeyBits) | key.size() : value.size();
+  if (!is_short) std::memcpy(const_cast<char*>(entry->AfterExpiry()), &key_size, sizeof key_size);
   key.copy(const_cast<char*>(entry->KeyBytes()), key.size());
   entry->Fill(value, expiry);
   return entry;
@@ -23,27 +35,27 @@ Entry* Entry::Allocate(std::string_view key, std::string_view value, int64_t exp
 
 void Entry::Fill(std::string_view value, int64_t expiry) {
   if (has_expiry_) std::memcpy(const_cast<char*>(Tail()), &expiry, sizeof expiry);
-  value_size_ = static_cast<uint16_t>(value.size());
   if (!value.empty()) std::memmove(InlineBytes(), value.data(), value.size());
 }
 
-Entry* Entry::MakeString(std::string_view key, std::string_view value, int64_t expiry) {
-  return Allocate(key, value, expiry);
-}
-
-Entry* Entry::MakeHolder(std::string_view key, std::unique_ptr<Object> object, int64_t expiry) {
+Entry* Entry::MakeHolder(std::string_view key, std::unique_ptr<Object> object, int64_t expiry,
+                         BlockPool* pool) {
   if (std::unique_ptr<Object> moved = object->Repacked()) object = std::move(moved);
   const Type type = object->type();
   const Object* owned = object.release();
-  Entry* entry = Allocate(key, {reinterpret_cast<const char*>(&owned), sizeof(void*)}, expiry);
+  Entry* entry =
+      MakeString(key, {reinterpret_cast<const char*>(&owned), sizeof(void*)}, expiry, pool);
   entry->type_ = static_cast<uint32_t>(type);
-  entry->has_object_ = true;
+  entry->form_ = kObjectPointer;
+  INVARIANT(entry->type() == type);
   return entry;
 }
 
+void Entry::Free() { wide() ? ::operator delete(this) : BlockPool::Free(block()); }
+
 std::unique_ptr<Object> Entry::Destroy(Entry* entry) {
   std::unique_ptr<Object> object(entry->object());
-  ::operator delete(entry);
+  entry->Free();
   return object;
 }
 
@@ -59,33 +71,42 @@ std::string_view Entry::LongStringView() const {
 }
 
 size_t Entry::MemoryUsage() const {
-  const size_t own = AllocatedSize(SizeFor(key_size_, value_size_, has_expiry_));
-  return has_object_ ? own + object()->MemoryUsage() : own;
+  const size_t bytes = ValueBytes() + value_size() - reinterpret_cast<const char*>(this);
+  const size_t own = wide() ? AllocatedSize(bytes) : BlockPool::SizeFor(bytes);
+  return has_object() ? own + object()->MemoryUsage() : own;
 }
 
 int64_t Entry::NextExpiry() const {
-  return has_object_ ? std::min(expiry(), object()->NextPartExpiry()) : expiry();
+  return has_object() ? std::min(expiry(), object()->NextPartExpiry()) : expiry();
 }
 
 bool Entry::ReplaceInPlace(std::string_view value, int64_t expiry) {
-  if (has_object_ || has_expiry_ != (expiry != kNever) || value.size() != value_size_) return false;
+  if (form_ != kString || has_expiry_ != (expiry != kNever) || value.size() != value_size()) {
+    return false;
+  }
   Fill(value, expiry);
   return true;
 }
 
-Entry* Entry::WithExpiry(int64_t expiry) {
-  const std::string_view value(ValueBytes(), value_size_);
-  if (has_expiry_ == (expiry != kNever)) {
-    if (has_expiry_) std::memcpy(const_cast<char*>(Tail()), &expiry, sizeof expiry);
-    return this;
-  }
-  Entry* moved = Allocate(key(), value, expiry);
+Entry* Entry::MoveWith(int64_t expiry) {
+  BlockPool* pool = wide() ? nullptr : &BlockPool::OwnerOf(block());
+  Entry* moved = MakeString(key(), {ValueBytes(), value_size()}, expiry, pool);
   moved->CopyUsage(*this);
   moved->type_ = type_;
-  moved->has_object_ = has_object_;
+  moved->form_ = form_;
   moved->mark_ = mark_;
-  ::operator delete(this);
+  Free();
   return moved;
+}
+
+Entry* Entry::WithExpiry(int64_t expiry) {
+  if (has_expiry_ != (expiry != kNever)) return MoveWith(expiry);
+  if (has_expiry_) std::memcpy(const_cast<char*>(Tail()), &expiry, sizeof expiry);
+  return this;
+}
+
+bool Entry::ShouldMove(const PageSet& pages) {
+  return (!wide() && BlockPool::ShouldMove(block())) || pages.Has(this);
 }
 
 Entry* Entry::Vacate(const PageSet& pages) {
@@ -96,7 +117,7 @@ Entry* Entry::Vacate(const PageSet& pages) {
     std::unique_ptr<Object> packed = ReplaceObject(held->Share())->Repacked();
     if (packed != nullptr) ReplaceObject(std::move(packed));
   }
-  return pages.Vacate(this, SizeFor(key_size_, value_size_, has_expiry_));
+  return ShouldMove(pages) ? MoveWith(expiry()) : this;
 }
 
 }  // namespace holdfast
