@@ -13,9 +13,10 @@ namespace {
 // Below this, a moved or copied value is logged whole, which lets replay stay parallel.
 constexpr size_t kLogWholeBytes = 4096;
 
-Entry* MakeStringEntry(std::string_view key, std::string_view value, int64_t expiry) {
+Entry* MakeStringEntry(std::string_view key, std::string_view value, int64_t expiry,
+                       BlockPool& pool) {
   return value.size() <= Entry::kMaxInlineString
-             ? Entry::MakeString(key, value, expiry)
+             ? Entry::MakeString(key, value, expiry, &pool)
              : Entry::MakeHolder(key, std::make_unique<LongString>(value), expiry);
 }
 
@@ -100,7 +101,7 @@ void Keyspace::SetString(const Key& key, Entry* entry, std::string_view value, i
       database.table.Replace(key.hash, entry, entry);
     }
   } else {
-    Install(key, entry, MakeStringEntry(key.name, value, expiry));
+    Install(key, entry, MakeStringEntry(key.name, value, expiry, databases_.pool()));
   }
   NoteChange(key);
 }
@@ -123,7 +124,7 @@ void Keyspace::PatchString(const Key& key, Entry* entry, size_t offset, std::str
     std::string value(old);
     value.resize(size);
     value.replace(offset, bytes.size(), bytes);
-    Install(key, entry, Entry::MakeString(key.name, value, expiry));
+    Install(key, entry, Entry::MakeString(key.name, value, expiry, &databases_.pool()));
   } else {
     auto value = std::make_unique<LongString>(old);
     value->Patch(offset, bytes);
@@ -137,7 +138,7 @@ void Keyspace::Store(const Key& key, Entry* entry, std::unique_ptr<Object> objec
     if (entry != nullptr) PutDelete(*log, key);
     PutObject(*log, key, *object, expiry);
   }
-  Install(key, entry, Entry::MakeHolder(key.name, std::move(object), expiry));
+  Install(key, entry, Entry::MakeHolder(key.name, std::move(object), expiry, &databases_.pool()));
   NoteChange(key);
 }
 
@@ -187,7 +188,7 @@ Object& Keyspace::Edit(const Key& key, Entry& entry) {
 
 Object& Keyspace::Create(const Key& key, std::unique_ptr<Object> object) {
   Object& created = *object;
-  Install(key, nullptr, Entry::MakeHolder(key.name, std::move(object), kNever));
+  Install(key, nullptr, Entry::MakeHolder(key.name, std::move(object), kNever, &databases_.pool()));
   edits_.Open(key, created, Log(), true);
   return created;
 }
