@@ -25,12 +25,13 @@ void BackgroundWork::Tick() {
 }
 
 void BackgroundWork::Wake(ShardWorker& from) {
-  if (!scheduled_.load(std::memory_order_relaxed) && !scheduled_.exchange(true)) {
-    from.engine().scheduler().Submit(&from, *this);
-  }
+  if (woken_) return;
+  woken_ = true;
+  if (!scheduled_.exchange(true)) from.engine().scheduler().Submit(&from, *this);
 }
 
 void BackgroundWork::Run(Work& work) {
+  woken_ = false;
   Runtime& runtime = work.engine().runtime();
   Compactor* compactor = work.engine().compactor();
   Keyspace& keyspace = shard_.keyspace();
@@ -41,6 +42,7 @@ void BackgroundWork::Run(Work& work) {
     more_ = keyspace.snapshotter().Step();
     keyspace.lazy_free().FreeSome();
     expiry_due_ = expiry_due_ && may_expire && keyspace.StepExpiry();
+    more_ |= work.engine().memory().Step(work);
     more_ |= expiry_due_ || keyspace.lazy_free().HasWork() ||
              (compactor != nullptr && compactor->Step(work, home->index()));
     for (ShardExtension* extension : shard_.extensions()) more_ |= extension->Step(work);
@@ -56,12 +58,13 @@ void BackgroundWork::Run(Work& work) {
 }
 
 void BackgroundWork::Done(ShardWorker& worker) {
-  if (more_) {
+  if (!more_) scheduled_ = false;
+  // The turn may have been past looking for the work that it was woken for.
+  if (more_ || (woken_ && !scheduled_.exchange(true))) {
     // Behind the sockets that are ready, and not in the inbox until then.
     worker.loop().Post([this] { home->engine().scheduler().Submit(home, *this); });
     return;
   }
-  scheduled_ = false;
   if (rest_ms_) rest_ = worker.loop().After(*rest_ms_, [this] { Wake(*home); });
 }
 

@@ -11,8 +11,8 @@ namespace holdfast {
 
 class Shard;
 
-// A shard's background work: snapshots, freeing, expiry, compaction and that of its extensions. It
-// takes short turns in the inbox like any other job, so that no client waits long for it.
+// A shard's background work: snapshots, freeing, expiry, eviction, compaction and that of its
+// extensions. It takes short turns in the inbox like any other job, so that no client waits long.
 class BackgroundWork final : private Job {
  public:
   BackgroundWork(Shard& shard, ShardWorker& worker);
@@ -28,6 +28,7 @@ class BackgroundWork final : private Job {
 
   Shard& shard_;
   std::atomic<bool> scheduled_ = false;
+  std::atomic<bool> woken_ = false;  // Since its last turn began.
   // The rest is touched only on the shard's own thread.
   bool expiry_due_ = false;
   bool more_ = false;

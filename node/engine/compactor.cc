@@ -19,12 +19,12 @@ constexpr uint64_t kLeastAllowance = uint64_t{4} << 20;
 // What a process takes that wastes nothing.
 constexpr uint64_t kBaseBytes = uint64_t{48} << 20;
 constexpr int64_t kStepNs = 100'000;
-constexpr int64_t kKeepUpNs = 2'000'000;
-// Near the bound, an eviction takes this long for each portion that it frees, up to a few.
-constexpr int64_t kPressedKeepUpNs = 5'000'000;
-constexpr uint64_t kPortionBytes = uint64_t{128} << 10;
-constexpr int64_t kMostPortions = 4;
-constexpr std::chrono::microseconds kPollPeriod(500);
+// How long keeping up may take for each portion, and at most. Near the bound it is the second pair.
+constexpr int64_t kKeepUpNs = 500'000;
+constexpr int64_t kMostKeepUpNs = 2'000'000;
+constexpr int64_t kPressedKeepUpNs = 1'250'000;
+constexpr int64_t kMostPressedKeepUpNs = 20'000'000;
+constexpr std::chrono::microseconds kPollPeriod(250);
 
 // Budgets are of processor time. By the wall clock, a busy machine would compact less for each byte
 // that it evicts.
@@ -123,7 +123,10 @@ void Compactor::ReleaseAndSurvey() {
   pages_.reset();
   ReleaseFreePages();
   const uint64_t used_before = std::exchange(used_at_survey_, engine_.memory().used());
-  const uint64_t surplus = SurplusBytes();
+  uint64_t surplus = SurplusBytes();
+  for (const int shard : engine_.all_shards()) {
+    surplus += engine_.shard(shard).keyspace().compaction().PoolSurplusBytes();
+  }
   const uint64_t deleted = used_before - std::min(used_before, engine_.memory().used());
   const uint64_t gone = deleted + evicted_since_survey_.exchange(0);
   const bool checking = phase_ == Phase::kChecking;
@@ -164,15 +167,20 @@ bool Compactor::Step(Work& work, int shard) {
   return parts_[shard].due && Move(work, shard, UINT64_MAX, kStepNs) != 0;
 }
 
+void Compactor::NoteEvicted(ShardWorker& from, uint64_t bytes) {
+  evicted_since_survey_ += bytes;
+  if ((evicted_since_look_ += bytes) >= Allowance(from) / 8) Look(from);
+}
+
 // Under load background work gets too few turns, so a pass is made to end within the eviction of
 // half the allowance. What a big victim would call for is left to later evictions.
 void Compactor::KeepUp(Work& work, uint64_t bytes) {
-  const uint64_t stretch = Allowance(work.worker()) / 2;
-  evicted_since_survey_ += bytes;
-  if ((evicted_since_look_ += bytes) >= stretch / 4) Look(work.worker());
-  int64_t duration_ns = kKeepUpNs;
+  // The other shards evict too.
+  const uint64_t stretch = Allowance(work.worker()) / 2 * work.held().size() / parts_.size();
+  const auto portions = static_cast<int64_t>(bytes / kPortionBytes);
+  int64_t duration_ns = std::min(kKeepUpNs * portions, kMostKeepUpNs);
   if (pressed_) {
-    duration_ns = kPressedKeepUpNs * std::clamp<int64_t>(bytes / kPortionBytes, 1, kMostPortions);
+    duration_ns = std::min(kPressedKeepUpNs * portions, kMostPressedKeepUpNs);
     // Nothing moves during a survey, and writes at full speed would leave gaps faster than it ends.
     const int64_t deadline = CpuNs(CLOCK_PROCESS_CPUTIME_ID) + duration_ns;
     while (survey_due_ && CpuNs(CLOCK_PROCESS_CPUTIME_ID) < deadline) {

@@ -24,6 +24,9 @@ class Work;
 // goes back to the system. Any thread.
 class Compactor {
  public:
+  // KeepUp is meant for about this many bytes at a time.
+  static constexpr uint64_t kPortionBytes = uint64_t{32} << 10;
+
   explicit Compactor(Engine& engine);
 
   // Begins a round if one is due. It costs nothing unless the data's size has changed.
@@ -33,7 +36,9 @@ class Compactor {
   // Does about 100 microseconds of a shard's part. Returns whether there is more to do at once. A
   // round waits for the first call, so that the shard can finish freeing.
   bool Step(Work& work, int shard);
-  // Does as much of the parts of the work's shards as keeps up with its eviction of `bytes`.
+  // Eviction leaves gaps without changing the data's size.
+  void NoteEvicted(ShardWorker& from, uint64_t bytes);
+  // Does as much of the parts of the work's shards as keeps up with writes of `bytes` that evict.
   void KeepUp(Work& work, uint64_t bytes);
 
  private:

@@ -26,6 +26,7 @@ Engine::Engine(LiveSettings& settings, Runtime& runtime, uint64_t seed)
         std::make_unique<Shard>(*workers.back(), first->databases, seeds.Next(), fence_counter_));
   }
   scheduler_ = std::make_unique<Scheduler>(runtime, std::move(workers));
+  memory_.Start();
 
   settings.BeforeChange([this](const Settings& former, const Settings& changed, auto) {
     if (changed.maxmemory != former.maxmemory) memory_.LimitChanges();

@@ -12,8 +12,6 @@
 namespace holdfast {
 namespace {
 
-// What a smaller write takes beyond `maxmemory` is left to the next write, or the next tick.
-constexpr int64_t kBigGrowthBytes = int64_t{64} << 10;
 constexpr size_t kMaxExtensions = 31;
 
 void SetBit(std::atomic<uint32_t>& bits, uint32_t bit, bool wanted) {
@@ -62,11 +60,7 @@ void Shard::EndTurn() {
     extension.TurnEnds(*work_,
                        logged == 0 ? "" : std::string_view(buffer->bytes).substr(effects_before_));
   });
-  if (const int64_t growth = unreported_memory(); growth != 0) {
-    reported_memory_ = keyspace_.memory();
-    engine.memory().Report(index_, reported_memory_);
-    if (growth >= kBigGrowthBytes) engine.memory().EvictAfter(*work_);
-  }
+  if (const int64_t change = ReportMemory()) engine.memory().EvictAfter(*work_, change);
   if (logged != 0) {
     const size_t steps = CommitMarks::InWholeSteps(effects_before_ + logged) -
                          CommitMarks::InWholeSteps(effects_before_);
@@ -78,6 +72,14 @@ void Shard::EndTurn() {
   if (!keyspace_.lazy_free().HasWork()) return;
   keyspace_.lazy_free().KeepUp();
   if (keyspace_.lazy_free().HasWork()) background_.Wake(work_->worker());
+}
+
+int64_t Shard::ReportMemory() {
+  const int64_t growth = unreported_memory();
+  if (growth == 0) return 0;
+  reported_memory_ = keyspace_.memory();
+  work_->engine().memory().Report(index_, reported_memory_);
+  return growth;
 }
 
 void Shard::UpdateFigures() {

@@ -47,6 +47,8 @@ class Shard final : private KeyObserver {
   int64_t unreported_memory() const {
     return static_cast<int64_t>(keyspace_.memory() - reported_memory_);
   }
+  // Adds it, and returns how much it was.
+  int64_t ReportMemory();
 
  private:
   friend class ShardExtension;

@@ -1,150 +1,173 @@
 #include "storage/keyspace/eviction.h"
 
 #include <algorithm>
-#include <vector>
+#include <limits>
+#include <utility>
 
-#include "storage/keyspace/shadow.h"
+#include "storage/keyspace/keyspace.h"
 
 namespace holdfast {
 namespace {
 
 using enum EvictionPolicy;
 
-constexpr size_t kPoolSize = 16;
-// Past this, drawing until a key is not frozen would stall the shard.
+constexpr size_t kSurveyedKeys = 128;
+constexpr size_t kLeastKeysInStep = 16;
+constexpr size_t kMostKeysInStep = 256;
+// Only to judge how many keys are worth prefetching.
+constexpr size_t kSeenPerVictim = 6;
+// Past this, looking for a key that is not frozen would stall the shard.
 constexpr size_t kMaxFrozenPerEligible = 256;
+// The last bits of a rank are random, so that a cutoff can take a share of keys that are equal.
+constexpr int kTieBits = 16;
 
-// The keys of one database on one shard.
-struct Source {
-  Keyspace* keyspace;
-  int db;
-  const Database* database;
-};
-
-struct Candidate {
-  uint64_t coldness;
-  Keyspace* keyspace;
-  int db;
-  Entry* entry;
-};
-
-class Evictor {
- public:
-  Evictor(std::span<Keyspace* const> keyspaces, EvictionPolicy policy)
-      : policy_(policy),
-        volatile_only_(policy != kAllKeysLru && policy != kAllKeysLfu && policy != kAllKeysRandom),
-        usage_(keyspaces.front()->turn().usage),
-        random_(keyspaces.front()->random()) {
-    for (Keyspace* keyspace : keyspaces) {
-      for (const int db : keyspace->databases_in_use()) {
-        if (db < 0 && !IsShadowDb(db)) continue;
-        const Source source{keyspace, db, keyspace->DatabaseIfAny(db)};
-        if (EligibleIn(source) < source.database->frozen.keys / kMaxFrozenPerEligible) continue;
-        sources_.push_back(source);
-        eligible_ += EligibleIn(source);
-      }
-    }
-  }
-
-  bool CanEvict() const { return eligible_ != 0; }
-
-  // Returns the bytes freed.
-  size_t EvictOne(int samples) {
-    const bool ranks = policy_ != kAllKeysRandom && policy_ != kVolatileRandom;
-    const size_t count = !ranks ? 1 : samples + (pool_.empty() ? kPoolSize : 0);
-    // Drawn first and read afterwards, so that their cache misses overlap.
-    drawn_.clear();
-    while (drawn_.size() < count) drawn_.push_back(Draw());
-    for (const Candidate& candidate : drawn_) Consider(candidate);
-
-    const Candidate victim = pool_.back();
-    pool_.pop_back();
-    Keyspace& keyspace = *victim.keyspace;
-    const size_t before = keyspace.memory();
-    keyspace.Evict(Key(victim.db, victim.entry->key()), *victim.entry);
-    // Its shadow may have gone with it.
-    eligible_ = 0;
-    for (const Source& source : sources_) eligible_ += EligibleIn(source);
-    return before - std::min(before, keyspace.memory());
-  }
-
- private:
-  size_t EligibleIn(const Source& source) const {
-    const Database& database = *source.database;
-    const size_t all = volatile_only_ ? database.expiring : database.table.size();
-    return all - (volatile_only_ ? database.frozen.expiring : database.frozen.keys);
-  }
-
-  Candidate Draw() {
-    const Source* source = sources_.data();
-    for (size_t pick = random_.Below(eligible_); pick >= EligibleIn(*source); ++source) {
-      pick -= EligibleIn(*source);
-    }
-    Entry* entry = DrawFrom(*source->database);
-    while (source->database->frozen.keys != 0 &&
-           source->keyspace->IsFrozen(Key(source->db, entry->key()))) {
-      entry = DrawFrom(*source->database);
-    }
-    Prefetch(entry);
-    if (IsShadowDb(source->db)) {
-      // Hits do not touch a live key's shadow, so it is as warm as the key, and goes with it.
-      const Key owner(CounterpartDb(source->db), entry->key());
-      if (Entry* live = source->keyspace->FindStored(owner)) {
-        return {0, source->keyspace, owner.db, live};
-      }
-    }
-    return {0, source->keyspace, source->db, entry};
-  }
-
-  Entry* DrawFrom(const Database& database) {
-    const Table& table = database.table;
-    Entry* entry = volatile_only_ ? table.SampleTimed(random_) : table.Sample(random_);
-    // A hash is timed too when only its fields expire.
-    while (volatile_only_ && table.timed() != database.expiring && entry->expiry() == kNever) {
-      entry = table.SampleTimed(random_);
-    }
-    return entry;
-  }
-
-  uint64_t Coldness(const Entry& entry) const {
-    if (policy_ == kVolatileTtl) return kNever - entry.expiry();
-    return usage_.Coldness(entry.usage());
-  }
-
-  // The pool keeps the coldest keys seen so far, the coldest last.
-  void Consider(Candidate candidate) {
-    candidate.coldness = Coldness(*candidate.entry);
-    if (pool_.size() == kPoolSize && candidate.coldness <= pool_.front().coldness) return;
-    if (std::any_of(pool_.begin(), pool_.end(),
-                    [&](const Candidate& other) { return other.entry == candidate.entry; })) {
-      return;
-    }
-    const auto colder = std::find_if(pool_.begin(), pool_.end(), [&](const Candidate& other) {
-      return other.coldness >= candidate.coldness;
-    });
-    pool_.insert(colder, candidate);
-    if (pool_.size() > kPoolSize) pool_.erase(pool_.begin());
-  }
-
-  EvictionPolicy policy_;
-  bool volatile_only_;
-  Usage usage_;
-  Random& random_;
-  std::vector<Source> sources_;
-  size_t eligible_ = 0;
-  std::vector<Candidate> drawn_;
-  std::vector<Candidate> pool_;
-};
+bool OnlyVolatile(EvictionPolicy policy) {
+  return policy != kAllKeysLru && policy != kAllKeysLfu && policy != kAllKeysRandom;
+}
 
 }  // namespace
 
-size_t EvictKeys(std::span<Keyspace* const> keyspaces, EvictionPolicy policy, int samples,
-                 size_t bytes) {
-  if (policy == kNoEviction) return 0;
-  Evictor evictor(keyspaces, policy);
-  size_t freed = 0;
-  while (freed < bytes && evictor.CanEvict()) freed += evictor.EvictOne(samples);
-  return freed;
+RankSurvey::RankSurvey(std::vector<Sample> samples) : rising_(std::move(samples)) {
+  std::ranges::sort(rising_, {}, &Sample::rank);
+  for (size_t i = 1; i < rising_.size(); ++i) rising_[i].keys += rising_[i - 1].keys;
+}
+
+double RankSurvey::KeysUpTo(uint64_t rank) const {
+  const auto above = std::ranges::upper_bound(rising_, rank, {}, &Sample::rank);
+  return above == rising_.begin() ? 0 : std::prev(above)->keys;
+}
+
+uint64_t RankSurvey::Cutoff(std::span<const RankSurvey* const> surveys, int one_in) {
+  const auto keys_up_to = [&](uint64_t rank) {
+    double keys = 0;
+    for (const RankSurvey* survey : surveys) keys += survey->KeysUpTo(rank);
+    return keys;
+  };
+  uint64_t low = UINT64_MAX;
+  uint64_t high = 0;
+  for (const RankSurvey* survey : surveys) {
+    if (survey->rising_.empty()) continue;
+    low = std::min(low, survey->rising_.front().rank);
+    high = std::max(high, survey->rising_.back().rank);
+  }
+  const double wanted = keys_up_to(high) / one_in;
+  while (low < high) {
+    const uint64_t middle = low + (high - low) / 2;
+    if (keys_up_to(middle) < wanted) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+EvictionSweep::Hand& EvictionSweep::HandOf(int db) {
+  const auto at = std::ranges::lower_bound(hands_, db, {}, &Hand::db);
+  return at != hands_.end() && at->db == db ? *at : *hands_.insert(at, {db});
+}
+
+size_t EvictionSweep::EligibleIn(const Database& database) const {
+  const size_t eligible = OnlyVolatile(policy_) ? database.expiring - database.frozen.expiring
+                                                : database.table.size() - database.frozen.keys;
+  return eligible < database.frozen.keys / kMaxFrozenPerEligible ? 0 : eligible;
+}
+
+size_t EvictionSweep::Recount(EvictionPolicy policy) {
+  policy_ = policy;
+  eligible_ = 0;
+  for (Hand& hand : hands_) hand.eligible = 0;
+  for (const int db : keyspace_.databases_in_use()) {
+    if (db < 0 && !IsShadowDb(db)) continue;
+    Hand& hand = HandOf(db);
+    hand.eligible = EligibleIn(*keyspace_.DatabaseIfAny(db));
+    hand.laps = std::max(hand.laps, laps_);  // A database that was empty owes no laps.
+    eligible_ += hand.eligible;
+  }
+  return eligible_;
+}
+
+uint64_t EvictionSweep::Gather(int db, uint64_t cursor, size_t count) {
+  entries_.clear();
+  return keyspace_.DatabaseIfAny(db)->table.Skim(cursor, count, OnlyVolatile(policy_), entries_);
+}
+
+inline EvictionSweep::Candidate EvictionSweep::CandidateFor(int db, Entry& entry) const {
+  // A hash is timed too when only its fields expire.
+  if ((OnlyVolatile(policy_) && entry.expiry() == kNever) ||
+      (keyspace_.any_frozen() && keyspace_.IsFrozen(Key(db, entry.key())))) {
+    return {db, nullptr};
+  }
+  if (IsShadowDb(db)) {
+    // Hits do not touch a live key's shadow, so it is as warm as the key, and goes with it.
+    const Key owner(CounterpartDb(db), entry.key());
+    if (Entry* live = keyspace_.FindStored(owner)) return {owner.db, live};
+  }
+  return {db, &entry};
+}
+
+inline uint64_t EvictionSweep::RankOf(const Entry& entry) {
+  uint64_t worth = 0;
+  if (policy_ == kVolatileTtl) {
+    worth = std::min<uint64_t>(entry.expiry(), UINT64_MAX >> kTieBits);
+  } else if (policy_ != kAllKeysRandom && policy_ != kVolatileRandom) {
+    worth = keyspace_.turn().usage.Warmth(entry.usage());
+  }
+  return (worth << kTieBits) | (keyspace_.random().Next() >> (64 - kTieBits));
+}
+
+RankSurvey EvictionSweep::Survey() {
+  std::vector<RankSurvey::Sample> samples;
+  samples.reserve(2 * kSurveyedKeys);
+  for (const Hand& hand : hands_) {
+    if (hand.eligible == 0) continue;
+    const size_t wanted = std::min(hand.eligible, 1 + kSurveyedKeys * hand.eligible / eligible_);
+    const size_t first = samples.size();
+    uint64_t cursor = hand.cursor;
+    // Where most keys are frozen, a few samples will do.
+    for (size_t seen = 0; seen < wanted || samples.size() == first; seen += entries_.size()) {
+      cursor = Gather(hand.db, cursor, seen < wanted ? wanted - seen : wanted);
+      for (Entry* entry : entries_) {
+        const Candidate candidate = CandidateFor(hand.db, *entry);
+        if (candidate.entry != nullptr) samples.push_back({RankOf(*candidate.entry), 0});
+      }
+    }
+    const std::span own = std::span(samples).subspan(first);
+    for (RankSurvey::Sample& sample : own) {
+      sample.keys = static_cast<double>(hand.eligible) / static_cast<double>(own.size());
+    }
+  }
+  return RankSurvey(std::move(samples));
+}
+
+EvictionSweep::Progress EvictionSweep::Step(uint64_t cutoff, size_t bytes) {
+  const auto laps_of = [](const Hand& hand) {
+    return hand.eligible == 0 ? std::numeric_limits<double>::infinity() : hand.laps;
+  };
+  Hand& hand = *std::ranges::min_element(hands_, {}, laps_of);
+  const Database& database = *keyspace_.DatabaseIfAny(hand.db);
+  const size_t victims = bytes / (database.entry_bytes / database.table.size());
+  const size_t count = std::min(victims, kMostKeysInStep) * kSeenPerVictim + kLeastKeysInStep;
+  hand.cursor = Gather(hand.db, hand.cursor, std::min(count, kMostKeysInStep));
+
+  Progress progress;
+  const size_t before = keyspace_.memory();
+  for (Entry* entry : entries_) {
+    if (progress.freed >= bytes) {
+      hand.cursor = HashBytes(entry->key());
+      break;
+    }
+    const Candidate candidate = CandidateFor(hand.db, *entry);
+    if (candidate.entry == nullptr) continue;
+    ++progress.seen;
+    if (RankOf(*candidate.entry) > cutoff) continue;
+    keyspace_.Evict(Key(candidate.db, candidate.entry->key()), *candidate.entry);
+    progress.freed = before - std::min(before, keyspace_.memory());
+  }
+  hand.laps += static_cast<double>(progress.seen) / static_cast<double>(hand.eligible);
+  progress.laps = std::ranges::min_element(hands_, {}, laps_of)->laps - laps_;
+  laps_ += progress.laps;
+  return progress;
 }
 
 }  // namespace holdfast

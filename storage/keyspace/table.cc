@@ -251,24 +251,38 @@ bool Table::Merge(uint64_t hash) {
   return true;
 }
 
-uint64_t Table::Scan(uint64_t cursor, size_t count, std::vector<Entry*>& out) const {
+template <typename Load>
+uint64_t Table::Walk(uint64_t cursor, size_t count, uint64_t required, std::vector<Entry*>& out,
+                     Load load) const {
   const size_t start = out.size();
   do {
     const Link& link = LinkFor(cursor);
     uint64_t last_tag = link.TagOf(cursor);
-    for (const uint64_t* slot = link.Seek(last_tag); slot != &link.all().back(); ++slot) {
-      if (*slot == kEmpty) continue;
+    const bool has_none = required != 0 && link.segment().timed == 0;
+    const uint64_t* const end = &link.all().back();
+    for (const uint64_t* slot = has_none ? end : link.Seek(last_tag); slot != end; ++slot) {
+      if (*slot == kEmpty || (*slot & required) != required) continue;
       // A cursor cannot stand between two entries with one tag.
       if (out.size() - start >= count && TagIn(*slot) != last_tag) {
         return link.FirstHash(cursor) | (TagIn(*slot) << (kTagShift - link.depth));
       }
       last_tag = TagIn(*slot);
-      PrefetchAt(EntryIn(*slot));
+      load(EntryIn(*slot));
       out.push_back(EntryIn(*slot));
     }
     cursor = link.EndHash(cursor);
   } while (cursor != 0);
   return 0;
+}
+
+uint64_t Table::Scan(uint64_t cursor, size_t count, std::vector<Entry*>& out) const {
+  return Walk(cursor, count, 0, out, [](const Entry* entry) { PrefetchAt(entry); });
+}
+
+uint64_t Table::Skim(uint64_t cursor, size_t count, bool only_timed,
+                     std::vector<Entry*>& out) const {
+  return Walk(cursor, count, only_timed ? kTimed : 0, out,
+              [](const Entry* entry) { Prefetch(entry); });
 }
 
 uint64_t Table::ScanDue(uint64_t cursor, int64_t now_ms, std::vector<Entry*>& out) {

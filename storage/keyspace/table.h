@@ -61,8 +61,9 @@ class Table {
     Prefetch(home + kCountedSlots - 1);
   }
   static void PrefetchAt(const Entry* entry) {
-    Prefetch(entry);
-    Prefetch(reinterpret_cast<const char*>(entry) + 64);
+    // It may start anywhere in a line.
+    constexpr size_t kTypicalBytes = 88;
+    PrefetchBytes(entry, kTypicalBytes);
   }
   // Instead of the slots, for a key that is likely to be new: all that Insert touches.
   void PrefetchRoom(uint64_t hash) const;
@@ -78,6 +79,9 @@ class Table {
   // Appends about `count` entries from `cursor` on. Start with 0; 0 comes back at the end. An entry
   // that is present throughout is given at least once, whatever changes between the calls.
   uint64_t Scan(uint64_t cursor, size_t count, std::vector<Entry*>& out) const;
+  // Like Scan, for a caller that reads little more than the entries' headers. It may ask for only
+  // those that expire, in whole or in part.
+  uint64_t Skim(uint64_t cursor, size_t count, bool only_timed, std::vector<Entry*>& out) const;
   // Like Scan, for one segment, and only what is due by `now_ms`. The caller must Erase or Replace
   // each of those. A segment with nothing due costs one cache miss.
   uint64_t ScanDue(uint64_t cursor, int64_t now_ms, std::vector<Entry*>& out);
@@ -138,6 +142,10 @@ class Table {
   const Link& LinkFor(uint64_t hash) const { return directory_[IndexOf(hash)]; }
 
   static uint64_t* SlotOf(const Link& link, uint64_t hash, const Entry* entry);
+  // For Scan and Skim. It leaves out the slots that lack a `required` bit.
+  template <typename Load>
+  uint64_t Walk(uint64_t cursor, size_t count, uint64_t required, std::vector<Entry*>& out,
+                Load load) const;
   static void AppendFilled(const Link& link, std::vector<uint64_t>& out);
   void Fill(const Link& link, uint64_t& slot, uint64_t tag, Entry* entry);
   // Whether a segment of this size has room for the slots, which are in tag order.

@@ -18,7 +18,8 @@ class Usage {
       : counts_(policy == EvictionPolicy::kAllKeysLfu || policy == EvictionPolicy::kVolatileLfu),
         log_factor_(log_factor),
         decay_minutes_(decay_minutes),
-        clock_(counts_ ? (now_ms / 60000) & kMinuteMask : (now_ms >> kStepBits) & kStepMask) {}
+        clock_(counts_ ? (now_ms / 60000) & kMinuteMask : (now_ms >> kStepBits) & kStepMask),
+        wraps_(static_cast<uint32_t>((now_ms >> kStepBits) / (kStepMask + 1))) {}
 
   bool counts() const { return counts_; }
   uint32_t Fresh() const { return counts_ ? WithFrequency(kFreshFrequency) : clock_; }
@@ -55,6 +56,12 @@ class Usage {
   uint32_t Coldness(uint32_t usage) const {
     return counts_ ? 255 - Frequency(usage) : static_cast<uint32_t>(IdleMs(usage) >> kStepBits);
   }
+  // Lower for a key that should go sooner. Unlike coldness it does not move with each step of the
+  // clock, and means nothing to another node.
+  uint64_t Warmth(uint32_t usage) const {
+    if (counts_) return Frequency(usage);
+    return (wraps_ + uint64_t{1}) * (kStepMask + 1) + clock_ - Coldness(usage);
+  }
   // The usage of a key that was so cold `ms_ago`, and has not been used since.
   uint32_t WithColdness(uint32_t coldness, int64_t ms_ago) const {
     if (!counts_) return WithIdleMs((int64_t{coldness} << kStepBits) + ms_ago - kStepMs / 2);
@@ -75,6 +82,7 @@ class Usage {
   int log_factor_ = 0;
   int decay_minutes_ = 0;
   uint32_t clock_ = 0;
+  uint32_t wraps_ = 0;  // Of the clock of steps.
 };
 
 }  // namespace holdfast

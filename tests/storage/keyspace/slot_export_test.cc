@@ -118,7 +118,8 @@ TEST(SlotExportTest, StillKeysAreNeitherExpiredNorEvicted) {
   }
   EXPECT_EQ(shards.Read().size(), 3);
   for (const auto policy : {EvictionPolicy::kVolatileTtl, EvictionPolicy::kAllKeysLru}) {
-    EvictKeys(shards.all, policy, 5, SIZE_MAX);
+    EvictionSweep sweep(keyspace);
+    while (sweep.Recount(policy) != 0) sweep.Step(UINT64_MAX, SIZE_MAX);
     EXPECT_EQ(CountIn(keyspace, SlotsOf({"frozen", "hidden"})).keys, 2);
     EXPECT_EQ(shards.Read().size(), 2);
   }
