@@ -39,8 +39,8 @@ Hash::~Hash() = default;
 
 Hash::Hash(const Hash& other)
     : PackingObject(other),
-      fields_(other.fields_),
-      expiries_(other.expiries_ ? std::make_unique<Expiries>(*other.expiries_) : nullptr) {}
+      expiries_(other.expiries_ ? std::make_unique<Expiries>(*other.expiries_) : nullptr),
+      fields_(other.fields_) {}
 
 int64_t Hash::FindExpiry(std::string_view field) const {
   const auto bytes = expiries_->by_field.Find(field);
@@ -139,9 +139,8 @@ void Hash::Vacate(const PageSet& pages, Portion portion) {
 }
 
 std::unique_ptr<Object> Hash::Repacked() {
-  return Repack<Hash>(fields_.packed(), [this](Hash& to, PackedItems::Owner embedded) {
-    to.fields_ = std::move(fields_);
-    to.fields_.Rehouse(std::move(embedded));
+  return Repack<Hash>(fields_.packed(), [this](Hash& to, auto room) {
+    to.fields_.Take(fields_, room);
     to.expiries_ = std::move(expiries_);
   });
 }

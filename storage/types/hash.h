@@ -59,8 +59,8 @@ class Hash final : public PackingObject {
   void ForgetExpiry(std::string_view field);
   bool Put(std::string_view field, std::string_view value);
 
-  MemberMap fields_;
   std::unique_ptr<Expiries> expiries_;  // Null unless some field expires.
+  MemberMap fields_;
 };
 
 }  // namespace holdfast

@@ -6,8 +6,7 @@
 #include <utility>
 
 #include "base/allocation.h"
-#include "base/page_set.h"
-#include "base/prefetch.h"
+#include "storage/types/parts/packed_items.h"
 
 namespace holdfast {
 namespace {
@@ -33,23 +32,22 @@ void Store(char* bytes, size_t index, size_t width, int64_t value) {
 
 IntegerSet::IntegerSet(std::span<const int64_t> rising) {
   if (rising.empty()) return;
-  const size_t width = std::max(WidthOf(rising.front()), WidthOf(rising.back()));
-  Rebuild(*this, rising.size(), width);
-  for (const int64_t value : rising) Store(block_->bytes(), block_->size++, width, value);
+  const size_t wide = std::max(WidthOf(rising.front()), WidthOf(rising.back()));
+  Rebuild(*this, rising.size(), wide);
+  for (size_t i = 0; i < rising.size(); ++i) Store(data(), i, wide, rising[i]);
+  ref_.Set(data(), Tag(rising.size(), wide));
 }
 
-IntegerSet::IntegerSet(const IntegerSet& other) {
-  if (other.block_ != nullptr) Rebuild(other, other.size(), other.block_->width);
+void IntegerSet::Free(const BlockRef& ref) {
+  if (!ref.embedded()) ::operator delete(ref.get());
 }
+
+size_t IntegerSet::MemoryUsage() const { return ref_.embedded() ? 0 : AllocatedSize(bytes()); }
 
 int64_t IntegerSet::At(size_t index) const {
-  if (block_->width == sizeof(int16_t)) return Load<int16_t>(block_->bytes(), index);
-  if (block_->width == sizeof(int32_t)) return Load<int32_t>(block_->bytes(), index);
-  return Load<int64_t>(block_->bytes(), index);
-}
-
-void IntegerSet::Prefetch() const {
-  if (block_ != nullptr) PrefetchBytes(block_.get(), kCacheLine);
+  if (width() == sizeof(int16_t)) return Load<int16_t>(data(), index);
+  if (width() == sizeof(int32_t)) return Load<int32_t>(data(), index);
+  return Load<int64_t>(data(), index);
 }
 
 size_t IntegerSet::LowerBound(int64_t value) const {
@@ -65,48 +63,49 @@ size_t IntegerSet::LowerBound(int64_t value) const {
   return low;
 }
 
-// Takes the integers of `from`, which may be this set, into a block with room for `room`.
-void IntegerSet::Rebuild(const IntegerSet& from, size_t room, size_t width) {
-  const size_t allocated = AllocatedSize(sizeof(Block) + room * width);
-  auto* block = new (::operator new(allocated))
-      Block{static_cast<uint16_t>(allocated), static_cast<uint16_t>(from.size()),
-            static_cast<uint16_t>(width)};
-  for (size_t i = 0; i < from.size(); ++i) Store(block->bytes(), i, width, from.At(i));
-  block_.reset(block);
+// Takes the integers of `from`, which may be this set, into a block of their own.
+void IntegerSet::Rebuild(const IntegerSet& from, size_t capacity, size_t width) {
+  if (capacity == 0) return;
+  auto* block = static_cast<char*>(::operator new(SizeClass(capacity * width)));
+  if (width == from.width()) {
+    std::memcpy(block, from.data(), from.bytes());
+  } else {
+    for (size_t i = 0; i < from.size(); ++i) Store(block, i, width, from.At(i));
+  }
+  Free(std::exchange(ref_, BlockRef(block, Tag(from.size(), width))));
 }
 
-bool IntegerSet::Insert(int64_t value) {
+bool IntegerSet::Insert(int64_t value, size_t room) {
   const size_t index = LowerBound(value);
   if (Holds(index, value)) return false;
-  const size_t old_width = block_ == nullptr ? 0 : block_->width;
-  const size_t width = std::max(old_width, WidthOf(value));
-  if (width != old_width || sizeof(Block) + (size() + 1) * width > MemoryUsage()) {
-    Rebuild(*this, size() + 1, width);
-  }
-  char* at = block_->bytes() + index * width;
-  std::memmove(at + width, at, (size() - index) * width);
-  Store(block_->bytes(), index, width, value);
-  ++block_->size;
+  const size_t count = size();
+  const size_t wide = std::max(count == 0 ? 0 : width(), WidthOf(value));
+  const size_t space = ref_.embedded() ? BlockRef::kOwnBytes + room : SizeClass(bytes());
+  if (wide != width() || (count + 1) * wide > space) Rebuild(*this, count + 1, wide);
+  char* at = data() + index * wide;
+  std::memmove(at + wide, at, (count - index) * wide);
+  Store(data(), index, wide, value);
+  ref_.Set(data(), Tag(count + 1, wide));
   return true;
 }
 
 bool IntegerSet::Erase(int64_t value) {
   const size_t index = LowerBound(value);
   if (!Holds(index, value)) return false;
-  const size_t width = block_->width;
-  char* at = block_->bytes() + index * width;
-  --block_->size;
-  std::memmove(at, at + width, (size() - index) * width);
-  if (size() == 0) {
-    block_.reset();
-  } else if (AllocatedSize(sizeof(Block) + size() * width) * 2 < MemoryUsage()) {
-    Rebuild(*this, size(), width);
-  }
+  char* at = data() + index * width();
+  std::memmove(at, at + width(), (size() - 1 - index) * width());
+  ref_.Set(data(), Tag(size() - 1, width()));
   return true;
 }
 
-void IntegerSet::Vacate(const PageSet& pages) {
-  if (Block* block = block_.release()) block_.reset(pages.Vacate(block, block->allocated));
+bool IntegerSet::Suits(size_t room) const {
+  return ref_.embedded() && !PackedItems::IsWorthShrinking(bytes(), room);
+}
+
+void IntegerSet::Embed(const IntegerSet& from, std::span<char> room) {
+  char* space = ref_.SpaceWith(room).data();
+  ref_.Set(space, from.ref_.tag());
+  std::memcpy(space, from.data(), from.bytes());
 }
 
 }  // namespace holdfast

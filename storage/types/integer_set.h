@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
+
+#include "storage/types/parts/block_ref.h"
 
 namespace holdfast {
 
-class PageSet;
-
-// A few integers in rising order, each as wide as the widest needs. One thread at a time.
+// A few integers in rising order, each as wide as the widest needs. It is one word, and as the last
+// member of a PackingObject it keeps them in that object's room. One thread at a time.
 class IntegerSet {
  public:
   // Redis's default for set-max-intset-entries.
@@ -17,40 +17,41 @@ class IntegerSet {
   IntegerSet() = default;
   // At most kMaxSize of them.
   explicit IntegerSet(std::span<const int64_t> rising);
-  IntegerSet(const IntegerSet& other);
-  IntegerSet& operator=(IntegerSet&&) noexcept = default;
+  IntegerSet(const IntegerSet& other) { Rebuild(other, other.size(), other.width()); }
+  IntegerSet& operator=(const IntegerSet&) = delete;
+  ~IntegerSet() { Free(ref_); }
 
-  size_t size() const { return block_ == nullptr ? 0 : block_->size; }
-  size_t MemoryUsage() const { return block_ == nullptr ? 0 : block_->allocated; }
+  size_t size() const { return ref_.tag() >> kWidthBits; }
+  // What the integers need.
+  size_t bytes() const { return size() * width(); }
+  // Beyond the object and its room.
+  size_t MemoryUsage() const;
   int64_t At(size_t index) const;
   bool Contains(int64_t value) const { return Holds(LowerBound(value), value); }
-  // Starts to load the first of them.
-  void Prefetch() const;
 
-  // Returns whether the value is new. If so, size() was under kMaxSize.
-  bool Insert(int64_t value);
+  // Returns whether the value is new. If so, size() was under kMaxSize. `room` is the object's.
+  bool Insert(int64_t value, size_t room);
   bool Erase(int64_t value);
-  // As Object's.
-  void Vacate(const PageSet& pages);
+
+  // Whether they lie in the object's room, and that is not far too big.
+  bool Suits(size_t room) const;
+  // For PackingObject::WithRoomFor. It is empty, and becomes a copy.
+  void Embed(const IntegerSet& from, std::span<char> room);
 
  private:
-  // The integers follow.
-  struct Block {
-    uint16_t allocated;
-    uint16_t size : 12;
-    uint16_t width : 4;
+  // The tag is the size, and below that the width.
+  static constexpr int kWidthBits = 4;
 
-    char* bytes() { return reinterpret_cast<char*>(this + 1); }
-  };
-  struct Free {
-    void operator()(Block* block) const { ::operator delete(block); }
-  };
-
+  static unsigned Tag(size_t size, size_t width) { return (size << kWidthBits) | width; }
+  static void Free(const BlockRef& ref);
+  size_t width() const { return ref_.tag() % (1U << kWidthBits); }
+  char* data() const { return static_cast<char*>(ref_.get()); }
   size_t LowerBound(int64_t value) const;
   bool Holds(size_t index, int64_t value) const { return index < size() && At(index) == value; }
-  void Rebuild(const IntegerSet& from, size_t room, size_t width);
+  void Rebuild(const IntegerSet& from, size_t capacity, size_t width);
 
-  std::unique_ptr<Block, Free> block_;  // Null when there are none.
+  // Unless it is embedded, the block has at least the size class of bytes().
+  BlockRef ref_;
 };
 
 }  // namespace holdfast

@@ -118,9 +118,8 @@ void List::Vacate(const PageSet& pages, Portion portion) {
 }
 
 std::unique_ptr<Object> List::Repacked() {
-  return Repack<List>(packed(), [this](List& to, PackedItems::Owner embedded) {
-    to.elements_ = elements_.Rehoused(std::move(embedded));
-  });
+  return Repack<List>(packed(),
+                      [this](List& to, auto room) { to.elements_.Take(elements_, room); });
 }
 
 bool List::PrefetchStep(int step) const {

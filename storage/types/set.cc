@@ -1,6 +1,8 @@
 #include "storage/types/set.h"
 
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "base/allocation.h"
 
@@ -16,7 +18,34 @@ constexpr size_t kMaxSmallBytes = 64;
 
 }  // namespace
 
-static_assert(sizeof(Set) <= 32, "Most sets are small, so each byte here counts.");
+static_assert(sizeof(Set) <= 24, "Most sets are small, so each byte here counts.");
+
+Set::Set(const Set& other) : PackingObject(other) {
+  set_flag(other.has_texts());
+  if (has_texts()) {
+    std::construct_at(&members_, other.members_);
+  } else {
+    std::construct_at(&integers_, other.integers_);
+  }
+}
+
+Set::~Set() { DestroyMembers(); }
+
+void Set::DestroyMembers() {
+  has_texts() ? std::destroy_at(&members_) : std::destroy_at(&integers_);
+}
+
+void Set::HoldTexts(MemberMap members) {
+  DestroyMembers();
+  std::construct_at(&members_, std::move(members));
+  set_flag(true);
+}
+
+void Set::HoldIntegers(std::span<const int64_t> rising) {
+  DestroyMembers();
+  std::construct_at(&integers_, rising);
+  set_flag(false);
+}
 
 bool Set::MayBePacked(std::span<const Member> members) {
   const auto is_integer = [](const Member& member) { return ParseInteger(member.key).has_value(); };
@@ -29,7 +58,7 @@ std::unique_ptr<Set> Set::Of(std::span<const Member> members) {
   if (MayBePacked(members)) {
     for (const Member& member : members) set->Insert(member.key);
   } else {
-    set->members_ = MemberMap(members);
+    set->HoldTexts(MemberMap(members));
     set->members_.set_mark(1);
   }
   return set;
@@ -38,7 +67,7 @@ std::unique_ptr<Set> Set::Of(std::span<const Member> members) {
 std::unique_ptr<Set> Set::Of(std::span<const int64_t> rising) {
   if (rising.size() <= IntegerSet::kMaxSize) {
     auto set = std::make_unique<Set>();
-    set->integers_ = IntegerSet(rising);
+    set->HoldIntegers(rising);
     return set;
   }
   const std::vector<NumberText> texts(rising.begin(), rising.end());
@@ -49,7 +78,7 @@ std::unique_ptr<Set> Set::Of(std::span<const int64_t> rising) {
 }
 
 bool Set::Contains(std::string_view member) const {
-  if (!members_.empty()) return members_.Contains(member);
+  if (has_texts()) return members_.Contains(member);
   const auto integer = ParseInteger(member);
   return integer && integers_.Contains(*integer);
 }
@@ -61,12 +90,12 @@ uint64_t Set::Scan(uint64_t cursor, size_t count, const Visit& visit) const {
 }
 
 std::string Set::Pick(Random& random) const {
-  if (!members_.empty()) return std::string(members_.Pick(random).key);
+  if (has_texts()) return std::string(members_.Pick(random).key);
   return std::string(NumberText(integers_.At(random.Below(size()))).view());
 }
 
 void Set::Sample(size_t count, Random& random, const Visit& visit) const {
-  if (!members_.empty()) {
+  if (has_texts()) {
     members_.Sample(count, random, [&](Member member) { visit(member.key); });
     return;
   }
@@ -78,15 +107,14 @@ void Set::Sample(size_t count, Random& random, const Visit& visit) const {
 }
 
 bool Set::Insert(std::string_view member) {
-  if (members_.empty()) {
+  if (!has_texts()) {
     const auto integer = ParseInteger(member);
-    members_.set_mark(0);
     if (integer && (size() < IntegerSet::kMaxSize || integers_.Contains(*integer))) {
-      return integers_.Insert(*integer);
+      return integers_.Insert(*integer, room());
     }
-    for (size_t i = 0; i < integers_.size(); ++i)
-      members_.Insert(NumberText(integers_.At(i)).view());
-    integers_ = IntegerSet();
+    MemberMap texts;
+    ForEach([&](std::string_view text) { texts.Insert(text); });
+    HoldTexts(std::move(texts));
   }
   if (!members_.Insert(member)) return false;
   if (member.size() > kMaxSmallBytes || size() > kMaxSmallSize) members_.set_mark(1);
@@ -100,52 +128,57 @@ bool Set::Add(std::string_view member) {
 }
 
 bool Set::Remove(std::string_view member) {
-  if (members_.empty()) {
+  if (!has_texts()) {
     const auto integer = ParseInteger(member);
     if (!integer || !integers_.Erase(*integer)) return false;
   } else if (!members_.Erase(member)) {
     return false;
   }
+  if (size() == 0) HoldIntegers({});
   Record(SetOp::kRemove, member);
   return true;
 }
 
 std::string_view Set::encoding() const {
-  if (members_.empty()) return "intset";
+  if (!has_texts()) return "intset";
   return outgrown() ? "hashtable" : "listpack";
 }
 
 size_t Set::MemoryUsage() const {
-  return AllocatedSize(sizeof(*this) + room()) + integers_.MemoryUsage() + members_.MemoryUsage();
+  return AllocatedSize(sizeof(*this) + room()) +
+         (has_texts() ? members_.MemoryUsage() : integers_.MemoryUsage());
 }
 
 std::unique_ptr<Object> Set::Share() const { return std::make_unique<Set>(*this); }
 
 void Set::Vacate(const PageSet& pages, Portion portion) {
-  members_.Vacate(pages, portion);
-  integers_.Vacate(pages);
+  if (has_texts()) members_.Vacate(pages, portion);
 }
 
 std::unique_ptr<Object> Set::Repacked() {
-  return Repack<Set>(members_.packed(), [this](Set& to, PackedItems::Owner embedded) {
-    to.members_ = std::move(members_);
-    to.members_.Rehouse(std::move(embedded));
-    to.integers_ = std::move(integers_);
-  });
+  if (has_texts()) {
+    return Repack<Set>(members_.packed(), [this](Set& to, auto room) {
+      to.HoldTexts({});
+      to.members_.Take(members_, room);
+    });
+  }
+  if (size() == 0 || integers_.Suits(room())) return nullptr;
+  return WithRoomFor<Set>(integers_.bytes(),
+                          [this](Set& to, auto room) { to.integers_.Embed(integers_, room); });
 }
 
 bool Set::PrefetchStep(int /*step*/) const {
-  members_.Prefetch();
-  integers_.Prefetch();
+  if (has_texts()) members_.Prefetch();
   return false;
 }
 
 uint64_t Set::Serialize(uint64_t cursor, Journal& out) const {
-  if (size() == 0) out.Record(SetOp::kRemove, std::string_view());
-  for (size_t i = 0; i < integers_.size(); ++i) {
-    out.Record(SetOp::kAdd, NumberText(integers_.At(i)).view());
+  if (has_texts()) {
+    return members_.VisitSlice(cursor, [&](Member member) { out.Record(SetOp::kAdd, member.key); });
   }
-  return members_.VisitSlice(cursor, [&](Member member) { out.Record(SetOp::kAdd, member.key); });
+  if (size() == 0) out.Record(SetOp::kRemove, std::string_view());
+  ForEach([&](std::string_view member) { out.Record(SetOp::kAdd, member); });
+  return 0;
 }
 
 bool Set::Apply(uint8_t op, FieldReader& in) {

@@ -25,6 +25,10 @@ class Set final : public PackingObject {
   // Keeps the texts of members that sets hold as integers.
   using Numerals = std::vector<std::vector<NumberText>>;
 
+  Set() : integers_() {}
+  Set(const Set& other);
+  ~Set() override;
+
   // These give what adding distinct members one by one would, but sooner. The values are empty.
   static std::unique_ptr<Set> Of(std::span<const Member> members);
   static std::unique_ptr<Set> Of(std::span<const int64_t> rising);
@@ -32,22 +36,25 @@ class Set final : public PackingObject {
   static bool MayBePacked(std::span<const Member> members);
 
   // Null unless it holds its members as integers.
-  const IntegerSet* integers() const { return members_.empty() ? &integers_ : nullptr; }
+  const IntegerSet* integers() const { return has_texts() ? nullptr : &integers_; }
   bool Contains(std::string_view member) const;
   // Stops when `visit` returns false.
   template <typename Visitor>
   void ForEachWhile(Visitor visit) const {
+    if (has_texts()) {
+      for (const Member member : members_) {
+        if (!visit(member.key)) return;
+      }
+      return;
+    }
     for (size_t i = 0; i < integers_.size(); ++i) {
       if (!visit(NumberText(integers_.At(i)).view())) return;
-    }
-    for (const Member member : members_) {
-      if (!visit(member.key)) return;
     }
   }
   // The same, with members that are good until the set changes or `numerals` goes.
   template <typename Visitor>
   void ForEachWhile(Numerals& numerals, Visitor visit) const {
-    if (integers_.size() == 0) return ForEachWhile(visit);
+    if (has_texts()) return ForEachWhile(visit);
     std::vector<NumberText>& texts = numerals.emplace_back();
     texts.reserve(integers_.size());
     for (size_t i = 0; i < integers_.size(); ++i) {
@@ -71,10 +78,10 @@ class Set final : public PackingObject {
 
   Type type() const override { return kType; }
   std::string_view encoding() const override;
-  size_t size() const override { return integers_.size() + members_.size(); }
+  size_t size() const override { return has_texts() ? members_.size() : integers_.size(); }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
-  bool FreeSome() override { return members_.FreeSome(); }
+  bool FreeSome() override { return !has_texts() || members_.FreeSome(); }
   void Vacate(const PageSet& pages, Portion portion) override;
   std::unique_ptr<Object> Repacked() override;
   bool PrefetchStep(int step) const override;
@@ -82,13 +89,20 @@ class Set final : public PackingObject {
   bool Apply(uint8_t op, FieldReader& in) override;
 
  private:
+  // Whether `members_` is in use. If so, it is not empty.
+  bool has_texts() const { return flag(); }
+  void DestroyMembers();
+  // These two destroy what the set holds.
+  void HoldTexts(MemberMap members);
+  void HoldIntegers(std::span<const int64_t> rising);
   // Whether Redis would have moved it to a hash table.
-  bool outgrown() const { return members_.mark() != 0; }
+  bool outgrown() const { return has_texts() && members_.mark() != 0; }
   bool Insert(std::string_view member);
 
-  // At most one of the two has members.
-  MemberMap members_;
-  IntegerSet integers_;
+  union {
+    MemberMap members_;
+    IntegerSet integers_;
+  };
 };
 
 }  // namespace holdfast

@@ -207,9 +207,7 @@ void ZSet::Vacate(const PageSet& pages, Portion portion) {
 }
 
 std::unique_ptr<Object> ZSet::Repacked() {
-  return Repack<ZSet>(packed(), [this](ZSet& to, PackedItems::Owner embedded) {
-    to.members_ = members_.Rehoused(std::move(embedded));
-  });
+  return Repack<ZSet>(packed(), [this](ZSet& to, auto room) { to.members_.Take(members_, room); });
 }
 
 bool ZSet::PrefetchStep(int step) const {

@@ -104,7 +104,7 @@ bool MemberMap::FreeSome() {
   } else if (!empty()) {
     only_segment()->Release();
   }
-  root_ = {.mark = root_.mark};
+  SetRoot(static_cast<MemberSegment*>(nullptr));
   return true;
 }
 
@@ -252,10 +252,9 @@ void MemberMap::SetRoot(PackedItems::Owner items, Form form) {
   SetRoot(items.release(), form);
 }
 
-void MemberMap::Rehouse(PackedItems::Owner copy) {
-  if (copy == nullptr) return;
-  const PackedItems::Owner old(PackedRoot());
-  SetRoot(std::move(copy), form());
+void MemberMap::Take(MemberMap& from, std::span<char> room) {
+  *this = std::move(from);
+  if (is_packed()) PackedItems::Embed(root_, room);
 }
 
 PackedItems::Place MemberMap::FindPacked(std::string_view key) const {
@@ -280,7 +279,7 @@ std::optional<bool> MemberMap::PutPacked(std::string_view key, std::string_view 
     return std::nullopt;
   }
   if (items == nullptr) {
-    root_.form = overwrite || !value.empty() ? kPackedPairs : kPackedKeys;
+    SetRoot(address(), overwrite || !value.empty() ? kPackedPairs : kPackedKeys);
   } else if (items->bytes() + key.size() + value.size() > kMaxPackedBytes ||
              (!found && size() == kMaxPackedMembers) || (form() == kPackedKeys && !value.empty())) {
     return std::nullopt;

@@ -60,7 +60,9 @@ class MemberMap {
   // Their keys differ. It allocates each segment once, which is much quicker than inserting them.
   explicit MemberMap(std::span<const Member> members);
   MemberMap(const MemberMap& other);
-  MemberMap(MemberMap&& other) noexcept : root_(std::exchange(other.root_, {})) {}
+  MemberMap(MemberMap&& other) noexcept : root_(std::exchange(other.root_, {})) {
+    INVARIANT(!root_.embedded());
+  }
   MemberMap& operator=(MemberMap other) noexcept {
     std::swap(root_, other.root_);
     return *this;
@@ -68,15 +70,15 @@ class MemberMap {
   ~MemberMap() { Clear(); }
 
   size_t size() const { return is_packed() ? PackedRoot()->size() / Stride() : UnpackedSize(); }
-  bool empty() const { return root_.address == 0; }
+  bool empty() const { return root_.null(); }
   // Heap bytes, without the map itself. Constant time.
   size_t MemoryUsage() const {
     return is_packed() ? PackedRoot()->MemoryUsage() : UnpackedMemoryUsage();
   }
 
   // A byte that the map keeps for its owner, who so stays in a smaller size class.
-  uint8_t mark() const { return root_.mark; }
-  void set_mark(uint8_t mark) { root_.mark = mark; }
+  uint8_t mark() const { return root_.tag() >> kFormBits; }
+  void set_mark(uint8_t mark) { root_.Set(address(), (mark << kFormBits) | form()); }
 
   std::optional<std::string_view> Find(std::string_view key) const;
   bool Contains(std::string_view key) const { return Find(key).has_value(); }
@@ -114,27 +116,21 @@ class MemberMap {
 
   // For a PackingObject. Null unless the members are packed.
   const PackedItems* packed() const { return is_packed() ? PackedRoot() : nullptr; }
-  // Takes a copy of packed() in its place. The map must not outlive the room that the copy is in.
-  void Rehouse(PackedItems::Owner copy);
+  // For PackingObject::Repack. With its members embedded, the map may not be moved from.
+  void Take(MemberMap& from, std::span<char> room);
 
  private:
   // An empty map is kOneSegment without one. In kPackedKeys every value is empty, and left out.
   enum Form : uint8_t { kOneSegment, kDirectory, kPackedKeys, kPackedPairs };
 
-  struct Root {
-    uintptr_t address : 48 = 0;
-    uintptr_t form : 8 = kOneSegment;
-    uintptr_t mark : 8 = 0;
-  };
+  // The root's tag is the mark, and below that the form.
+  static constexpr int kFormBits = 2;
 
-  Form form() const { return static_cast<Form>(root_.form); }
+  Form form() const { return static_cast<Form>(root_.tag() % (1U << kFormBits)); }
   bool big() const { return form() == kDirectory; }
   bool is_packed() const { return form() >= kPackedKeys; }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void* address() const { return reinterpret_cast<void*>(uintptr_t{root_.address}); }
-  void SetRoot(void* address, Form form) {
-    root_ = {reinterpret_cast<uintptr_t>(address), form, root_.mark};
-  }
+  void* address() const { return root_.get(); }
+  void SetRoot(void* address, Form form) { root_.Set(address, (mark() << kFormBits) | form); }
   void SetRoot(MemberSegment* segment) { SetRoot(segment, kOneSegment); }
   void SetRoot(MemberDirectory* directory) { SetRoot(directory, kDirectory); }
   void SetRoot(PackedItems::Owner items, Form form);
@@ -179,7 +175,7 @@ class MemberMap {
   void Split(uint64_t hash);
   void MergeAround(uint64_t hash);
 
-  Root root_;
+  BlockRef root_;
 };
 
 }  // namespace holdfast

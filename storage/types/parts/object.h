@@ -82,11 +82,16 @@ class Object {
   void Record(Op op, const Fields&... fields) {
     if (journal_ != 0) journal()->Record(op, fields...);
   }
+  // Under 32 KB.
   void set_room(uint16_t room) { room_ = room; }
+  // A bit that is kept for the derived class, which so stays smaller. A copy starts without it.
+  bool flag() const { return flag_ != 0; }
+  void set_flag(bool flag) { flag_ = flag; }
 
  private:
   uintptr_t journal_ : 48 = 0;
-  uintptr_t room_ : 16 = 0;
+  uintptr_t room_ : 15 = 0;
+  uintptr_t flag_ : 1 = 0;
 };
 
 }  // namespace holdfast

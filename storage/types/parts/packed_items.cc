@@ -9,9 +9,6 @@
 namespace holdfast {
 namespace {
 
-// A block shrinks once it has this much more than twice what it needs.
-constexpr size_t kNotWorthShrinking = 64;
-
 void Move(char* to, const char* from, size_t size) {
   if (to != from && size != 0) std::memmove(to, from, size);
 }
@@ -37,10 +34,13 @@ PackedItems::Owner PackedItems::Copy(const PackedItems* items) {
   return copy;
 }
 
-PackedItems::Owner PackedItems::EmbedIn(void* room, size_t capacity) const {
-  Owner copy(new (room) PackedItems(capacity, true));
-  copy->Assign(*this);
-  return copy;
+void PackedItems::Embed(BlockRef& ref, std::span<char> room) {
+  // So that a copy of the word still says that there is nothing to free.
+  static_assert(sizeof(PackedItems) <= BlockRef::kOwnBytes);
+  const Owner old(static_cast<PackedItems*>(ref.get()));
+  const std::span<char> space = ref.SpaceWith(room);
+  ref.Set(space.data(), ref.tag());
+  (new (space.data()) PackedItems(space.size(), true))->Assign(*old);
 }
 
 PackedItems::Place PackedItems::PlaceOf(size_t index) const {
@@ -71,7 +71,7 @@ void PackedItems::Splice(Owner& items, Place at, size_t erased,
   const size_t last_bytes = items->Contents() + (items->bytes() - sizeof(PackedItems)) - old_last;
 
   Owner old;
-  if (bytes > items->capacity_ || 2 * bytes + kNotWorthShrinking < items->capacity_) {
+  if (bytes > items->capacity_ || IsWorthShrinking(bytes, items->capacity_)) {
     old = std::exchange(items, Allocate(bytes));
     Move(items->Contents(), old->Contents(), at.index);
   }

@@ -4,9 +4,11 @@
 #include <initializer_list>
 #include <memory>
 #include <new>
+#include <span>
 #include <string_view>
 
 #include "base/allocation.h"
+#include "storage/types/parts/block_ref.h"
 #include "storage/types/parts/items.h"
 #include "storage/types/parts/object.h"
 
@@ -40,9 +42,10 @@ class PackedItems {
 
   // Replaces `erased` items from `at` on with others, which do not point into the block.
   static void Splice(Owner& items, Place at, size_t erased, std::initializer_list<ItemParts> added);
+  static bool IsWorthShrinking(size_t bytes, size_t capacity) { return 2 * bytes + 64 < capacity; }
   static Owner Copy(const PackedItems* items);
-  // A copy in memory that outlives it. `capacity` is at least bytes().
-  Owner EmbedIn(void* room, size_t capacity) const;
+  // Moves the items that `ref` owns into it and the `room` behind it, which is enough.
+  static void Embed(BlockRef& ref, std::span<char> room);
 
   size_t size() const { return size_; }
   // What the block needs.
@@ -77,18 +80,26 @@ class PackedItems {
   uint16_t embedded_ : 1;
 };
 
-// A collection that keeps its PackedItems, while it has any, in its own allocation.
+// A collection that keeps its elements, while they are few, in its own allocation. Its last member
+// has the BlockRef to them.
 class PackingObject : public Object {
  protected:
-  // Does the work of Repacked for a T that has these `items`, or none. `move(to, embedded)` gives a
-  // new, empty T the rest of the value, and the copy of the items in its room.
+  // Does the work of Repacked for a T that has these `items`, or none. `move(to, room)` gives a
+  // new, empty T the value, and embeds the items in that room.
   template <typename T, typename Move>
   std::unique_ptr<Object> Repack(const PackedItems* items, Move move) {
     if (items != nullptr ? items->embedded() : room() == 0 || size() == 0) return nullptr;
-    const size_t spare = items == nullptr ? 0 : SizeClass(sizeof(T) + items->bytes()) - sizeof(T);
+    return WithRoomFor<T>(items == nullptr ? 0 : items->bytes(), move);
+  }
+  // The same without a question, for an embedded block of `bytes`.
+  template <typename T, typename Move>
+  static std::unique_ptr<Object> WithRoomFor(size_t bytes, Move move) {
+    const size_t spare = bytes <= BlockRef::kOwnBytes
+                             ? 0
+                             : SizeClass(sizeof(T) + bytes - BlockRef::kOwnBytes) - sizeof(T);
     std::unique_ptr<T> to(::new (::operator new(sizeof(T) + spare)) T);
     to->set_room(static_cast<uint16_t>(spare));
-    move(*to, items == nullptr ? nullptr : items->EmbedIn(to.get() + 1, spare));
+    move(*to, std::span(reinterpret_cast<char*>(to.get() + 1), spare));
     return to;
   }
 };

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -180,6 +181,35 @@ TEST(PackingObject, ASmallValueIsOneAllocationThatFollowsItsSize) {
     EXPECT_LT(object->room(), 192U);
     change(100, 400, true);
     EXPECT_EQ(object->room(), 0U);
+  }
+}
+
+TEST(PackingObject, ASetOfIntegersIsOneAllocationThroughEveryWidthAndBackFromTexts) {
+  Random random(1);
+  std::unique_ptr<Object> object = MakeObject(Type::kSet);
+  const size_t empty = object->MemoryUsage();
+  std::set<int64_t> model;
+  const auto change = [&](int64_t value, bool grow) {
+    Change(*object, std::to_string(value), 0, grow);
+    grow ? static_cast<void>(model.insert(value)) : static_cast<void>(model.erase(value));
+    if (random.Below(3) == 0 || model.empty()) return;
+    Settle(object);
+    ASSERT_LE(object->MemoryUsage(), empty + object->room());
+    ASSERT_LE(object->room(), 2 * sizeof value * model.size() + 64);
+    Strings expected = {"intset", std::to_string(kNever)};
+    for (const int64_t each : model) expected.push_back(std::to_string(each));
+    ASSERT_EQ(Contents(*object), expected);
+    ASSERT_EQ(Contents(*object->Share()), expected);
+  };
+  for (int round = 0; round < 4; ++round) {
+    for (const int shift : {50, 34, 0}) {
+      for (int i = 0; i < 60; ++i) change(static_cast<int64_t>(random.Next()) >> shift, true);
+    }
+    while (!model.empty()) change(*model.begin(), false);
+    for (const bool grow : {true, false}) {
+      Change(*object, "text", 0, grow);
+      if (round % 2 == 0) Settle(object);
+    }
   }
 }
 
