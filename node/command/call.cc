@@ -74,7 +74,7 @@ void Call::AddString(const Entry* entry) {
   if (entry == nullptr) {
     reply_.Null();
   } else if (const Object* object = entry->object()) {
-    reply_.Bulk(static_cast<const LongString*>(object)->Pin());
+    reply_.Bulk(entry->string(), static_cast<const LongString*>(object)->Pin());
   } else {
     reply_.Bulk(entry->string());
   }

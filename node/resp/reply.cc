@@ -64,10 +64,10 @@ void Reply::OneLine(char type, std::string_view text) {
       [](char c) { return c == '\r' || c == '\n'; }, ' ');
 }
 
-void Reply::Bulk(std::shared_ptr<const std::string> bytes) {
-  Header('$', static_cast<int64_t>(bytes->size()));
-  pinned_bytes_ += bytes->size();
-  pins_.push_back({size_, std::move(bytes)});
+void Reply::Bulk(std::string_view bytes, std::shared_ptr<const void> owner) {
+  Header('$', static_cast<int64_t>(bytes.size()));
+  pinned_bytes_ += bytes.size();
+  pins_.push_back({size_, bytes, std::move(owner)});
   Raw("\r\n");
 }
 
@@ -115,15 +115,15 @@ void Reply::Append(const Reply& other, Mark from, Mark to) {
   overflowed_ = overflowed_ || other.overflowed_;
   for (size_t i = from.pins; i < to.pins; ++i) {
     const Pin& pin = other.pins_[i];
-    pins_.push_back({size_ + pin.at - from.bytes, pin.bytes});
-    pinned_bytes_ += pin.bytes->size();
+    pins_.push_back({size_ + pin.at - from.bytes, pin.bytes, pin.owner});
+    pinned_bytes_ += pin.bytes.size();
   }
   Raw({other.bytes_.get() + from.bytes, to.bytes - from.bytes});
 }
 
 void Reply::Rewind(Mark to) {
   size_ = to.bytes;
-  for (; pins_.size() > to.pins; pins_.pop_back()) pinned_bytes_ -= pins_.back().bytes->size();
+  for (; pins_.size() > to.pins; pins_.pop_back()) pinned_bytes_ -= pins_.back().bytes.size();
 }
 
 void Reply::Clear() {
@@ -139,7 +139,7 @@ void Reply::Pieces(std::vector<std::string_view>& out) const {
   size_t from = 0;
   for (const Pin& pin : pins_) {
     out.emplace_back(bytes_.get() + from, pin.at - from);
-    out.emplace_back(*pin.bytes);
+    out.emplace_back(pin.bytes);
     from = pin.at;
   }
   out.emplace_back(bytes_.get() + from, size_ - from);

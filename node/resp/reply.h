@@ -34,8 +34,8 @@ class Reply {
     Header('$', static_cast<int64_t>(bytes.size()));
     Line(bytes);
   }
-  // Refers to the bytes instead of copying them.
-  void Bulk(std::shared_ptr<const std::string> bytes);
+  // Refers to the bytes, which `owner` keeps as they are, instead of copying them.
+  void Bulk(std::string_view bytes, std::shared_ptr<const void> owner);
   void Double(double value);
   void Bool(bool value);
   void BigNumber(std::string_view digits);
@@ -93,7 +93,8 @@ class Reply {
   // Bytes that belong at offset `at` of the copied ones.
   struct Pin {
     size_t at;
-    std::shared_ptr<const std::string> bytes;
+    std::string_view bytes;
+    std::shared_ptr<const void> owner;
   };
 
   // Room for `size` more bytes, or null past the limit.

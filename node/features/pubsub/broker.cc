@@ -26,7 +26,7 @@ void Write(const Delivery& delivery, const Client& client, Reply& reply) {
   reply.Bulk(by_pattern ? "pmessage" : delivery.space == Space::kChannels ? "message" : "smessage");
   if (by_pattern) reply.Bulk(delivery.subscribed);
   reply.Bulk(delivery.channel);
-  delivery.message->size() > kCopiedBytes ? reply.Bulk(delivery.message)
+  delivery.message->size() > kCopiedBytes ? reply.Bulk(*delivery.message, delivery.message)
                                           : reply.Bulk(*delivery.message);
 }
 
