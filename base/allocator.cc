@@ -2,10 +2,12 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <new>
 #include <utility>
@@ -41,6 +43,17 @@ void ReleaseFreePages() {}
 void SetPromptRelease(bool /*on*/) {}
 
 void TrimThreadHeap() {}
+
+// The sanitizers do not follow a mapping that moves.
+void* MapPages(size_t size) { return ::operator new(size); }
+
+void* RemapPages(void* pages, size_t size, size_t new_size) {
+  void* moved = std::memcpy(MapPages(new_size), pages, size);
+  UnmapPages(pages, size);
+  return moved;
+}
+
+void UnmapPages(void* pages, size_t /*size*/) { ::operator delete(pages); }
 
 std::string AllocatorName() { return "sanitizer"; }
 
@@ -82,6 +95,8 @@ template <typename T>
 void Write(const char* name, T value) {
   INVARIANT(mallctl(name, nullptr, nullptr, &value, sizeof value) == 0);
 }
+
+void* Mapped(void* pages) { return pages != MAP_FAILED ? pages : throw std::bad_alloc(); }
 
 // It fails only if MALLOC_CONF has tied arenas to cores. A block then moves into its core's arena.
 void AllocateIn(unsigned arena) { mallctl("thread.arena", nullptr, nullptr, &arena, sizeof arena); }
@@ -172,6 +187,16 @@ void TrimThreadHeap() {
   // It fails only if MALLOC_CONF has turned the caches off.
   mallctl("thread.tcache.flush", nullptr, nullptr, nullptr, 0);
 }
+
+void* MapPages(size_t size) {
+  return Mapped(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+void* RemapPages(void* pages, size_t size, size_t new_size) {
+  return Mapped(mremap(pages, size, new_size, MREMAP_MAYMOVE));
+}
+
+void UnmapPages(void* pages, size_t size) { munmap(pages, size); }
 
 std::string AllocatorName() {
   const std::string version = Read<const char*>("version");

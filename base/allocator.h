@@ -33,6 +33,12 @@ void SetPromptRelease(bool on);
 void TrimThreadHeap();
 constexpr std::chrono::seconds kTrimPeriod(2);
 
+// Fresh pages that can grow without being copied, which the allocator's blocks cannot. Running out
+// of them is as for `operator new`.
+void* MapPages(size_t size);
+void* RemapPages(void* pages, size_t size, size_t new_size);
+void UnmapPages(void* pages, size_t size);
+
 // Such as "jemalloc-5.3.0".
 std::string AllocatorName();
 std::string AllocatorReport();

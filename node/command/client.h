@@ -20,6 +20,7 @@
 namespace holdfast {
 
 class BlockedCommand;
+class ByteBlock;
 class Client;
 class Dispatcher;
 class Stats;
@@ -119,6 +120,8 @@ class Client : public Session, public std::enable_shared_from_this<Client> {
   bool mirroring = false;  // See Call::mirrored.
   // All that its replies so far have waited for.
   Hold hold;
+  // The buffer of its running requests, if that is huge. A value may share it.
+  std::shared_ptr<ByteBlock> huge_input;
 
   // For CLIENT LIST and INFO.
   struct Report {

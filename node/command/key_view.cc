@@ -8,6 +8,7 @@
 #include "node/engine/shard.h"
 #include "node/engine/shard_worker.h"
 #include "node/engine/work.h"
+#include "storage/types/long_string.h"
 #include "storage/types/make_object.h"
 
 namespace holdfast {
@@ -90,7 +91,12 @@ void KeyView::SetString(KeyArg which, std::string_view value, int64_t expiry) {
   } else {
     NoteOverwrite(key, entry, Type::kString);
   }
-  keyspace.SetString(key, entry, value, expiry);
+  if (value.size() > Entry::kMaxInlineString && client_.huge_input != nullptr &&
+      client_.huge_input->IsMostly(value)) {
+    keyspace.SetString(key, entry, std::make_unique<LongString>(client_.huge_input, value), expiry);
+  } else {
+    keyspace.SetString(key, entry, value, expiry);
+  }
 }
 
 void KeyView::Store(KeyArg which, std::unique_ptr<Object> object, int64_t expiry) {

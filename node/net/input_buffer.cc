@@ -14,33 +14,39 @@ constexpr size_t kBusyCapacity = size_t{64} << 10;
 
 bool InputBuffer::CanShrink() const { return begin_ == end_ && capacity_ > kMinCapacity; }
 
+size_t InputBuffer::CapacityFor(size_t needed, bool cramped) const {
+  const size_t size = end_ - begin_;
+  if (capacity_ > kBusyCapacity && size < kBusyCapacity / 2 && needed < kBusyCapacity) {
+    return kBusyCapacity;
+  }
+  if (was_full_ && capacity_ < kBusyCapacity) return 2 * capacity_;
+  if (!cramped || size <= capacity_ / 2) return std::max(capacity_, kMinCapacity);
+  // Stop at the end of one huge word, but keep growing through many small ones.
+  const size_t least = size + size / (needed >= kHugeBlockBytes ? 64 : 4);
+  return std::clamp(needed + kMinCapacity, least, 2 * capacity_) + kMinCapacity;
+}
+
 std::span<char> InputBuffer::Room(size_t needed) {
   const size_t size = end_ - begin_;
   const bool cramped = capacity_ - end_ < kMinCapacity / 2;
-  size_t capacity = std::max(capacity_, kMinCapacity);
-  if (capacity_ > kBusyCapacity && size < kBusyCapacity / 2 && needed < kBusyCapacity) {
-    capacity = kBusyCapacity;
-  } else if (was_full_ && capacity_ < kBusyCapacity) {
-    capacity = 2 * capacity_;
-  } else if (cramped && size > capacity_ / 2) {
-    // Stop at the end of one huge word, but keep doubling through many small ones.
-    capacity = std::clamp(needed + kMinCapacity, size + size / 4, 2 * capacity_) + kMinCapacity;
-  }
+  const bool shared = huge() && ByteBlock::IsShared(block_);
+  const size_t capacity = shared ? size + kBusyCapacity : CapacityFor(needed, cramped);
   was_full_ = false;
 
-  if (capacity != capacity_) {
-    auto moved = std::make_unique_for_overwrite<char[]>(capacity);
-    std::copy_n(bytes_.get() + begin_, size, moved.get());
-    bytes_ = std::move(moved);
-    capacity_ = capacity;
-  } else if (size == 0 || cramped) {
-    std::memmove(bytes_.get(), bytes_.get() + begin_, size);
+  if (!shared && capacity == capacity_) {
+    if (size != 0 && !cramped) return {bytes_ + end_, capacity_ - end_};
+    std::memmove(bytes_, bytes_ + begin_, size);
+  } else if (!shared && capacity > capacity_ && begin_ == 0 && block_ != nullptr &&
+             block_->huge()) {
+    block_->Grow(capacity);
   } else {
-    return {bytes_.get() + end_, capacity_ - end_};
+    block_ = ByteBlock::Holding(unread(), capacity, capacity > kBusyCapacity ? needed : 0);
   }
+  bytes_ = block_->data();
+  capacity_ = capacity;
   begin_ = 0;
   end_ = size;
-  return {bytes_.get() + end_, capacity_ - end_};
+  return {bytes_ + end_, capacity_ - end_};
 }
 
 }  // namespace holdfast

@@ -4,14 +4,20 @@
 #include <span>
 #include <string_view>
 
+#include "base/allocation.h"
+#include "base/byte_block.h"
+
 namespace holdfast {
 
 // What a connection has read and not yet run. It grows with the bytes that arrive, never with a
 // length that is declared. One thread.
 class InputBuffer {
  public:
-  std::string_view unread() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  std::string_view unread() const { return {bytes_ + begin_, end_ - begin_}; }
   size_t capacity() const { return capacity_; }
+  // If so, others may share its block. It then leaves the bytes that have arrived as they are.
+  bool huge() const { return capacity_ >= kHugeBlockBytes; }
+  const std::shared_ptr<ByteBlock>& block() const { return block_; }
 
   // Room for the next read. It may move the unread bytes, which stay put until the next call.
   // `needed` is a size that they are known to have to reach.
@@ -30,7 +36,11 @@ class InputBuffer {
   }
 
  private:
-  std::unique_ptr<char[]> bytes_;
+  size_t CapacityFor(size_t needed, bool cramped) const;
+
+  std::shared_ptr<ByteBlock> block_;
+  // The block's, to save a cache miss.
+  char* bytes_ = nullptr;
   size_t capacity_ = 0;
   size_t begin_ = 0;
   size_t end_ = 0;

@@ -25,6 +25,12 @@ constexpr uint64_t kLeastReplyLimit = uint64_t{16} << 10;
 // A web page can make a browser send commands in the body of such a request.
 bool LooksLikeHttp(Args args) { return IsWord(args[0], "post") || IsWord(args[0], "host:"); }
 
+// Another huge write would have to be made room for at once, while all clients wait.
+bool AwaitsRoom(const Client& client, const Command& command, size_t request_bytes) {
+  return request_bytes >= MemoryLimit::kHugeWriteBytes && command.Has(kGrows | kMayWrite) &&
+         client.worker.engine().memory().catching_up();
+}
+
 }  // namespace
 
 RequestReader::RequestReader(Client& client, BatchPool& batches, ReplyWriter& replies)
@@ -55,10 +61,12 @@ RequestReader::Next RequestReader::RunNext() {
     const Outcome outcome = parser_.Parse(input.substr(end), limits, batch_->words(), size);
     const Args args = Args(words).subspan(first_word);
     const Command* command = args.empty() ? nullptr : table.Find(args);
-    if (command != nullptr && gate.Admits(*command, args) &&
+    if (command != nullptr && gate.Admits(*command, args) && !AwaitsRoom(client_, *command, size) &&
         !(behind && fresh_reads_.Delays(client_, *command, args, input.size() - end - size))) {
       end += size;
-      if (batch_->Add(client_, *command, first_word, end)) continue;
+      // What follows a huge request may have to wait for room.
+      if (batch_->Add(client_, *command, first_word, end) && size < MemoryLimit::kHugeWriteBytes)
+        continue;
     }
     // Whatever cannot join the batch is read again after it.
     if (!batch_->empty()) return RunBatch();
@@ -96,7 +104,7 @@ RequestReader::Next RequestReader::RunAlone(const Gate& gate, const Command* com
                              : gate.Refusal(*command, args, *client_.worker.settings());
   if (!refusal.ok()) {
     Refuse(table.Resolve(args), refusal);
-  } else if (gate.Delays(*command) ||
+  } else if (gate.Delays(*command) || AwaitsRoom(client_, *command, size) ||
              (behind &&
               fresh_reads_.Delays(client_, *command, args, input_.unread().size() - size))) {
     return Next::kNeedsProgress;
@@ -142,6 +150,7 @@ void RequestReader::Queue(const Command& command, Args args) {
 
 RequestReader::Next RequestReader::RunBatch() {
   running_ = true;
+  if (input_.huge()) client_.huge_input = input_.block();
   return batch_->TryRun(client_, replies_.staged()) ? FinishBatch() : Next::kNeedsSubmit;
 }
 
@@ -151,6 +160,7 @@ void RequestReader::Submit(std::function<void()> done) {
 
 RequestReader::Next RequestReader::FinishBatch() {
   running_ = false;
+  if (client_.huge_input != nullptr) client_.huge_input = nullptr;
   const size_t executed = batch_->executed();
   // The parser may be part of the way through a request that is now no longer the next.
   if (executed < batch_->size()) parser_ = {};

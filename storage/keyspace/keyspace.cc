@@ -106,6 +106,13 @@ void Keyspace::SetString(const Key& key, Entry* entry, std::string_view value, i
   NoteChange(key);
 }
 
+void Keyspace::SetString(const Key& key, Entry* entry, std::unique_ptr<LongString> value,
+                         int64_t expiry) {
+  if (std::string* log = Log()) PutSetString(*log, key, value->view(), expiry);
+  Install(key, entry, Entry::MakeHolder(key.name, std::move(value), expiry));
+  NoteChange(key);
+}
+
 void Keyspace::PatchString(const Key& key, Entry* entry, size_t offset, std::string_view bytes) {
   if (std::string* log = Log()) PutPatchString(*log, key, offset, bytes);
   Database& database = databases_.Open(key.db);

@@ -22,6 +22,7 @@
 
 namespace holdfast {
 
+class LongString;
 enum class Shadow : char;
 
 // What the keyspace does of its own accord, or knows better than the command.
@@ -114,6 +115,7 @@ class Keyspace final : private ExpirySweep::Remover {
   // Writing. `entry` is what Find has just given for the key.
 
   void SetString(const Key& key, Entry* entry, std::string_view value, int64_t expiry);
+  void SetString(const Key& key, Entry* entry, std::unique_ptr<LongString> value, int64_t expiry);
   void PatchString(const Key& key, Entry* entry, size_t offset, std::string_view bytes);
   void Store(const Key& key, Entry* entry, std::unique_ptr<Object> object, int64_t expiry);
   void SetExpiry(const Key& key, Entry& entry, int64_t expiry);

@@ -1,6 +1,7 @@
 #include "storage/types/long_string.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/allocation.h"
 #include "base/page_set.h"
@@ -17,29 +18,46 @@ constexpr uint64_t kMaxBytes = uint64_t{1} << 32;
 
 }  // namespace
 
-LongString::LongString(std::string_view bytes) : bytes_(std::make_shared<std::string>(bytes)) {}
+LongString::LongString(std::string_view bytes)
+    : block_(ByteBlock::Holding(bytes, bytes.size())), size_(bytes.size()) {}
+
+LongString::LongString(std::shared_ptr<ByteBlock> block, std::string_view bytes)
+    : block_(std::move(block)), offset_(bytes.data() - block_->data()), size_(bytes.size()) {}
+
+void LongString::MoveToBlockOf(size_t capacity) {
+  block_ = ByteBlock::Holding(view(), capacity);
+  offset_ = 0;
+}
 
 void LongString::Patch(size_t offset, std::string_view bytes) {
   Record(Op::kPatch, uint64_t{offset}, bytes);
   estimate_.reset();
-  // Copying the pointer synchronises with the thread that dropped the last other owner, which
-  // use_count() alone does not.
-  if (const auto held = bytes_; held.use_count() > 2) bytes_ = std::make_shared<std::string>(*held);
-  if (bytes_->size() < offset + bytes.size()) bytes_->resize(offset + bytes.size());
-  bytes.copy(bytes_->data() + offset, bytes.size());
+  const size_t size = std::max(size_, offset + bytes.size());
+  const bool fits = offset_ + size <= block_->size();
+  // A huge block is cheap to grow, so it needs little to spare.
+  const size_t grown = std::max(size, size_ + (block_->huge() ? size_ / 16 : size_));
+  if (ByteBlock::IsShared(block_) || (!fits && !block_->huge())) {
+    MoveToBlockOf(size == size_ ? size : grown);
+  } else if (!fits) {
+    block_->Grow(offset_ + grown);
+  }
+  char* data = block_->data() + offset_;
+  if (offset > size_) std::fill(data + size_, data + offset, '\0');
+  bytes.copy(data + offset, bytes.size());
+  size_ = size;
 }
 
 size_t LongString::MemoryUsage() const {
   constexpr size_t kControlBlockBytes = 16;
-  return AllocatedSize(sizeof *this) + AllocatedSize(kControlBlockBytes + sizeof(std::string)) +
-         AllocatedSize(bytes_->capacity() + 1);
+  return AllocatedSize(sizeof *this) + AllocatedSize(kControlBlockBytes + sizeof(ByteBlock)) +
+         AllocatedSize(block_->size());
 }
 
 std::unique_ptr<Object> LongString::Share() const { return std::make_unique<LongString>(*this); }
 
 void LongString::Vacate(const PageSet& pages, Portion /*portion*/) {
-  if (size() <= kMaxMovedBytes && (pages.Has(bytes_.get()) || pages.Has(bytes_->data()))) {
-    bytes_ = std::make_shared<std::string>(*bytes_);
+  if (size() <= kMaxMovedBytes && (pages.Has(block_.get()) || pages.Has(block_->data()))) {
+    MoveToBlockOf(size_);
   }
 }
 
@@ -59,7 +77,7 @@ bool LongString::Apply(uint8_t op, FieldReader& in) {
       Patch(number, in.Bytes());
       return true;
     case Op::kReserve:
-      if (bytes_->empty()) bytes_->reserve(number);
+      if (size_ == 0) MoveToBlockOf(number);
       return true;
   }
   return false;

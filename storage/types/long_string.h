@@ -2,9 +2,9 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
+#include "base/byte_block.h"
 #include "storage/types/parts/object.h"
 
 namespace holdfast {
@@ -16,10 +16,12 @@ class LongString final : public Object {
   static constexpr Type kType = Type::kString;
 
   explicit LongString(std::string_view bytes = {});
+  // Shares the block in which the bytes lie. Its other owners leave them as they are.
+  LongString(std::shared_ptr<ByteBlock> block, std::string_view bytes);
 
-  std::string_view view() const { return *bytes_; }
+  std::string_view view() const { return {block_->data() + offset_, size_}; }
   // Keeps the present bytes alive and unchanged.
-  std::shared_ptr<const std::string> Pin() const { return bytes_; }
+  std::shared_ptr<const void> Pin() const { return block_; }
   // Overwrites from `offset`, padding with zero bytes up to there.
   void Patch(size_t offset, std::string_view bytes);
   // Where PFCOUNT keeps its answer until the bytes change. It is neither logged nor saved.
@@ -27,7 +29,7 @@ class LongString final : public Object {
 
   Type type() const override { return kType; }
   std::string_view encoding() const override { return "raw"; }
-  size_t size() const override { return bytes_->size(); }
+  size_t size() const override { return size_; }
   bool Vanishes() const override { return false; }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
@@ -36,7 +38,11 @@ class LongString final : public Object {
   bool Apply(uint8_t op, FieldReader& in) override;
 
  private:
-  std::shared_ptr<std::string> bytes_;
+  void MoveToBlockOf(size_t capacity);
+
+  std::shared_ptr<ByteBlock> block_;
+  size_t offset_ = 0;
+  size_t size_;
   mutable std::optional<int64_t> estimate_;
 };
 

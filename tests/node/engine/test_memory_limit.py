@@ -1,6 +1,7 @@
 """maxmemory and the eviction policies."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -97,6 +98,89 @@ def test_one_busy_shard_can_take_most_of_the_limit(limited):
     time.sleep(0.3)
     fill(client, "{one}", 4000)
     assert len(client("KEYS", "{one}*")) > 0.85 * client("DBSIZE")
+
+
+def test_the_cold_keys_of_other_shards_make_room_for_the_writes_to_one(limited):
+    _, client = limited("allkeys-lru")
+    fill(client, "{one}hot", 200)
+    fill(client, "hot", 200)
+    fill(client, "cold", 1400)
+    time.sleep(0.3)
+    client.must("TOUCH", *(f"{prefix}{n}" for prefix in ("hot", "{one}hot") for n in range(200)))
+    # One at a time, so that each finds room that was made ahead of it.
+    for n in range(800):
+        client.must("SET", f"{{one}}new{n}", VALUE)
+    assert present(client, "cold", 1400) < 0.65
+    assert present(client, "hot", 200) > 0.95
+    assert present(client, "{one}hot", 200) > 0.95
+    assert present(client, "{one}new", 800) > 0.95
+
+
+def test_nothing_is_evicted_ahead_of_need_until_the_limit_has_been_reached(limited):
+    _, client = limited("allkeys-lru")
+    fill(client, "key", 1000)
+    client.must("CONFIG", "SET", "maxmemory", used(client) + 1)
+    time.sleep(0.3)  # A few ticks.
+    client.must("SET", "key0", VALUE)
+    assert client("DBSIZE") == 1000
+    fill(client, "more", 10)
+    wait_until(lambda: used(client) < int(client("CONFIG", "GET", "maxmemory")[1]) * 0.997)
+
+
+def fill_small(client, count):
+    for start in range(0, count, 5000):
+        client.must("MSET", *(word for n in range(start, start + 5000) for word in (n, "v" * 40)))
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_commands_run_while_a_restart_with_a_lower_limit_evicts(start_server, threads):
+    server = start_server("--threads", threads, "--appendfsync", "everysec")
+    fill_small(server.client(), 300_000)
+    limit = used(server.client()) // 4
+    client = server.restart("--maxmemory", limit, "--maxmemory-policy", "noeviction").client()
+    change = ["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]
+    *_, written, keys = client.pipeline([change, ["SET", "new", 1], ["DBSIZE"]])
+    assert written == OK and keys > 100_000
+    wait_until(lambda: used(client) <= limit)
+    assert used(client) > 0.95 * limit
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_huge_value_is_made_room_for_in_slices_and_the_next_waits(start_server, threads):
+    flags = "--threads", threads, "--appendonly", "no", "--maxmemory-policy", "allkeys-lru"
+    client = start_server(*flags).client()
+    fill_small(client, 400_000)
+    limit, size = used(client), 6_000_000
+    client.must("CONFIG", "SET", "maxmemory", limit)
+    _, small, keys = client.pipeline([["SETRANGE", "first", size, "x"], ["SET", 1, 1], ["DBSIZE"]])
+    assert small == OK and 380_000 < keys < 400_000
+    for n in range(3):
+        client.must("SET", f"huge{n}", bytes(size))
+        assert used(client) < limit + 1.3 * size
+    wait_until(lambda: used(client) <= limit)
+
+
+def test_huge_writes_of_several_clients_all_get_their_turn(start_server):
+    server = start_server("--maxmemory", "20mb", "--maxmemory-policy", "allkeys-lru")
+    fill_small(server.client(), 400_000)
+
+    def write(name):
+        return server.client().pipeline(
+            [["SET", name + str(n), bytes(1_500_000)] for n in range(5)]
+        )
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(write, "abcd")) == [[OK] * 5] * 4
+    wait_until(lambda: used(server.client()) <= 20 << 20)
+
+
+def test_a_huge_write_with_nothing_to_evict_is_followed_by_refusals(limited):
+    _, client = limited("volatile-lru")
+    fill(client, "timed", 1000, "EX", 1000)
+    client.must("SET", "huge", bytes(3_000_000))
+    assert is_error(client("SET", "another", bytes(3_000_000)), "OOM")
+    assert is_error(client("SET", "small", 1), "OOM")
+    assert client("KEYS", "*") == [b"huge"]
 
 
 def test_a_lowered_limit_is_reached_without_further_writes(limited):
