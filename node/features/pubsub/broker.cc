@@ -83,7 +83,7 @@ size_t Broker::Publish(Space space, std::string_view channel, std::string_view m
       shared = std::make_shared<const std::string>(message);
     // Not const, or each move of a mail would copy it.
     auto delivery = std::make_shared<Delivery>(by, subscription.first, channel);
-    shared != nullptr ? delivery->elements.Bulk(shared) : delivery->elements.Bulk(message);
+    shared != nullptr ? delivery->elements.Bulk(*shared, shared) : delivery->elements.Bulk(message);
     for (Client* client : subscription.second) {
       Mail mail{.write = [delivery](Client& to, Reply& reply) { delivery->Write(to, reply); },
                 .hold = hold,
