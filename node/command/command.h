@@ -210,6 +210,8 @@ struct Command {
   // the request itself fails, the next EXEC does not run, since a client that pipelines sends that
   // before it has seen the error.
   Result<bool> (*condition)(Call& call) = nullptr;
+  // It reads one key, and its reply depends on nothing but the value. So a copy of that may answer.
+  bool copyable = false;
   // The ACL categories that replace its family's, with spaces between.
   std::optional<std::string_view> categories = {};
   std::string_view syntax = {};   // The arguments, as in "key field increment".

@@ -19,6 +19,7 @@ struct Measured {
   int64_t ns = 0;
   size_t reply_bytes = 0;  // Zero for a sum.
   Extent extent = Extent::kOrdinary;
+  uint64_t weight = 1;  // How many calls it stands for, since not all are timed.
 };
 
 // Sees what runs, on the thread that runs it. Reading the clock costs as much as a GET, so it sees

@@ -12,6 +12,7 @@
 
 namespace holdfast {
 
+class BatchShortcut;
 class CommandTable;
 
 // What it takes to run clients' commands on an engine, and where features plug into that. Any
@@ -25,6 +26,7 @@ class Dispatcher {
     Stats stats;
     int64_t calls_until_sample = 1;
     uint64_t settings_version = 0;
+    BatchShortcut* shortcut = nullptr;  // Only while it has something to offer.
   };
 
   Dispatcher(Engine& engine, CommandTable& commands);

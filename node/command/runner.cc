@@ -68,7 +68,8 @@ Status Runner::RunTimed(Call& call, uint64_t weight) {
   const size_t reply_before = call.reply().size();
   const int64_t start = MonotonicNs();
   Status status = call.Run(work_.spares_expired());
-  const Measured measured{MonotonicNs() - start, call.reply().size() - reply_before};
+  const Measured measured{MonotonicNs() - start, call.reply().size() - reply_before,
+                          Measured::Extent::kOrdinary, weight};
 
   CommandStats& counts = stats().command(call.command().id);
   const Client& client = call.client();
@@ -151,6 +152,14 @@ void Runner::CountShares(Client& client, const Command& command, Args args, Repl
     observer->Starts(call);
     observer->Ran(call, {.ns = ns, .extent = Measured::Extent::kSumOfShares});
   }
+}
+
+void Runner::CountHit(Client& client, const Command& command, Args args, Reply& reply,
+                      const Key& key) {
+  Call call = MakeCall(client, command, args, reply, &key);
+  Sample(call);
+  stats().command(command.id).calls += 1;
+  stats().Add(Counter::kHits);
 }
 
 Status Runner::ExecuteNested(Call& call) {

@@ -22,6 +22,8 @@ class Runner {
   Dispatcher& dispatcher() const { return dispatcher_; }
   Work& work() const { return work_; }
   Stats& stats() const { return own_.stats; }
+  // Whether the observers have to see every call.
+  bool times_all() const { return times_all_; }
 
   // `first_key`, if given, is argument 1, hashed already.
   Call MakeCall(Client& client, const Command& command, Args args, Reply& reply,
@@ -40,6 +42,8 @@ class Runner {
                     const Key& key);
   // Counts the whole, whose shares took that long together.
   void CountShares(Client& client, const Command& command, Args args, Reply& reply, int64_t ns);
+  // Counts a read of a key that was answered without running it.
+  void CountHit(Client& client, const Command& command, Args args, Reply& reply, const Key& key);
   // Runs a command within another, and returns its error instead of writing it.
   Status ExecuteNested(Call& call);
   // Counts the refusal of a command within another, and returns it.

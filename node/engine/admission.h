@@ -37,6 +37,7 @@ class Admission {
   // As Scheduler::Change, but the hints follow, and connections that wait look again.
   Ticket ChangeRole(const std::function<void(Ticket&)>& change, Job* first = nullptr);
   void Pause(Pauser who, bool paused);
+  bool paused() const { return pausers_ != 0; }
 
   // CLIENT PAUSE. One that is running only gets longer and stricter. Times are monotonic.
   void PauseClients(int64_t until_ms, bool reads_too);
@@ -61,7 +62,7 @@ class Admission {
   std::atomic<bool> repairing_ = false;
   std::atomic<bool> writes_paused_ = false;
   std::atomic<bool> reads_paused_ = false;
-  unsigned pausers_ = 0;  // Changed with the ticket, under its locks.
+  std::atomic<unsigned> pausers_ = 0;  // Changed with the ticket, under its locks.
 
   mutable std::mutex mutex_;
   int64_t clients_paused_until_ms_ = 0;

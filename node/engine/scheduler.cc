@@ -71,11 +71,18 @@ struct alignas(64) Scheduler::Inbox {
   struct Queued {
     Job* job;
     uint64_t epoch;  // The job's own copy is in another core's cache.
+    bool writes;
   };
+
+  void CountWriters(int step) {
+    if (step != 0) writers.store(writers + step, std::memory_order_release);
+  }
 
   std::mutex mutex;
   Relaxed<bool> taken;  // Without the lock, a hint.
   bool awaited = false;
+  bool taken_to_write = false;
+  std::atomic<int> writers = 0;  // That one, and those in the queue.
   uint64_t taken_epoch = 0;
   std::deque<Queued> queue;
   std::condition_variable moved_on;
@@ -113,7 +120,7 @@ Scheduler::Scheduler(Runtime& runtime, std::vector<ShardWorker*> workers)
 
 Scheduler::~Scheduler() = default;
 
-bool Scheduler::TryTake(const ShardSet& shards, Ticket& ticket) {
+bool Scheduler::TryTake(const ShardSet& shards, bool only_reads, Ticket& ticket) {
   for (const int shard : shards) {
     if (inboxes_[shard].taken) return false;
   }
@@ -128,11 +135,15 @@ bool Scheduler::TryTake(const ShardSet& shards, Ticket& ticket) {
     if (idle) {
       inbox.taken = true;
       inbox.taken_epoch = ticket.epoch;
+      inbox.taken_to_write = !only_reads;
+      inbox.CountWriters(int{!only_reads});
     }
     inbox.mutex.unlock();
   }
   return idle;
 }
+
+bool Scheduler::MayBeWritten(int shard) const { return inboxes_[shard].writers != 0; }
 
 ShardSet Scheduler::Enqueue(Job& job) {
   job.ticket_ = ticket_;
@@ -140,10 +151,12 @@ ShardSet Scheduler::Enqueue(Job& job) {
   ShardSet idle;
   for (const int shard : job.shards) {
     Inbox& inbox = inboxes_[shard];
+    inbox.CountWriters(int{!job.only_reads});
     if (inbox.taken) {
-      inbox.queue.push_back({&job, ticket_.epoch});
+      inbox.queue.push_back({&job, ticket_.epoch, !job.only_reads});
     } else {
       inbox.taken = true;
+      inbox.taken_to_write = !job.only_reads;
       inbox.taken_epoch = ticket_.epoch;
       idle.Add(shard);
     }
@@ -232,8 +245,10 @@ void Scheduler::ReleaseOne(ShardWorker& from, int shard, Ready* keep) {
   {
     LockBriskly(inbox.mutex);
     const std::lock_guard lock(inbox.mutex, std::adopt_lock);
+    inbox.CountWriters(-int{inbox.taken_to_write});
     inbox.taken = !inbox.queue.empty();
     if (inbox.taken) {
+      inbox.taken_to_write = inbox.queue.front().writes;
       next.job = inbox.queue.front().job;
       inbox.taken_epoch = inbox.queue.front().epoch;
       inbox.queue.pop_front();
@@ -282,6 +297,7 @@ bool Scheduler::WithdrawQueued(ShardWorker& from) {
         job.withdrawn_ = true;
         job.shards = Without(job.shards, shard);
       }
+      inboxes_[shard].CountWriters(-int{queued.writes});
       withdrawn.push_back({&job, shard});
       return true;
     });

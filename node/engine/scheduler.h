@@ -46,9 +46,10 @@ class Job {
   Kind kind = Kind::kScatter;
   ShardSet shards;
   ShardWorker* home = nullptr;
-  ShardSet at_home;           // The parts of a scatter that run on `home`, unless it is absent.
-  ShardSet anywhere;          // Those that run on the thread that finds their shard free.
-  int weight = 1;             // As how many jobs it counts when a thread runs several in a row.
+  ShardSet at_home;   // The parts of a scatter that run on `home`, unless it is absent.
+  ShardSet anywhere;  // Those that run on the thread that finds their shard free.
+  int weight = 1;     // As how many jobs it counts when a thread runs several in a row.
+  bool only_reads = false;
   bool withdrawable = false;  // Done may be called without any Run.
   // Of such a scatter: also when some of its parts have run.
   bool parts_withdrawable = false;
@@ -96,8 +97,12 @@ class Scheduler {
   const ShardSet& all() const { return all_; }
 
   // Takes the shards for the caller's own use if all of them are idle.
-  bool TryTake(const ShardSet& shards, Ticket& ticket);
+  bool TryTake(const ShardSet& shards, bool only_reads, Ticket& ticket);
   void Release(ShardWorker& from, const ShardSet& shards);
+
+  // Whether work that does more than read has the shard, or waits for it. That shows on all of the
+  // work's shards before any part of it runs.
+  bool MayBeWritten(int shard) const;
 
   // Never runs the job before it returns.
   void Submit(ShardWorker* from, Job& job);

@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kMinCapacity = 2048;
 // A client that keeps filling the buffer gets a bigger one, up to this.
 constexpr size_t kBusyCapacity = size_t{64} << 10;
+// Below this, what one long request needed is kept for the next, until the client falls silent.
+constexpr size_t kKeptCapacity = size_t{512} << 10;
 // A read into fresh pages takes about a millisecond for this much, and other clients wait.
 constexpr size_t kMostRoom = size_t{1} << 20;
 
@@ -18,7 +20,7 @@ bool InputBuffer::CanShrink() const { return begin_ == end_ && capacity_ > kMinC
 
 size_t InputBuffer::CapacityFor(size_t needed, bool cramped) const {
   const size_t size = end_ - begin_;
-  if (capacity_ > kBusyCapacity && size < kBusyCapacity / 2 && needed < kBusyCapacity) {
+  if (capacity_ >= kKeptCapacity && size < kBusyCapacity / 2 && needed < kBusyCapacity) {
     return kBusyCapacity;
   }
   if (was_full_ && capacity_ < kBusyCapacity) return 2 * capacity_;

@@ -17,6 +17,7 @@
 #include "node/features/diagnostics/diagnostics.h"
 #include "node/features/group_handle.h"
 #include "node/features/hot_keys/hot_keys.h"
+#include "node/features/hot_reads/hot_reads.h"
 #include "node/features/locks/lock_report.h"
 #include "node/features/locks/locks.h"
 #include "node/features/persistence/persistence.h"
@@ -81,6 +82,7 @@ struct Node {
   Cache cache{dispatcher};
   CacheReport cache_report{cache, diagnostics};
   HotKeys hot_keys{dispatcher, diagnostics};
+  HotReads hot_reads{dispatcher, diagnostics};
 
   std::deque<ConnectionPool> connections;  // By worker.
 };

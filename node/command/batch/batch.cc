@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/number.h"
+#include "node/command/batch/batch_shortcut.h"
 #include "node/command/batch/prefetch.h"
 #include "node/command/batch/scatter_queue.h"
 #include "node/command/client.h"
@@ -226,7 +227,13 @@ bool Batch::TryRun(Client& client, Reply& reply) {
     Run(work);
     return true;
   }
+  only_reads = !writes();
   if (engine_.shard_count() > 1) {
+    if (BatchShortcut* shortcut = dispatcher_.of_worker(home->index()).shortcut;
+        shortcut != nullptr && only_reads && shortcut->Answer(*this)) {
+      executed_ = steps_.size();
+      return true;
+    }
     const Settings& settings = *home->settings();
     PlanForMemory(settings);
     PlanForWaiters();
@@ -238,7 +245,7 @@ bool Batch::TryRun(Client& client, Reply& reply) {
   const bool local = shards.size() == 1 && shards.Has(home->index());
   Ticket ticket;
   if (!(local || must_borrow_ || words_.views.size() <= kTakeUpToWords) ||
-      !engine_.scheduler().TryTake(shards, ticket)) {
+      !engine_.scheduler().TryTake(shards, only_reads, ticket)) {
     return false;
   }
   {

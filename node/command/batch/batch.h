@@ -74,6 +74,7 @@ class Batch final : private Job {
   const ShardSet& needed_shards() const { return shards; }
   Client& client() const { return *client_; }
   int slow_steps() const { return slow_steps_; }
+  bool writes() const { return (flags_ & (kWrite | kMayWrite)) != 0; }
   // Whether it is sure to take well under a millisecond.
   bool brief() const;
   // Whether a scatter that has run on some of its shards may be given up, and tried again.

@@ -8,19 +8,23 @@
 
 namespace holdfast {
 
-// Calls `visit` with each key of a command that has nothing else, while the next ones load.
+// For a command whose arguments are keys, each with `step` - 1 more after it: calls `visit` with
+// each key and its position, while the next ones load.
 template <typename Visit>
-void ForEachKey(Call& call, const Visit& visit) {
-  if (call.ArgCount() == 2) return visit(call.KeyAt(1));
+void ForEachKey(Call& call, size_t step, const Visit& visit) {
+  if (call.ArgCount() == 1 + step) return visit(call.KeyAt(1), size_t{1});
   struct Wanted {
     Key key;
+    size_t at;
   };
   std::array<Wanted, kPrefetchWindow> window;
   for (size_t at = 1; at < call.ArgCount();) {
     size_t count = 0;
-    while (count < window.size() && at < call.ArgCount()) window[count++].key = call.KeyAt(at++);
+    for (; count < window.size() && at < call.ArgCount(); at += step) {
+      window[count++] = {call.KeyAt(at), at};
+    }
     RunPrefetched(call.work(), std::span(window.data(), count), [&](const Wanted& wanted) {
-      visit(wanted.key);
+      visit(wanted.key, wanted.at);
       return true;
     });
   }

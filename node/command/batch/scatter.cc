@@ -146,6 +146,7 @@ bool ScatterJob::Add(Batch& batch) {
   shards.Add(needed);
   mixed_ =
       mixed_ || needed.size() != shards.size() || members_.front().shards.size() != shards.size();
+  only_reads = (members_.size() == 1 || only_reads) && !batch.writes();
   all_brief_ = all_brief_ && batch.brief();
   parts_withdrawable = parts_withdrawable && batch.repeatable();
   slow_steps_ += batch.slow_steps();

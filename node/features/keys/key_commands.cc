@@ -11,7 +11,7 @@ namespace {
 template <typename Counts>
 Status CountKeys(Call& call, Counts counts) {
   int64_t count = 0;
-  ForEachKey(call, [&](const Key& key) { count += counts(key) ? 1 : 0; });
+  ForEachKey(call, 1, [&](const Key& key, size_t /*at*/) { count += counts(key) ? 1 : 0; });
   return call.ReplyInteger(count);
 }
 

@@ -239,6 +239,7 @@ constexpr Command kCommands[] = {
      .flags = kReadOnly,
      .family = Family::kSet,
      .keys = OneKey(),
+     .copyable = true,
      .syntax = "key",
      .summary = "Lists the members."},
     {.name = "sinter",

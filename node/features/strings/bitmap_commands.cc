@@ -166,6 +166,7 @@ constexpr Command kCommands[] = {
      .flags = kReadOnly | kFast,
      .family = Family::kBitmap,
      .keys = OneKey(),
+     .copyable = true,
      .syntax = "key offset",
      .summary = "Returns one bit of a string."},
     {.name = "setbit",

@@ -17,7 +17,7 @@ Status Get(Call& call) {
 
 Status MGet(Call& call) {
   call.reply().Array(call.ArgCount() - 1);
-  ForEachKey(call, [&](const Key& key) {
+  ForEachKey(call, 1, [&](const Key& key, size_t /*at*/) {
     const Entry* entry = call.Find(key);
     call.AddString(entry != nullptr && entry->type() == Type::kString ? entry : nullptr);
   });
@@ -63,6 +63,7 @@ constexpr Command kCommands[] = {
      .flags = kReadOnly | kFast,
      .family = Family::kString,
      .keys = OneKey(),
+     .copyable = true,
      .syntax = "key",
      .summary = "Returns a string."},
     {.name = "mget",
@@ -99,6 +100,7 @@ constexpr Command kCommands[] = {
      .family = Family::kString,
      .keys = OneKey(),
      .first_key = KeyAccess::kNone,
+     .copyable = true,
      .syntax = "key",
      .summary = "Counts the bytes of a string."},
     {.name = "digest",

@@ -1,5 +1,6 @@
 // Commands that replace or delete whole strings.
 
+#include "node/command/batch/each_key.h"
 #include "node/command/call.h"
 #include "node/features/strings/set_options.h"
 
@@ -90,9 +91,8 @@ bool AllKeysAre(bool present, Call& call, size_t first, size_t end) {
 }
 
 void AssignPairs(Call& call) {
-  for (size_t at = 1; at < call.ArgCount(); at += 2) {
-    Assign(call, call.KeyAt(at), call.Arg(at + 1), kNever);
-  }
+  ForEachKey(call, 2,
+             [&](const Key& key, size_t at) { Assign(call, key, call.Arg(at + 1), kNever); });
 }
 
 Status MSet(Call& call) {

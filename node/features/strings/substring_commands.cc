@@ -70,6 +70,7 @@ constexpr Command kCommands[] = {
      .flags = kReadOnly,
      .family = Family::kString,
      .keys = OneKey(),
+     .copyable = true,
      .syntax = "key start end",
      .summary = "Returns part of a string."},
     {.name = "substr",
