@@ -96,7 +96,7 @@ def _shard_trials(setup: Setup, row: Row) -> Trials:
 
 def _hot_key_trials(setup: Setup, row: Row) -> Trials:
     return {
-        f"{shards} threads": partial(_measure_shards, setup, row, shards, "spread")
+        f"threads: {shards}": partial(_measure_shards, setup, row, shards, "spread")
         for shards in (1, len(_cores(setup)))
     }
 

@@ -36,6 +36,7 @@ bool Divides(const Command& command, Args args) {
 // Where the key that is worth prefetching stands, or 0.
 size_t FirstKeyAt(const Command& command, Args args) {
   if (command.keys.first == 1) return args.size() > 1 ? 1 : 0;
+  if (command.keys.first == 2) return args.size() > 2 ? 2 : 0;
   if (!command.Has(kRunsScript)) return 0;
   const size_t first = static_cast<uint8_t>(command.keys.count_at) + 1;
   return args.size() > first && ParseInteger(args[first - 1]) > 0 ? first : 0;

@@ -33,7 +33,7 @@ class Batch final : private Job {
     size_t input_end;
     int shard;  // Or kSeveral.
     int slot;   // With a SlotFilter: see SlotOfRequest.
-    Key key;    // Argument 1, if the command's keys start there, or a script's first key.
+    Key key;    // Its first, if that is argument 1 or 2, or if it is a script.
   };
 
   static constexpr int kSeveral = -1;

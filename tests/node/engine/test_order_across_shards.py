@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from harness import encode, slot_of, wait_until
+from harness import slot_of, wait_until
+from harness.shards import slow_batch
 
 # One key on each of the four shards.
 KEYS = [next(k for n in itertools.count() if slot_of(k := f"q{n}") % 4 == s) for s in range(4)]
@@ -63,8 +64,7 @@ def test_a_write_to_another_key_borrows_nothing_for_a_blocked_client(start_serve
         new = server.client()
         by_thread[new("CLIENT", "INFO").split(b" io-thread=")[1].split()[0]] = new
     (slow, slow_key), (writer, key) = ((c, f"{{{KEYS[int(t)]}}}") for t, c in by_thread.items())
-    slow.must("SET", slow_key, "x" * 10_000)
-    slow.send_raw(encode("LCS", slow_key, slow_key, "LEN") * 30)
+    slow.send_raw(slow_batch(slow, slow_key))
     time.sleep(0.1)  # If that is too short, the test is only easier to pass.
     assert writer("RPUSH", key, "x") == 1
     assert not select.select([slow.socket], [], [], 0)[0]

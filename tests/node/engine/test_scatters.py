@@ -1,6 +1,5 @@
 """Pipelines of several clients that are scattered together do not affect each other."""
 
-import itertools
 import select
 import time
 import zipfile
@@ -8,7 +7,8 @@ import zipfile
 import pytest
 
 from chaos.shim import Shim
-from harness import BUILD_DIR, OK, Cluster, Status, encode, is_error, slot_of, wait_until
+from harness import BUILD_DIR, OK, Cluster, Status, encode, is_error, wait_until
+from harness.shards import client_of, key_on, slow_batch
 from harness.waiting import PATIENCE
 
 # Too many words to take idle shards on the spot. Two such pipelines give each of 2 shards enough to
@@ -17,20 +17,8 @@ PIPELINE = 70
 SHARDS = [2, 32]
 
 
-def key_on(shard, shards, name):
-    return next(key for n in itertools.count() if slot_of(key := f"{name}:{n}") % shards == shard)
-
-
 def keys_on_two_shards(name):
     return [key_on(shard, 2, name) for shard in (0, 1)] * (PIPELINE // 2)
-
-
-def client_of(server, thread, protocol=2):
-    while f" io-thread={thread} " not in repr(
-        (client := server.client(protocol))("CLIENT", "INFO")
-    ):
-        client.close()
-    return client
 
 
 def neighbours(server, protocols):
@@ -108,7 +96,7 @@ def test_a_time_to_live_does_not_start_before_a_neighbours_slow_command(start_se
     server = start_server("--threads", 2)
     clients = neighbours(server, [2, 2])
     long = key_on(0, 2, "long")
-    clients[0].must("SET", long, "x" * 3000)
+    clients[0].must("SET", long, "x" * 11_000)
     keys = [key_on(0, 2, name) for name in ("first", "second")]
     reads = [["GET", key] for key in keys_on_two_shards("read")]
     pipelines = [[["SET", key, 1, "EX", 1000], ["LCS", long, long], *reads] for key in keys]
@@ -127,7 +115,7 @@ class Jam:
         self.keys = [key_on(shard, 3, "key") for shard in range(3)]
         self.neighbours = neighbours(self.server, [2, 2])
         self.stranger, self._scripted = (client_of(self.server, thread) for thread in (1, 2))
-        self.stranger.must("SET", self.keys[0], "x" * 10_000)
+        self.slow_batch = slow_batch(self.stranger, self.keys[0])
         self._scripted.send("EVAL", "while true do end", 1, self.keys[2])
         # Here and below, a pause that proves too short only makes the test easier to pass.
         time.sleep(0.1)
@@ -154,7 +142,7 @@ def test_a_shard_does_not_wait_for_a_thread_that_runs_a_slow_command(make_server
     reader, slow = jam.neighbours
     send_together(jam.server, [reader], [jam.reads(0, 2)])
     time.sleep(0.1)
-    slow.send_raw(encode("LCS", jam.keys[0], jam.keys[0], "LEN") * 30)
+    slow.send_raw(jam.slow_batch)
     time.sleep(0.1)
     jam.end()
     assert jam.stranger("EXISTS", jam.keys[2]) == 0

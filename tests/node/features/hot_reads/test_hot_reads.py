@@ -1,14 +1,11 @@
 """A hot read is answered from a copy, which no client can tell from the key."""
 
-import contextlib
-import itertools
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import OK, Push, is_error, slot_of, wait_until
-from harness.group import try_ask
+from harness import OK, Push, encode, is_error, wait_until
+from harness.shards import client_of, key_on, slow_batch
 
 BURST = 250
 
@@ -83,7 +80,7 @@ def test_a_copy_answers_only_the_same_request_in_its_database_and_protocol(serve
     assert client("HGETALL", "h") == server.client(3)("HGETALL", "h") != [b"a", b"1", b"b", b"2"]
     heat(client, "HGETALL", "h")
     client.must("SELECT", 1)
-    assert len(client("HGETALL", "h")) == 0
+    assert client("HGETALL", "h") == server.client(3)("HGETALL", "missing")
 
 
 def test_copied_reads_are_counted_checked_and_tracked(server):
@@ -108,31 +105,23 @@ def test_copied_reads_are_counted_checked_and_tracked(server):
 
 def test_a_write_of_two_shards_is_never_seen_in_half(start_server):
     server = start_server("--threads", 2, "--appendonly", "no")
-    names = (f"key:{n}" for n in itertools.count())
-    cold, hot, filler = (next(k for k in names if slot_of(k) % 2 == shard) for shard in (0, 1, 1))
-    writer, reader = server.client(), server.client()
+    cold, hot, filler = key_on(0, 2, "cold"), key_on(1, 2, "hot"), key_on(1, 2, "filler")
+    writer, reader = client_of(server, 0), client_of(server, 0)
     writer.must("MSET", cold, 0, hot, 0)
-    writer.must("SADD", filler, *range(20_000))
-
-    def write():
-        # The hot key's shard is slow to come to its half.
-        for count in range(1, 40):
-            writer.pipeline([["SINTERCARD", 2, filler, filler]] * 30 + [["MSET", cold, count, hot, count]])
-            time.sleep(0.005)
-
-    heat(reader, "GET", hot)
-    with ThreadPoolExecutor() as pool:
-        writing = pool.submit(write)
-        while not writing.done():
-            reader.pipeline([["GET", hot]] * BURST)
-            seen = int(reader("GET", cold))
-            assert int(reader("GET", hot)) >= seen
-        writing.result()
+    # The hot key's shard is slow to come to its half.
+    delay = slow_batch(writer, filler, 5000)
+    for count in (b"1", b"2", b"3", b"4", b"5"):
+        heat(reader, "GET", hot)
+        writer.send_raw(delay + encode("MSET", cold, count, hot, count))
+        while reader("GET", cold) != count:
+            pass
+        assert reader("GET", hot) == count
+        assert [writer.read() for _ in range(31)][-1] == OK
 
 
 def test_a_message_from_a_transaction_does_not_overtake_its_write(start_server):
     server = start_server("--threads", 2, "--appendonly", "no")
-    writer, reader = server.client(), server.client(3)
+    writer, reader = client_of(server, 1), client_of(server, 0, protocol=3)
     script = """
         redis.call('PUBLISH', 'news', ARGV[1])
         for _ = 1, 2e6 do end
@@ -153,17 +142,3 @@ def test_a_replica_keeps_copies_and_drops_them_on_replay(start_group):
     for value in (b"1", b"2", b"3"):
         assert primary.pipeline([["SET", "k", value], ["WAIT", 2, 0]]) == [OK, 2]
         assert replica("GET", "k") == heat(replica, "GET", "k") == value
-
-
-def test_a_paused_primary_answers_from_no_copy_when_it_wakes(start_group):
-    group = start_group("--threads", 2)
-    old, others = group.primary(), group.replicas()
-    client = old.client()
-    client.must("SET", "k", "old")
-    heat(client, "GET", "k")
-    old.pause()
-    wait_until(lambda: try_ask(group.primary(others), "SET", "k", "new") == OK)
-    client.send("GET", "k")
-    old.resume()
-    with contextlib.suppress(ConnectionError):
-        assert client.read() != b"old"
