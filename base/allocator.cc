@@ -48,6 +48,7 @@ void TrimThreadHeap() {}
 void* MapPages(size_t size) { return ::operator new(size); }
 
 void* RemapPages(void* pages, size_t size, size_t new_size) {
+  if (new_size <= size) return pages;
   void* moved = std::memcpy(MapPages(new_size), pages, size);
   UnmapPages(pages, size);
   return moved;

@@ -35,7 +35,7 @@ bool ByteBlock::IsMostly(std::string_view bytes) const {
   return offset < size_ && bytes.size() >= size_ - size_ / 16;
 }
 
-void ByteBlock::Grow(size_t size) {
+void ByteBlock::Resize(size_t size) {
   data_ = static_cast<char*>(RemapPages(data_, size_, size));
   size_ = size;
 }

@@ -27,8 +27,8 @@ class ByteBlock {
   bool huge() const { return huge_; }
   // Whether `bytes` lie in it, and leave so little over that it is worth keeping for their sake.
   bool IsMostly(std::string_view bytes) const;
-  // For a huge block. Its address may change.
-  void Grow(size_t size);
+  // For a huge block, and a size other than 0. Its address may change.
+  void Resize(size_t size);
 
  private:
   char* data_;

@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kMinCapacity = 2048;
 // A client that keeps filling the buffer gets a bigger one, up to this.
 constexpr size_t kBusyCapacity = size_t{64} << 10;
+// A read into fresh pages can take a millisecond for this much, and other clients wait.
+constexpr size_t kMostRoom = size_t{256} << 10;
 
 }  // namespace
 
@@ -31,14 +33,17 @@ std::span<char> InputBuffer::Room(size_t needed) {
   const bool cramped = capacity_ - end_ < kMinCapacity / 2;
   const bool shared = huge() && ByteBlock::IsShared(block_);
   const size_t capacity = shared ? size + kBusyCapacity : CapacityFor(needed, cramped);
+  const auto room = [this] {
+    return std::span(bytes_ + end_, std::min(capacity_ - end_, kMostRoom));
+  };
   was_full_ = false;
 
   if (!shared && capacity == capacity_) {
-    if (size != 0 && !cramped) return {bytes_ + end_, capacity_ - end_};
+    if (size != 0 && !cramped) return room();
     std::memmove(bytes_, bytes_ + begin_, size);
   } else if (!shared && capacity > capacity_ && begin_ == 0 && block_ != nullptr &&
              block_->huge()) {
-    block_->Grow(capacity);
+    block_->Resize(capacity);
   } else {
     block_ = ByteBlock::Holding(unread(), capacity, capacity > kBusyCapacity ? needed : 0);
   }
@@ -46,7 +51,7 @@ std::span<char> InputBuffer::Room(size_t needed) {
   capacity_ = capacity;
   begin_ = 0;
   end_ = size;
-  return {bytes_ + end_, capacity_ - end_};
+  return room();
 }
 
 }  // namespace holdfast

@@ -14,6 +14,8 @@ enum class Op : uint8_t { kPatch = 1, kReserve = 2 };
 constexpr size_t kPieceBytes = size_t{64} << 10;
 // A longer one stays, though its header may hold on to a slab.
 constexpr size_t kMaxMovedBytes = size_t{128} << 10;
+// Giving back pages takes time in their number.
+constexpr size_t kFreedBytes = size_t{4} << 20;
 constexpr uint64_t kMaxBytes = uint64_t{1} << 32;
 
 }  // namespace
@@ -39,7 +41,7 @@ void LongString::Patch(size_t offset, std::string_view bytes) {
   if (ByteBlock::IsShared(block_) || (!fits && !block_->huge())) {
     MoveToBlockOf(size == size_ ? size : grown);
   } else if (!fits) {
-    block_->Grow(offset_ + grown);
+    block_->Resize(offset_ + grown);
   }
   char* data = block_->data() + offset_;
   if (offset > size_) std::fill(data + size_, data + offset, '\0');
@@ -54,6 +56,12 @@ size_t LongString::MemoryUsage() const {
 }
 
 std::unique_ptr<Object> LongString::Share() const { return std::make_unique<LongString>(*this); }
+
+bool LongString::FreeSome() {
+  if (!block_->huge() || block_->size() <= kFreedBytes || ByteBlock::IsShared(block_)) return true;
+  block_->Resize(block_->size() - kFreedBytes);
+  return false;
+}
 
 void LongString::Vacate(const PageSet& pages, Portion /*portion*/) {
   if (size() <= kMaxMovedBytes && (pages.Has(block_.get()) || pages.Has(block_->data()))) {

@@ -33,6 +33,7 @@ class LongString final : public Object {
   bool Vanishes() const override { return false; }
   size_t MemoryUsage() const override;
   std::unique_ptr<Object> Share() const override;
+  bool FreeSome() override;
   void Vacate(const PageSet& pages, Portion portion) override;
   uint64_t Serialize(uint64_t cursor, Journal& out) const override;
   bool Apply(uint8_t op, FieldReader& in) override;
