@@ -76,6 +76,7 @@ def test_every_row_runs(tmp_path):
     flags = ["--servers", "holdfast", "--rounds=1", "--seconds=0.05", "--keys=1000"]
     rows = [row.name for row in ROWS] + ["restart", "stall", "bullmq", "move", "release"]
     rows += ["growth", "stall-hash", "connections", "big-value", "slow-readers", "churn", "lru"]
+    rows += ["evict-4", "stall-shrink", "stall-huge"]
     flags += ["--rows", *rows]
     command = [sys.executable, "-m", "benchmark", *flags, f"--disk={tmp_path}"]
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}

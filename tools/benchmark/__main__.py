@@ -20,7 +20,12 @@ from benchmark.rows import ROWS, SLOW_ROWS, Row
 from benchmark.scaling import IN_PROCESS
 from benchmark.servers import Contender, find_contender
 from benchmark.snapshots import measure_restart, measure_snapshot
-from benchmark.stalls import measure_key_stall, measure_stall
+from benchmark.stalls import (
+    measure_huge_stall,
+    measure_key_stall,
+    measure_shrink_stall,
+    measure_stall,
+)
 
 SERVERS = ("holdfast", "redis", "valkey", "etcd")
 BUILD = Path(os.environ.get("HOLDFAST_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
@@ -34,6 +39,8 @@ MEASURES = {
     "growth": measure_growth,
     "stall": measure_stall,
     "key-stall": measure_key_stall,
+    "shrink-stall": measure_shrink_stall,
+    "huge-stall": measure_huge_stall,
     "connections": measure_connections,
     "big-value": measure_big_value,
     "slow-readers": measure_slow_readers,

@@ -1,9 +1,9 @@
 """What is measured. Every round of a row starts each server afresh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchmark import loads
-from benchmark.loads import GET, SET, Load, unpipelined
+from benchmark.loads import GET, SET, Load, one, unpipelined
 
 IN_MEMORY = ("--appendonly", "no", "--save", "")
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
@@ -36,6 +36,8 @@ def algebra(command: str, arguments: str, small: Load, big: Load) -> tuple[Row, 
 
 
 TWO_SHARDS = ("--threads", "2")
+CACHE = (*evicting("lru"), "--lazyfree-lazy-eviction", "no")  # Or Valkey refuses some writes.
+FULL_CACHE = (*CACHE, "--maxmemory", "64mb")
 
 ROWS = (
     Row("get", "GET, pipeline 32", GET, SET),
@@ -73,6 +75,16 @@ ROWS = (
         loads.ZADD,
         kind="memory",
         elements=10,
+    ),
+    *(
+        Row(
+            f"memory-{name}", f"Resident memory of {what}", one(request), kind="memory", elements=10
+        )
+        for name, what, request in (
+            ("set", "sets of 10", "SADD key:{0/} member:{0%}"),
+            ("intset", "sets of 10 integers", "SADD key:{0/} 100000{0%}"),
+            ("list", "lists of 10", "RPUSH key:{0/} member:{0%}"),
+        )
     ),
     Row("idle", "An idle member of a group of 3", kind="idle", flags=DURABLE, nodes=3),
     Row("snapshot", "SET, pipeline 32, during snapshots", kind="snapshot"),
@@ -140,8 +152,17 @@ SLOW_ROWS = (
         holdfast_flags=TWO_SHARDS,
     ),
     Row("release", "Resident memory after a flush, and after a wave of expiry", kind="release"),
-    Row("lru", "A skewed trace under allkeys-lru", kind="misses", flags=evicting("lru")),
-    Row("lfu", "A skewed trace under allkeys-lfu", kind="misses", flags=evicting("lfu")),
+    *(
+        replace(row, name=row.name + suffix, title=row.title + words, holdfast_flags=flags)
+        for suffix, words, flags in (("", "", ()), ("-4", ", 4 shards", ("--threads", "4")))
+        for row in (
+            Row("lru", "A skewed trace under allkeys-lru", kind="misses", flags=evicting("lru")),
+            Row("lfu", "A skewed trace under allkeys-lfu", kind="misses", flags=evicting("lfu")),
+            Row("evict", "SET into a full cache", one("SET {0}:{1} {0=}", "+OK"), flags=FULL_CACHE),
+            Row("stall-shrink", "The wait under a lower limit", kind="shrink-stall", flags=CACHE),
+            Row("stall-huge", "The wait as a huge value evicts", kind="huge-stall", flags=CACHE),
+        )
+    ),
     Row("group-get", "GET, pipeline 32, 3 nodes", GET, SET, flags=EVERY_SECOND, nodes=3),
     Row(
         "group-get-lru",
