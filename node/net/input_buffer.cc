@@ -11,8 +11,8 @@ constexpr size_t kMinCapacity = 2048;
 constexpr size_t kBusyCapacity = size_t{64} << 10;
 // Below this, what one long request needed is kept for the next, until the client falls silent.
 constexpr size_t kKeptCapacity = size_t{512} << 10;
-// A read into fresh pages takes about a millisecond for this much, and other clients wait.
-constexpr size_t kMostRoom = size_t{1} << 20;
+// A read into fresh pages can take a millisecond for this much, and other clients wait.
+constexpr size_t kMostRoom = size_t{256} << 10;
 
 }  // namespace
 

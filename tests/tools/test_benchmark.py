@@ -101,11 +101,12 @@ def test_every_row_runs(tmp_path):
     rows = [row.name for row in ROWS] + ["restart", "stall", "bullmq", "move", "release"]
     rows += ["growth", "stall-hash", "connections", "big-value", "slow-readers", "churn", "lru"]
     rows += ["lone-set", "lone-group-set"]
+    rows += ["evict-4", "stall-shrink", "stall-huge"]
     flags += ["--rows", *rows]
     command = [sys.executable, "-m", "benchmark", *flags, f"--disk={tmp_path}"]
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
     output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
-    assert output.count("| holdfast |") == len(rows)
+    assert output.count(" holdfast |") == len(rows)
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
@@ -120,12 +121,12 @@ def test_the_lock_rows_run(tmp_path):
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
 def test_the_rows_with_a_load_in_the_process_run(tmp_path):
-    flags = ["--rows", "shards-get", "crossings", "log", "--connections=4", "--keys=10000"]
+    flags = ["--rows", "shards-get", "hot-key", "crossings", "log", "--connections=4", "--keys=10000"]
     flags += ["--servers", "holdfast", "--rounds=1", "--seconds=0.02", f"--disk={tmp_path}"]
     command = [sys.executable, "-m", "benchmark", *flags]
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
     output = subprocess.check_output(command, cwd=ROOT / "tools", env=environment, text=True)
-    for line in ("8 shards, spread keys", "loan:", "1024-byte values"):
+    for line in ("8 shards, spread keys", "threads: 2", "loan:", "1024-byte values"):
         assert line in output
 
 
