@@ -28,6 +28,7 @@ int64_t KeyView::now_ms() const { return work_.now_ms(); }
 Random& KeyView::random() const { return work_.worker().random(); }
 
 void KeyView::EndEditsOfShards() {
+  if (command_.one_key && first_key_ != nullptr) return work_.KeyspaceOf(*first_key_).EndEdits();
   for (const int shard : work_.held()) work_.engine().shard(shard).keyspace().EndEdits();
 }
 

@@ -89,13 +89,13 @@ Result<PackedReader::Element> PackedReader::Next() {
   return element;
 }
 
-Result<std::string_view> PackedReader::String(std::string& room) {
+[[gnu::flatten]] Result<std::string_view> PackedReader::String(std::string& room) {
   TRY(const Element element, Next());
   if (const auto* text = std::get_if<std::string_view>(&element)) return *text;
   return std::string_view(room = NumberText(std::get<int64_t>(element)).view());
 }
 
-Result<int64_t> PackedReader::Integer() {
+[[gnu::flatten]] Result<int64_t> PackedReader::Integer() {
   TRY(const Element element, Next());
   if (const auto* value = std::get_if<int64_t>(&element)) return *value;
   if (const auto value = ParseInteger(std::get<std::string_view>(element))) return *value;

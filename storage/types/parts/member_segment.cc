@@ -25,7 +25,7 @@ uint32_t TagIn(uint32_t slot) { return slot >> kOffsetBits; }
 uint32_t OffsetIn(uint32_t slot) { return (slot & ((1U << kOffsetBits) - 1)) - 1; }
 
 // So many tags in a row have their homes in a row.
-constexpr uint32_t kRunOfTags = MemberSegment::kTags / 32;
+constexpr uint32_t kRunOfTags = MemberSegment::kTags / 128;
 
 // An index starts 62% full, and is replaced at 80%.
 size_t SlotsFor(size_t members) { return members <= kMaxUnindexed ? 0 : members * 8 / 5; }
@@ -159,7 +159,7 @@ void MemberSegment::ReleaseRecord(uint32_t offset) {
 // The runs are shuffled. Members that come in the order of their hashes, as from a scan or a dump
 // of another map, would otherwise pile up at one end of the index.
 inline uint32_t MemberSegment::HomeOf(uint32_t tag) const {
-  constexpr uint32_t kStride = 19;  // Odd, and near the golden section of the number of runs.
+  constexpr uint32_t kStride = 79;  // Odd, and near the golden section of the number of runs.
   const uint32_t shuffled = (tag / kRunOfTags * kStride * kRunOfTags + tag % kRunOfTags) % kTags;
   return (shuffled * slot_count_) >> kTagBits;
 }

@@ -44,6 +44,9 @@ class Host:
         size = workload.size
         keys = max(size.keys * self._setup.keys // 1_000_000, min(size.keys, size.connections))
         setup = replace(self._setup, keys=keys * size.elements, value_size=size.value)
+        if size.value > 10_000:
+            # These wait for the kernel, whose windows and buffers take a while to grow.
+            setup = replace(setup, seconds=3 * setup.seconds)
         if self._holds != (workload.data, size):
             self._fill(setup, workload.data, size)
         words = set(" ".join(workload.sequences).lower().split())
