@@ -10,7 +10,7 @@ from benchmark.rows import Row
 from benchmark.servers import Contender, pinned
 
 _PROGRAM = Path(__file__).resolve().parents[2] / "tests/clients/workloads/bullmq_speed.js"
-# Scripts run one at a time on every server, and these are enough to keep that thread busy.
+# Its scripts run one at a time on every server, and these are enough to keep that thread busy.
 _MOST_PROCESSES = 8
 
 
