@@ -9,7 +9,7 @@ STORED = read((ROOT / "docs/workloads.tsv").read_text().splitlines())
 
 def test_a_curve_rises_from_the_worst_ratio_to_the_best():
     ratios = {"a": {"pipelined/1": 20}, "b": {"pipelined/1": 0.5}, "c": {"pipelined/1": 1}}
-    assert 'd="M50 296L290 232L530 40"' in draw(ratios)
+    assert 'd="M50.0 296.0L290.0 232.0L530.0 40.0"' in draw(ratios)
 
 
 def test_the_stored_chart_and_summary_are_current():

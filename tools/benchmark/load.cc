@@ -10,6 +10,7 @@
 #include <future>
 #include <numeric>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "base/clock.h"
@@ -170,9 +171,10 @@ class alignas(64) Load {
   Status SendNext(Client& client, Clock::time_point now) {
     requests_.clear();
     client.replies.clear();
+    const bool late = now >= end_ && client.sent != 0;
     for (uint32_t i = 0; i < options_.pipeline; ++i, ++operations_) {
       if (client.unsent.empty()) {
-        if (options_.order == ItemOrder::kEach ? begun_ == item_count_ : now >= end_) break;
+        if (options_.order == ItemOrder::kEach ? begun_ == item_count_ : late) break;
         Begin(options_.sequences[random_.Below(options_.sequences.size())], client);
       }
       Add(client.unsent.front(), client);
@@ -259,6 +261,8 @@ Result<LoadReport> RunLoad(LoadOptions options) {
 
   LoadReport report = {.seconds = Seconds(Clock::now() - start).count()};
   if (options.pid != 0) {
+    // Another process's clock lacks the latest time of a thread that is still running.
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
     report.server_cpu_seconds = static_cast<double>(ReadClockNs(server_clock) - server_start) / 1e9;
   }
   Latencies latencies(kLongestLatencyUs + 1);
