@@ -121,7 +121,8 @@ def test_the_lock_rows_run(tmp_path):
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two cores")
 def test_the_rows_with_a_load_in_the_process_run(tmp_path):
-    flags = ["--rows", "shards-get", "hot-key", "crossings", "log", "--connections=4", "--keys=10000"]
+    flags = ["--rows", "shards-get", "hot-key", "crossings", "log"]
+    flags += ["--connections=4", "--keys=10000"]
     flags += ["--servers", "holdfast", "--rounds=1", "--seconds=0.02", f"--disk={tmp_path}"]
     command = [sys.executable, "-m", "benchmark", *flags]
     environment = os.environ | {"HOLDFAST_BUILD_DIR": str(BUILD_DIR)}
