@@ -160,7 +160,7 @@ void Batch::PlanForMemory(const Settings& settings) {
 // takes their shards, and the order of the requests counts across shards.
 void Batch::PlanForWaiters() {
   const LinkedKeys& linked = engine_.linked_keys();
-  if ((flags_ & (kWrite | kMayWrite)) == 0 || linked.empty()) return;
+  if (!writes() || linked.empty()) return;
   KeyList keys;
   for (const Step& step : steps_) {
     const Command& command = *step.command;
@@ -199,9 +199,8 @@ void Batch::PlanForEvents(const Settings& settings) {
   constexpr uint32_t kChannels = kKeyspaceChannel | kKeyeventChannel;
   const uint32_t events = settings.notify_keyspace_events;
   if ((events & kChannels) == 0 || engine_.key_events() == nullptr) return;
-  const uint32_t ordered = (flags_ & (kWrite | kMayWrite)) != 0
-                               ? ~(kChannels | kExpiredEvents | kEvictedEvents)
-                               : kKeyMissEvents;
+  const uint32_t ordered =
+      writes() ? ~(kChannels | kExpiredEvents | kEvictedEvents) : kKeyMissEvents;
   must_borrow_ = must_borrow_ || ((events & ordered) != 0 && engine_.key_events()->MayBeHeard());
 }
 

@@ -47,10 +47,8 @@ void ReplyCopies::Keep(Call& call, std::string_view reply, Copy& copy) {
   Work& work = call.work();
   const Key key = call.KeyAt(1);
   // Not through the call, for which it would count as another read.
-  const Database* database = work.KeyspaceOf(key).DatabaseIfAny(key.db);
-  const Entry* entry = database == nullptr ? nullptr : database->table.Find(key.name, key.hash);
+  const Entry* entry = work.KeyspaceOf(key).FindStored(key);
   if (entry == nullptr) return;
-  const Object* object = entry->object();
   const Args words = call.ArgsFrom(1);
   const Ticket& ticket = work.ticket();
   copy = {.command = &call.command(),
@@ -59,7 +57,7 @@ void ReplyCopies::Keep(Call& call, std::string_view reply, Copy& copy) {
           .resp3 = call.reply().resp3(),
           .reply = std::string(reply),
           .unchanged = shards_.Of(work, key).Unchanged(key),
-          .expiry = std::min(entry->expiry(), object ? object->NextPartExpiry() : kNever),
+          .expiry = entry->NextExpiry(),
           .hold = work.HoldSoFar(),
           .leading = ticket.leading,
           .term = ticket.leading ? ticket.term : work.engine().marks().term()};
